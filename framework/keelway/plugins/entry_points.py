@@ -1,0 +1,107 @@
+"""Finds entry points without importing what they point at.
+
+`importlib.metadata` would do, but importing and running it takes longer than all the rest of
+`keelway --help`, so the `entry_points.txt` files on `sys.path` are read directly.
+"""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from functools import cache, reduce
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from keelway.errors import KeelwayError
+
+PLATFORM = "keelway"
+NEVER_LOADED = frozenset({"kedro", "kedro-telemetry"})
+
+
+class EntryPoint(NamedTuple):
+    group: str
+    name: str
+    value: str
+    distribution: str
+    version: str
+
+    def load(self) -> Any:
+        module, _, attribute = self.value.partition("[")[0].partition(":")
+        path = filter(None, attribute.strip().split("."))
+        return reduce(getattr, path, import_module(module.strip()))
+
+
+def entry_points(*groups: str) -> list[EntryPoint]:
+    """Every installed entry point of these groups, whether or not it may be loaded."""
+    installed = _installed(tuple(sys.path))
+    return [entry for group in groups for entry in installed.get(group, ())]
+
+
+def permitted_entry_points(*groups: str) -> list[EntryPoint]:
+    """The entry points of these groups that may be imported. All loading goes through here."""
+    policy = os.environ.get("KEELWAY_POLICY")
+    return [
+        entry
+        for entry in entry_points(*groups)
+        if entry.distribution == PLATFORM
+        or (
+            entry.distribution not in NEVER_LOADED
+            and (not policy or _is_approved(policy, entry.distribution, entry.version))
+        )
+    ]
+
+
+@cache
+def _is_approved(policy: str, distribution: str, version: str) -> bool:
+    approved = _plugin_filter(policy)(distribution, version)
+    if not approved:
+        print(
+            f"Blocked the plugin {distribution} {version}: KEELWAY_POLICY does not approve it.",
+            file=sys.stderr,
+        )
+    return approved
+
+
+@cache
+def _plugin_filter(policy: str) -> Callable[[str, str], bool]:
+    # Only the platform's own filter counts: a plugin must not be able to vouch for itself.
+    for entry in entry_points("keelway.plugin_filters"):
+        if entry.distribution == PLATFORM:
+            approves: Callable[[str, str], bool] = entry.load()(policy)
+            return approves
+    raise KeelwayError("KEELWAY_POLICY is set, but nothing can read it. Reinstall Keelway.")
+
+
+@cache
+def _installed(search_path: tuple[str, ...]) -> dict[str, list[EntryPoint]]:
+    groups: dict[str, list[EntryPoint]] = {}
+    for distribution, (version, folder) in _distributions(search_path).items():
+        for group, name, value in _declared(os.path.join(folder, "entry_points.txt")):
+            entry = EntryPoint(group, name, value, distribution, version)
+            groups.setdefault(group, []).append(entry)
+    return groups
+
+
+def _distributions(search_path: tuple[str, ...]) -> dict[str, tuple[str, str]]:
+    found: dict[str, tuple[str, str]] = {}
+    separators = re.compile(r"[-_.]+")
+    for folder in filter(os.path.isdir, search_path):
+        for child in sorted(os.listdir(folder)) if os.access(folder, os.R_OK) else ():
+            if child.endswith((".dist-info", ".egg-info")):
+                name, _, version = child.rpartition(".")[0].partition("-")
+                place = version.partition("-")[0], os.path.join(folder, child)
+                found.setdefault(separators.sub("-", name).lower(), place)
+    return found
+
+
+def _declared(path: str) -> Iterator[tuple[str, str, str]]:
+    if not os.path.isfile(path):
+        return
+    group = ""
+    with open(path, encoding="utf-8") as lines:
+        for line in map(str.strip, lines):
+            if line.startswith("["):
+                group = line.strip("[]")
+            elif group.startswith(("keelway.", "kedro.")) and "=" in line and line[0] not in "#;":
+                name, _, value = line.partition("=")
+                yield group, name.strip(), value.strip()
