@@ -1,0 +1,68 @@
+"""A stored dataset whose data also stays in memory, so that it is read at most once."""
+
+from typing import Any
+
+from keelway.errors import InvalidValueError
+from keelway.io.dataset import AbstractDataset
+from keelway.io.memory_dataset import MemoryDataset
+from keelway.io.versions import Version
+
+
+class CachedDataset(AbstractDataset[Any, Any]):
+    def __init__(
+        self,
+        dataset: AbstractDataset[Any, Any] | dict[str, Any],
+        version: Version | None = None,
+        copy_mode: str | None = None,
+        metadata: dict[str, Any] | None = None,
+    ) -> None:
+        if isinstance(dataset, dict):
+            if "versioned" in dataset:
+                raise InvalidValueError(
+                    "Put 'versioned' on the CachedDataset itself, not on the dataset inside it."
+                )
+            entry = {**dataset, "versioned": True} if version else dataset
+            dataset = AbstractDataset.from_config("dataset", entry, *(version or ()))
+        elif not isinstance(dataset, AbstractDataset):
+            raise InvalidValueError("'dataset' must be a dataset, or a catalog entry for one.")
+        self._dataset = dataset
+        self._cache = MemoryDataset(copy_mode=copy_mode)
+        self.metadata = metadata
+        self._EPHEMERAL = dataset._EPHEMERAL
+        self._SINGLE_PROCESS = dataset._SINGLE_PROCESS
+        self._atomic = dataset._atomic
+
+    def load(self) -> Any:
+        if self._cache.exists():
+            return self._cache.load()
+        self._dataset._location_check = self._location_check
+        data = self._dataset.load()
+        self._cache.save(data)
+        return data
+
+    def save(self, data: Any) -> None:
+        self._dataset._location_check = self._location_check
+        self._dataset.save(data)
+        self._cache.save(data)
+
+    def _exists(self) -> bool:
+        return self._cache.exists() or self._dataset.exists()
+
+    def _release(self) -> None:
+        self._cache.release()
+        self._dataset.release()
+
+    def _locations(self) -> list[str] | None:
+        return self._dataset._locations()
+
+    def _fingerprint(self) -> str | None:
+        return self._dataset._fingerprint()
+
+    def _at(self, version: Version) -> AbstractDataset[Any, Any]:
+        return self._dataset._at(version)
+
+    def _describe(self) -> dict[str, Any]:
+        return {"dataset": self._dataset}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_cache": MemoryDataset(copy_mode=self._cache._copy_mode)}

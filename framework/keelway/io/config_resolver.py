@@ -1,0 +1,141 @@
+"""Finds the catalog entry for a name, with its factory filled in and its credentials inside."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from keelway.errors import DatasetError, KeelwayError, Position, did_you_mean
+from keelway.io import patterns
+from keelway.io.definitions import Locate, copy_entry, entry_error
+from keelway.masking import remember_secrets_in
+
+Entry = dict[str, Any]
+DEFAULT_RUNTIME_PATTERNS: dict[str, Entry] = {"{default}": {"type": "MemoryDataset"}}
+
+
+class LocatedEntries(dict[str, Entry]):
+    """Catalog entries that can say where they were written."""
+
+    def __init__(self, entries: Mapping[str, Entry], locate: Locate) -> None:
+        super().__init__(entries)
+        self.locate = locate
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+
+class CatalogConfigResolver:
+    """An explicit entry wins, then the most specific factory, then the catch-all, then memory."""
+
+    def __init__(
+        self,
+        config: Mapping[str, Entry] | None = None,
+        credentials: Mapping[str, Any] | None = None,
+        default_runtime_patterns: dict[str, Entry] | None = None,
+    ) -> None:
+        self._locate: Locate | None = getattr(config, "locate", None)
+        self._credentials = {} if credentials is None else credentials
+        self._entries: dict[str, Entry] = {}
+        self._factories: dict[str, Entry] = {}
+        for key, entry in (config or {}).items():
+            if not isinstance(entry, dict):
+                cause = "An entry needs a 'type' under it. If it is only a value to reuse, start "
+                raise entry_error(key, f"{cause}its name with '_'.", self.position(key))
+            (self._factories if patterns.is_pattern(str(key)) else self._entries)[str(key)] = entry
+        for key, entry in self._factories.items():
+            try:
+                patterns.Pattern(key).check_entry(entry)
+            except DatasetError as error:
+                position = self.position(key)
+                raise DatasetError(f"{position}: {error}" if position else error) from None
+        self._patterns = patterns.rank(self._factories)
+        self._runtime_factories = default_runtime_patterns or DEFAULT_RUNTIME_PATTERNS
+        self._runtime_patterns = patterns.rank(self._runtime_factories)
+
+    is_pattern = staticmethod(patterns.is_pattern)
+
+    @property
+    def config(self) -> dict[str, Entry]:
+        """The explicit entries. Credentials that cannot be had stay as the name of their block."""
+        entries: dict[str, Entry] = copy_entry(self._entries)
+        for name, entry in entries.items():
+            with suppress(KeelwayError):
+                entries[name] = self._with_credentials(name, entry)
+        return entries
+
+    def list_patterns(self) -> list[str]:
+        return [pattern.text for pattern in self._patterns + self._runtime_patterns]
+
+    def match_dataset_pattern(self, ds_name: str) -> str | None:
+        return _first([pattern for pattern in self._patterns if pattern.specificity], ds_name)
+
+    def match_user_catch_all_pattern(self, ds_name: str) -> str | None:
+        return _first([pattern for pattern in self._patterns if not pattern.specificity], ds_name)
+
+    def match_runtime_pattern(self, ds_name: str) -> str | None:
+        return _first(self._runtime_patterns, ds_name)
+
+    def resolve_pattern(self, ds_name: str) -> Entry:
+        """The entry that builds this dataset, credentials included."""
+        return self._with_credentials(ds_name, self.entry(ds_name) or self.runtime_entry(ds_name))
+
+    def key(self, name: str) -> str | None:
+        """The catalog key that covers a dataset: its own name or a factory's."""
+        return name if name in self._entries else _first(self._patterns, name)
+
+    def entry(self, name: str) -> Entry | None:
+        """The entry that the user wrote for a dataset, with credentials still named."""
+        if name in self._entries:
+            return self._entries[name]
+        return _filled(self._patterns, self._factories, name)
+
+    def runtime_entry(self, name: str) -> Entry:
+        return _filled(self._runtime_patterns, self._runtime_factories, name) or {}
+
+    def position(self, key: str | None, *keys: str) -> Position | None:
+        return self._locate(key, *keys) if self._locate and key else None
+
+    def _with_credentials(self, name: str, entry: Entry) -> Entry:
+        resolved = {}
+        for key, value in entry.items():
+            if key == "credentials" and isinstance(value, str):
+                value = self._credentials_block(name, value)
+            elif isinstance(value, dict) and key not in ("validator", "metadata"):
+                value = self._with_credentials(name, value)
+            if key == "credentials":
+                _remember(value)
+            resolved[key] = value
+        return resolved
+
+    def _credentials_block(self, name: str, block: str) -> Any:
+        try:
+            return self._credentials[block]
+        except KeyError:
+            hint = did_you_mean(block, map(str, self._credentials))
+            fix = hint or " Add that block to conf/local/credentials.yml."
+            position = self.position(self.key(name), "credentials")
+            cause = f"There are no credentials named '{block}'.{fix}"
+            raise entry_error(name, cause, position) from None
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A worker gets built datasets, and no credentials beyond the ones inside them.
+        return vars(self) | {"_locate": None, "_credentials": {}}
+
+
+def _first(candidates: list[patterns.Pattern], name: str) -> str | None:
+    return next((pattern.text for pattern in candidates if pattern.match(name) is not None), None)
+
+
+def _filled(candidates: list[patterns.Pattern], entries: dict[str, Entry], name: str) -> Any:
+    for pattern in candidates:
+        if (values := pattern.match(name)) is not None:
+            return patterns.fill(entries[pattern.text], values)
+    return None
+
+
+def _remember(credentials: Any) -> None:
+    remember_secrets_in(credentials)
+    if isinstance(credentials, dict):
+        remember_secrets_in(credentials.get("key"), secret=True)
+    elif isinstance(credentials, list | tuple):  # A user name and a password.
+        remember_secrets_in(credentials[1:], secret=True)

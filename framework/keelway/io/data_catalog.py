@@ -1,0 +1,295 @@
+"""The catalog: every dataset by name. All loads and saves pass its guard and its validators."""
+
+import logging
+import re
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from typing import Any
+
+from keelway.errors import (
+    DatasetError,
+    DatasetNotFoundError,
+    InvalidValueError,
+    VersionAlreadyExistsError,
+    did_you_mean,
+)
+from keelway.io.config_resolver import DEFAULT_RUNTIME_PATTERNS, CatalogConfigResolver, Entry
+from keelway.io.dataset import AbstractDataset, type_name
+from keelway.io.definitions import build_dataset, copy_entry, parse_dataset_definition
+from keelway.io.guard import LocationGuard
+from keelway.io.memory_dataset import MemoryDataset
+from keelway.io.validators import DatasetValidators
+from keelway.io.versions import Version, check_version
+
+Dataset = AbstractDataset[Any, Any]
+logger = logging.getLogger(__name__)
+
+
+class DataCatalog:
+    """A dict-like registry of datasets. One that comes from config is built when first used."""
+
+    default_runtime_patterns = DEFAULT_RUNTIME_PATTERNS
+    _guard: LocationGuard | None = None
+
+    def __init__(
+        self,
+        datasets: Mapping[str, Dataset] | None = None,
+        config_resolver: CatalogConfigResolver | None = None,
+        load_versions: dict[str, str] | None = None,
+        save_version: str | None = None,
+        validation_enabled: bool = True,
+    ) -> None:
+        resolver = config_resolver or CatalogConfigResolver({}, {}, self.default_runtime_patterns)
+        self._config_resolver = resolver
+        self._datasets: dict[str, Dataset] = {}
+        self._unbuilt = dict.fromkeys(resolver._entries)
+        # Names that were put in by hand, and so are not what the config says of them.
+        self._assigned: set[str] = set()
+        self._load_versions = dict(load_versions or {})
+        self._save_version = save_version
+        self._building = threading.RLock()
+        self._validators = DatasetValidators(enabled=validation_enabled, locate=resolver._locate)
+        for name, entry in resolver._entries.items():
+            if "validator" in entry:
+                self._validators.declare(name, entry["validator"])
+        for name, dataset in (datasets or {}).items():
+            self[name] = dataset
+
+    @classmethod
+    def from_config(
+        cls,
+        catalog: Mapping[str, Entry] | None,
+        credentials: Mapping[str, Any] | None = None,
+        load_versions: dict[str, str] | None = None,
+        save_version: str | None = None,
+        validation_enabled: bool = True,
+    ) -> "DataCatalog":
+        """Build a catalog from the contents of `catalog.yml` and `credentials.yml`."""
+        resolver = CatalogConfigResolver(catalog, credentials, cls.default_runtime_patterns)
+        for name, version in (load_versions or {}).items():
+            if version:
+                check_version(version)
+            if resolver.key(name) is None:
+                raise DatasetNotFoundError(
+                    f"A version of '{name}' was asked for, but it is not in the catalog."
+                    f"{did_you_mean(name, resolver._entries)}"
+                )
+        built = cls(
+            config_resolver=resolver, load_versions=load_versions, save_version=save_version
+        )
+        built._validators.enabled = validation_enabled and built._validators.enabled
+        return built
+
+    @property
+    def config_resolver(self) -> CatalogConfigResolver:
+        return self._config_resolver
+
+    def keys(self) -> list[str]:
+        return [*self._unbuilt, *self._datasets]
+
+    def values(self) -> list[Dataset]:
+        return [self[name] for name in self]
+
+    def items(self) -> list[tuple[str, Dataset]]:
+        return [(name, self[name]) for name in self]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.keys())
+
+    def __len__(self) -> int:
+        return len(self._unbuilt) + len(self._datasets)
+
+    def __contains__(self, ds_name: str) -> bool:
+        return ds_name in self._datasets or self._config_resolver.key(ds_name) is not None
+
+    def __getitem__(self, ds_name: str) -> Dataset:
+        dataset = self.get(ds_name)
+        if dataset is None:
+            raise self._not_found(ds_name)
+        return dataset
+
+    def __setitem__(self, ds_name: str, value: Any) -> None:
+        """Add or replace a dataset. Any other value is kept in memory."""
+        dataset = value if isinstance(value, AbstractDataset) else MemoryDataset(value)
+        if version := getattr(dataset, "_version", None):
+            self._adopt_version(ds_name, version)
+        self._validators.forget(ds_name)
+        self._unbuilt.pop(ds_name, None)
+        self._assigned.add(ds_name)
+        self._datasets[ds_name] = dataset
+
+    def _adopt_version(self, name: str, version: Any) -> None:
+        if not isinstance(version, Version):
+            return
+        if version.load:
+            self._load_versions[name] = version.load
+        if version.save and self._save_version not in (None, version.save):
+            raise VersionAlreadyExistsError(
+                f"'{name}' saves version {version.save}, but this catalog saves "
+                f"{self._save_version}. Give it Version(load, None)."
+            )
+        self._save_version = self._save_version or version.save
+
+    def get(
+        self, key: str, fallback_to_runtime_pattern: bool = False, version: Version | None = None
+    ) -> Dataset | None:
+        """The dataset of this name, or None. With the fallback, an unknown name gets memory."""
+        dataset = self._datasets.get(key)
+        if dataset is None:
+            with self._building:
+                dataset = self._datasets.get(key) or self._build(key, fallback_to_runtime_pattern)
+        return dataset if version is None or dataset is None else dataset._at(version)
+
+    def _build(self, name: str, fallback: bool) -> Dataset | None:
+        resolver = self._config_resolver
+        key = resolver.key(name)
+        dataset: Dataset
+        if key is None and not fallback:
+            return None
+        if key is None and resolver._runtime_factories is DEFAULT_RUNTIME_PATTERNS:
+            dataset = MemoryDataset()
+        else:
+            entry = resolver.resolve_pattern(name)
+            versions = self._load_versions.get(name), self._save_version
+            dataset = build_dataset(name, entry, *versions, partial(resolver.position, key))
+            if key != name and "validator" in entry:
+                self._validators.declare(name, entry["validator"])
+        self._datasets[name] = dataset
+        self._unbuilt.pop(name, None)
+        return dataset
+
+    def _not_found(self, name: str) -> DatasetNotFoundError:
+        return DatasetNotFoundError(f"The catalog has no '{name}'.{did_you_mean(name, self)}")
+
+    def load(self, ds_name: str, version: str | None = None) -> Any:
+        dataset = self.get(ds_name, version=Version(version, None) if version else None)
+        if dataset is None:
+            raise self._not_found(ds_name)
+        if self._guard is not None:
+            self._check_locations(ds_name, dataset, write=False)
+        if not dataset._EPHEMERAL:
+            logger.info("Loading %s (%s)", ds_name, type(dataset).__name__)
+        try:
+            data = dataset.load()
+        except DatasetError as error:
+            _name_dataset(error, ds_name)
+            raise
+        return self._validators.on_load(ds_name, data)
+
+    def save(self, ds_name: str, data: Any) -> None:
+        dataset = self[ds_name]
+        if self._guard is not None:
+            self._check_locations(ds_name, dataset, write=True)
+        data = self._validators.on_save(ds_name, data)
+        if not dataset._EPHEMERAL:
+            logger.info("Saving %s (%s)", ds_name, type(dataset).__name__)
+        try:
+            dataset.save(data)
+        except DatasetError as error:
+            _name_dataset(error, ds_name)
+            raise
+        self._validators.saved(ds_name)
+
+    def exists(self, ds_name: str) -> bool:
+        dataset = self.get(ds_name)
+        if dataset is not None and self._guard is not None:
+            self._check_locations(ds_name, dataset, write=False)
+        return dataset is not None and dataset.exists()
+
+    def release(self, ds_name: str) -> None:
+        self[ds_name].release()
+        self._validators.released(ds_name)
+
+    def confirm(self, ds_name: str) -> None:
+        """Tell an incremental dataset that what it last gave has been dealt with."""
+        dataset = self[ds_name]
+        if not hasattr(dataset, "confirm"):
+            raise DatasetError(
+                f"'{ds_name}' is a {type(dataset).__name__}, which has nothing to confirm. "
+                "Remove it from the node's 'confirms'."
+            )
+        if self._guard is not None:
+            self._check_locations(ds_name, dataset, write=False)
+        dataset.confirm()
+
+    def _check_locations(self, name: str, dataset: Dataset, *, write: bool) -> None:
+        if self._guard is not None:
+            dataset._location_check = partial(self._guard.check, name)
+            locations = dataset._locations()
+            for location in [None] if locations is None else locations:
+                self._guard.check(name, location, write=write)
+
+    def get_type(self, ds_name: str) -> str:
+        """The dotted path of a dataset's class. This needs no credentials and builds nothing."""
+        return type_name(self._class_of(ds_name))
+
+    def _class_of(self, name: str) -> type:
+        if name in self._datasets:
+            return type(self._datasets[name])
+        resolver = self._config_resolver
+        cls: type = parse_dataset_definition(resolver.entry(name) or resolver.runtime_entry(name))[
+            0
+        ]
+        return cls
+
+    def filter(
+        self,
+        name_regex: str | re.Pattern[str] | None = None,
+        type_regex: str | re.Pattern[str] | None = None,
+        by_type: type | Iterable[type] | None = None,
+    ) -> list[str]:
+        """The names that pass every filter. A regex given as text ignores case."""
+        names = self.keys()
+        if name_regex:
+            names = list(filter(_regex(name_regex).search, names))
+        if type_regex:
+            names = [name for name in names if _regex(type_regex).search(self.get_type(name))]
+        if by_type:
+            types = {by_type} if isinstance(by_type, type) else set(by_type)
+            names = [name for name in names if self._class_of(name) in types]
+        return names
+
+    def to_config(self) -> tuple[dict[str, Entry], dict[str, Any], dict[str, Any], str | None]:
+        """The four arguments with which `from_config` would build this catalog again."""
+        entries, credentials = {}, {}
+        for name in self:
+            if name.startswith("params:") or name == "parameters":
+                continue
+            if name in self._assigned:
+                entry = copy_entry(self._datasets[name]._init_config())
+                if entry.pop("version", None):
+                    entry["versioned"] = True
+            else:
+                entry = copy_entry(self._config_resolver.resolve_pattern(name))
+            if entry.get("credentials"):
+                credentials[f"{name}_credentials"] = entry["credentials"]
+                entry["credentials"] = f"{name}_credentials"
+            entries[name] = entry
+        load_versions = {name: self._load_versions.get(name) for name in entries}
+        return entries, credentials, load_versions, self._save_version
+
+    def _ipython_key_completions_(self) -> list[str]:
+        return self.keys()
+
+    def __repr__(self) -> str:
+        entries = self._config_resolver._entries
+        lines = [f"{name!r}: {entries[name].get('type')}" for name in self._unbuilt]
+        return "\n".join(lines + [f"{name!r}: {item!r}" for name, item in self._datasets.items()])
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "_building"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _building=threading.RLock())
+
+
+def _name_dataset(error: DatasetError, name: str) -> None:
+    error.args = (f"Dataset '{name}': {error}",)
+
+
+def _regex(pattern: str | re.Pattern[str]) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern, re.IGNORECASE) if isinstance(pattern, str) else pattern
+    except re.error as error:
+        raise InvalidValueError(f"'{pattern}' is not a regular expression: {error}.") from None

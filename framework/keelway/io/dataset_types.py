@@ -1,0 +1,62 @@
+"""Finds the class that a catalog entry's `type` names."""
+
+from importlib import import_module
+from typing import Any
+
+from keelway.errors import DatasetError, did_you_mean
+from keelway.plugins import entry_points, permitted_entry_points
+
+_GROUP = "keelway.datasets"
+_BUILT_IN = ("MemoryDataset", "CachedDataset")
+_PREFIXES = ("kedro_datasets.", "kedro.io.", "keelway.io.")
+
+
+def dataset_class(name: str) -> Any:
+    """The approved set comes first, then kedro-datasets, then any dotted path."""
+    if not all(part.isidentifier() for part in name.split(".")):
+        raise _unknown(name)
+    short = short_type(name)
+    if short in _BUILT_IN:
+        return getattr(import_module("keelway.io"), short)
+    # Naming kedro-datasets in full asks for its class, where it is installed.
+    if name.startswith("kedro_datasets.") and (found := _imported(name)):
+        return found
+    if any(entry.name == short for entry in entry_points(_GROUP)):
+        for entry in permitted_entry_points(_GROUP):
+            if entry.name == short:
+                return entry.load()
+    found = _imported(f"kedro_datasets.{name}") or _imported(name)
+    if found is None:
+        raise _unknown(name)
+    return found
+
+
+def short_type(name: str) -> str:
+    """`pandas.CSVDataset` for that name with any package before it or module inside it."""
+    for prefix in _PREFIXES:
+        if name.startswith(prefix):
+            *modules, cls = name.removeprefix(prefix).split(".")
+            return cls if cls in _BUILT_IN else ".".join([*modules[:1], cls])
+    return name
+
+
+def _imported(path: str) -> Any:
+    module, _, attribute = path.rpartition(".")
+    if not module:
+        return None
+    try:
+        return getattr(import_module(module), attribute, None)
+    except ModuleNotFoundError as error:
+        if error.name and f"{module}.".startswith(f"{error.name}."):
+            return None
+        raise DatasetError(
+            f"The type '{path}' needs the module '{error.name}'. Install it."
+        ) from error
+
+
+def _unknown(name: str) -> DatasetError:
+    approved = [*_BUILT_IN, *(entry.name for entry in entry_points(_GROUP))]
+    hint = did_you_mean(name, approved) or (
+        " Types outside the approved set need kedro-datasets, or a full dotted path."
+    )
+    return DatasetError(f"There is no dataset type '{name}'.{hint}")

@@ -1,0 +1,91 @@
+"""Turns a catalog entry into a dataset."""
+
+import inspect
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+from keelway.errors import DatasetError, MissingExtraError, Position, did_you_mean
+from keelway.io.dataset_types import dataset_class
+from keelway.io.versions import Version, generate_timestamp
+from keelway.masking import remember_secrets_in
+
+# Given an entry's name and keys inside it, where the user wrote them.
+Locate = Callable[..., Position | None]
+
+
+def parse_dataset_definition(
+    config: dict[str, Any], load_version: str | None = None, save_version: str | None = None
+) -> tuple[Any, dict[str, Any]]:
+    """The class that an entry names, and the arguments to call it with."""
+    arguments: dict[str, Any] = copy_entry(config)
+    if "type" not in arguments:
+        typo = next((key for key in arguments if did_you_mean(str(key), ["type"])), None)
+        raise DatasetError(
+            f"It has no 'type'. Is '{typo}' a misspelling of it?"
+            if typo
+            else "It has no 'type'. Add one or, if it is only a template, start its name with '_'."
+        )
+    named = arguments.pop("type")
+    cls = dataset_class(named) if isinstance(named, str) else named
+    if not (isinstance(cls, type) and issubclass(cls, import_module("keelway.io").AbstractDataset)):
+        raise DatasetError(f"Its type, {named!r}, is not a subclass of AbstractDataset.")
+    arguments.pop("validator", None)
+    # The catalog decides versions, so that one run saves all its datasets under one.
+    arguments.pop("version", None)
+    if arguments.pop("versioned", False) or getattr(cls, "versioned", False):
+        arguments["version"] = Version(load_version, save_version or generate_timestamp())
+    return cls, arguments
+
+
+def build_dataset(
+    name: str,
+    config: dict[str, Any],
+    load_version: str | None = None,
+    save_version: str | None = None,
+    locate: Locate | None = None,
+) -> Any:
+    remember_secrets_in(config)
+    key = "type"
+    try:
+        cls, arguments = parse_dataset_definition(config, load_version, save_version)
+        try:
+            return cls(**arguments)
+        except TypeError:
+            if misfit := _misfit(cls, arguments):
+                key, cause = misfit
+                raise DatasetError(cause) from None
+            raise
+    except Exception as error:
+        expected = isinstance(error, DatasetError | MissingExtraError)
+        cause = str(error) if expected else f"{type(error).__name__}: {error}"
+        raise entry_error(name, cause, locate and (locate(key) or locate())) from error
+
+
+def entry_error(name: str, cause: str, position: Position | None) -> DatasetError:
+    return DatasetError(f"{f'{position}: ' if position else ''}Catalog entry '{name}': {cause}")
+
+
+def copy_entry(entry: Any) -> Any:
+    """Copies the containers of an entry, and shares the objects in them, such as clients."""
+    if type(entry) is dict:
+        return {key: copy_entry(item) for key, item in entry.items()}
+    return [copy_entry(item) for item in entry] if type(entry) is list else entry
+
+
+def _misfit(cls: type, arguments: dict[str, Any]) -> tuple[str, str] | None:
+    """The key that the class does not take or cannot do without, and a sentence about it."""
+    parameters = inspect.signature(cls).parameters
+    named = {n: p for n, p in parameters.items() if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
+    takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
+    for key in arguments:
+        if key == "version" and key not in named and not takes_any:
+            return "versioned", f"{cls.__name__} cannot be versioned. Remove 'versioned'."
+        hint = did_you_mean(str(key), [*named, "versioned", "validator"])
+        if key not in named and (hint or not takes_any):
+            takes = f" It takes {', '.join(name for name in named if name != 'version')}."
+            return key, f"{cls.__name__} has no setting '{key}'.{hint or takes}"
+    for name, parameter in named.items():
+        if parameter.default is parameter.empty and name not in arguments:
+            return name, f"{cls.__name__} needs '{name}'. Add it."
+    return None

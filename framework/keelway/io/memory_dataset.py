@@ -1,0 +1,84 @@
+"""Data that lives only as long as the process, and that no reader can change for another."""
+
+import sys
+from copy import deepcopy
+from typing import Any
+
+from keelway.errors import DatasetError
+from keelway.io.dataset import AbstractDataset
+
+_EMPTY: Any = type("Empty", (), {"__reduce__": lambda self: "_EMPTY", "__module__": __name__})()
+_IMMUTABLE = frozenset({int, float, complex, bool, str, bytes, type(None), range})
+_COPY_MODES = ("deepcopy", "copy", "assign")
+
+
+class MemoryDataset(AbstractDataset[Any, Any]):
+    """`copy_mode` is "deepcopy", "copy" or "assign"; by default, the cheapest that isolates."""
+
+    _EPHEMERAL = True
+
+    def __init__(
+        self,
+        data: Any = _EMPTY,
+        copy_mode: str | None = None,
+        metadata: dict[str, Any] | None = None,
+    ) -> None:
+        if copy_mode is not None and copy_mode not in _COPY_MODES:
+            raise DatasetError(f"copy_mode is one of {', '.join(_COPY_MODES)}, not {copy_mode!r}.")
+        self._copy_mode = copy_mode
+        self.metadata = metadata
+        self._data = data if data is _EMPTY else isolated(data, copy_mode)
+
+    def load(self) -> Any:
+        if self._data is _EMPTY:
+            raise DatasetError(
+                "Nothing is in memory under this name. Run the node that produces it too, or give "
+                "it a catalog entry so that it is kept between runs."
+            )
+        return isolated(self._data, self._copy_mode)
+
+    def save(self, data: Any) -> None:
+        self._data = isolated(data, self._copy_mode)
+
+    def _exists(self) -> bool:
+        return self._data is not _EMPTY
+
+    def _release(self) -> None:
+        self._data = _EMPTY
+
+    def _locations(self) -> list[str]:
+        return []
+
+    def _init_config(self) -> dict[str, Any]:
+        settings = {"copy_mode": self._copy_mode, "metadata": self.metadata}
+        return {"type": "MemoryDataset"} | {key: item for key, item in settings.items() if item}
+
+    def _describe(self) -> dict[str, Any]:
+        return {"data": None if self._data is _EMPTY else f"<{type(self._data).__name__}>"}
+
+
+def isolated(data: Any, copy_mode: str | None = None) -> Any:
+    """`data`, in a form whose changes do not reach the original."""
+    kind = type(data)
+    if copy_mode == "assign" or (copy_mode is None and kind in _IMMUTABLE):
+        return data
+    if copy_mode is not None:
+        return data.copy() if copy_mode == "copy" else deepcopy(data)
+    # A library that was never imported cannot have made this value.
+    pandas, numpy = sys.modules.get("pandas"), sys.modules.get("numpy")
+    if pandas and isinstance(data, pandas.DataFrame | pandas.Series):
+        return data.copy(deep=not _copies_on_write(pandas))
+    if numpy and isinstance(data, numpy.ndarray) and not data.dtype.hasobject:
+        return data.copy(order="K")
+    library = kind.__module__.partition(".")[0]
+    if library == "polars" and hasattr(data, "clone"):
+        return data.clone()
+    # Spark, Dask and Ibis frames are immutable plans, tied to a connection that cannot be copied.
+    if kind.__name__ == "DataFrame" or library == "ibis":
+        return data
+    return deepcopy(data)
+
+
+def _copies_on_write(pandas: Any) -> bool:
+    major = int(pandas.__version__.partition(".")[0])
+    return major >= 3 or (major == 2 and pandas.options.mode.copy_on_write is True)

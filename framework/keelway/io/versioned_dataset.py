@@ -1,0 +1,128 @@
+"""Datasets that keep each save, as `<filepath>/<version>/<file name>`."""
+
+import glob
+import os
+import warnings
+from abc import ABC
+from collections.abc import Callable, Iterable
+from copy import copy
+from functools import wraps
+from pathlib import PurePath, PurePosixPath
+from typing import Any
+
+from keelway.errors import DatasetError, KeelwayWarning, VersionNotFoundError
+from keelway.io.dataset import AbstractDataset, Loaded, Saved
+from keelway.io.versions import Version, check_version, generate_timestamp
+
+
+class AbstractVersionedDataset(AbstractDataset[Saved, Loaded], ABC):
+    """Subclasses read from `_get_load_path()` and write to `_get_save_path()`."""
+
+    _found_version: str | None = None
+    _new_version: str | None = None
+
+    def __init__(
+        self,
+        filepath: PurePosixPath,
+        version: Version | None,
+        exists_function: Callable[[str], bool] | None = None,
+        glob_function: Callable[[str], Iterable[str]] | None = None,
+    ) -> None:
+        self._filepath = filepath
+        self._version = version
+        self._exists_function = exists_function or os.path.exists
+        self._glob_function = glob_function or glob.iglob
+
+    def resolve_load_version(self) -> str | None:
+        """The pinned version, else the one that this run saved, else the newest."""
+        if not self._version:
+            return None
+        if self._version.load:
+            return self._version.load
+        # Another run may have saved a newer version since; reading that would mix the two runs.
+        own = self._version.save
+        if own and self._exists_function(str(self._get_versioned_path(own))):
+            return own
+        if self._found_version is None:
+            versions = self.list_versions(full_path=False)
+            if not versions:
+                raise VersionNotFoundError(
+                    f"{self!r} has no saved version. Run the node that produces it first."
+                )
+            self._found_version = versions[0]
+        return self._found_version
+
+    def resolve_save_version(self) -> str | None:
+        if not self._version:
+            return None
+        if self._version.save:
+            return self._version.save
+        self._new_version = self._new_version or generate_timestamp()
+        return self._new_version
+
+    def list_versions(self, full_path: bool = True) -> list[str]:
+        """The saved versions, newest first."""
+        folder = PurePosixPath(glob.escape(str(self._filepath)))
+        paths = sorted(self._glob_function(str(folder / "*" / folder.name)), reverse=True)
+        return paths if full_path else [PurePath(path).parent.name for path in paths]
+
+    def _at(self, version: Version) -> AbstractDataset[Saved, Loaded]:
+        other = copy(self)
+        other._version = version
+        return other
+
+    def _get_versioned_path(self, version: str) -> PurePosixPath:
+        check_version(version)
+        return self._filepath / version / self._filepath.name
+
+    def _get_load_path(self) -> PurePosixPath:
+        version = self.resolve_load_version()
+        return self._get_versioned_path(version) if version else self._filepath
+
+    def _get_save_path(self) -> PurePosixPath:
+        version = self.resolve_save_version()
+        if not version:
+            return self._filepath
+        if self._has_plain_file():
+            raise DatasetError(
+                f"'{self._filepath}' is a plain file, but with 'versioned: true' it must be a "
+                "folder of versions. To keep the file as a version, move it to "
+                f"'{self._get_versioned_path(generate_timestamp())}', by way of another name."
+            )
+        path = self._get_versioned_path(version)
+        if self._exists_function(str(path)):
+            raise DatasetError(
+                f"'{path}' exists, and a saved version is never overwritten. "
+                "Save once in each run, or start a new session."
+            )
+        return path
+
+    def _has_plain_file(self) -> bool:
+        if (getattr(self, "_protocol", None) or "file") == "file":
+            return os.path.isfile(self._filepath)
+        filesystem = getattr(self, "_fs", None)
+        return filesystem is not None and bool(filesystem.isfile(str(self._filepath)))
+
+    @classmethod
+    def _save_wrapper(cls, save: Callable[..., Any]) -> Callable[..., Any]:
+        reporting_save = super()._save_wrapper(save)
+
+        @wraps(save)
+        def versioned_save(self: "AbstractVersionedDataset[Any, Any]", data: Any) -> None:
+            self._found_version = self._new_version = None
+            try:
+                reporting_save(self, data)
+            except (FileNotFoundError, NotADirectoryError) as error:
+                raise self._failure("save", error) from error
+            version = getattr(self, "_version", None)
+            if version and version.load and version.load != self.resolve_save_version():
+                warnings.warn(
+                    f"{self!r} saved a new version, but its loads stay pinned to {version.load}.",
+                    KeelwayWarning,
+                    stacklevel=2,
+                )
+
+        return versioned_save
+
+    def _release(self) -> None:
+        self._found_version = self._new_version = None

@@ -1,0 +1,38 @@
+"""Versions are UTC timestamps, to the millisecond, that sort as text."""
+
+import re
+import threading
+import time
+from typing import NamedTuple
+
+from keelway.errors import DatasetError
+
+VERSION_FORMAT = "%Y-%m-%dT%H.%M.%S.%fZ"
+is_timestamp = re.compile(r"\d{4}-\d\d-\d\dT\d\d\.\d\d\.\d\d\.\d{3}Z").fullmatch
+
+_clock = threading.Lock()
+_latest = 0
+
+
+class Version(NamedTuple):
+    """The version to load (None: the newest) and the version to save (None: now)."""
+
+    load: str | None
+    save: str | None
+
+
+def generate_timestamp() -> str:
+    """Now, or a millisecond after the previous call if that was in this millisecond too."""
+    global _latest
+    with _clock:
+        _latest = max(_latest + 1, time.time_ns() // 1_000_000)
+        seconds, milliseconds = divmod(_latest, 1000)
+    return f"{time.strftime('%Y-%m-%dT%H.%M.%S', time.gmtime(seconds))}.{milliseconds:03}Z"
+
+
+def check_version(version: str) -> None:
+    """A version becomes a folder name, so it must not lead out of the dataset's folder."""
+    if version in ("", ".", "..") or "/" in version or "\\" in version:
+        raise DatasetError(
+            f"'{version}' is not a version. Give one folder name, like 2026-01-31T08.00.00.000Z."
+        )

@@ -1,0 +1,20 @@
+"""What the parts of a dataset name mean: `params:` before it, and `@format` after it."""
+
+from keelway.errors import InvalidValueError
+
+PARAMETER_PREFIX = "params:"
+ALL_PARAMETERS = "parameters"
+
+
+def is_parameter(name: str) -> bool:
+    return name.startswith(PARAMETER_PREFIX) or name == ALL_PARAMETERS
+
+
+def without_format(name: str) -> str:
+    """`trips@pandas` and `trips@spark` are one dataset, `trips`, as far as order goes."""
+    if "@" not in name:
+        return name
+    dataset, _, data_format = name.partition("@")
+    if "@" in data_format:
+        raise InvalidValueError(f"The dataset name '{name}' has more than one '@'. Keep one.")
+    return dataset

@@ -1,0 +1,239 @@
+"""A node: one function, with names for what goes in and what comes out."""
+
+import re
+import warnings
+from collections.abc import Callable, Iterable
+from functools import partial, total_ordering
+from hashlib import sha256
+from typing import Any
+
+from keelway.errors import InvalidValueError, KeelwayWarning, listed
+from keelway.pipeline.names import is_parameter, without_format
+from keelway.pipeline.results import Names, name_results
+from keelway.pipeline.signatures import check_positional, in_argument_order
+
+_is_label = re.compile(r"[\w.-]+").fullmatch
+_NO_TAGS: frozenset[str] = frozenset()
+
+
+@total_ordering
+class Node:
+    """A function with named inputs and outputs.
+
+    `inputs` and `outputs` are each a name, a list of names (by position), a dict (by argument
+    name, or by key of the returned dict), or None.
+    """
+
+    def __init__(
+        self,
+        func: Callable[..., Any],
+        inputs: Names,
+        outputs: Names,
+        *,
+        name: str | None = None,
+        tags: str | Iterable[str] | None = None,
+        confirms: str | list[str] | None = None,
+        namespace: str | None = None,
+        preview_fn: Callable[[], Any] | None = None,
+    ) -> None:
+        if not callable(func):
+            raise InvalidValueError(f"A node needs a function first, not {type(func).__name__}.")
+        if not inputs and not outputs:
+            raise InvalidValueError(f"The node for {func!r} needs an input or an output.")
+        if name and not _is_label(name):
+            raise _bad_label("name", name)
+        if preview_fn is not None and not callable(preview_fn):
+            raise InvalidValueError(f"preview_fn must be a function, not {preview_fn!r}.")
+        self._func = func
+        self._name = name
+        self._tags = as_tags(tags) if tags else _NO_TAGS
+        self._preview_fn = preview_fn
+        self._wire(inputs, outputs, confirms, namespace)
+        if "." in "".join(self._input_names + self._output_names):
+            self._warn_of_invented_dots()
+
+    def _wire(
+        self, inputs: Names, outputs: Names, confirms: str | list[str] | None, namespace: str | None
+    ) -> None:
+        self._inputs, self._outputs = inputs, outputs
+        self._confirms, self._namespace = confirms, namespace
+        reads, writes = _flatten("inputs", inputs), _flatten("outputs", outputs)
+        if isinstance(inputs, dict):
+            reads = in_argument_order(self._func, inputs)
+        else:
+            check_positional(self._func, reads)
+        self._input_names, self._output_names = reads, writes
+        if "@" in "".join(reads + writes):
+            reads, writes = tuple(map(without_format, reads)), tuple(map(without_format, writes))
+        self._reads, self._writes = reads, writes
+
+        # Eight hex digits collide among 100,000 nodes, so a pipeline goes by `_identity` instead.
+        label = identity = self._name
+        if not label or not identity:
+            module, function = _origin(self._func)
+            identity = f"{module}.{function}|{self.inputs}|{self.outputs}"
+            label = f"{function}__{sha256(identity.encode()).hexdigest()[:8]}"
+        self._full_name = f"{namespace}.{label}" if namespace else label
+        self._identity = f"{namespace}.{identity}" if namespace else identity
+
+        if len(writes) > 1 and len(set(self._output_names)) < len(writes):
+            raise InvalidValueError(f"Node {self} names an output twice. Give each its own name.")
+        if not set(writes).isdisjoint(reads):
+            raise InvalidValueError(
+                f"Node {self} reads and writes {listed(set(writes) & set(reads))}. "
+                "Give the output its own name."
+            )
+
+    def _warn_of_invented_dots(self) -> None:
+        prefix = f"{self._namespace.partition('.')[0]}." if self._namespace else None
+        for name in self._input_names + self._output_names:
+            if "." in name and not is_parameter(name) and not (prefix and name.startswith(prefix)):
+                warnings.warn(
+                    "A dot in a dataset name stands for a namespace. Where none is meant, use '_'.",
+                    KeelwayWarning,
+                    stacklevel=3,
+                )
+                return
+
+    def _copy(self, **changes: Any) -> "Node":
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self))
+        if "tags" in changes:
+            copy._tags = as_tags(changes.pop("tags"))
+        if changes:
+            copy._func = changes.pop("func", self._func)
+            copy._name = changes.pop("name", self._name)
+            wiring = ("inputs", "outputs", "confirms", "namespace")
+            copy._wire(**{key: getattr(self, f"_{key}") for key in wiring} | changes)
+        return copy
+
+    @property
+    def func(self) -> Callable[..., Any]:
+        return self._func
+
+    @func.setter
+    def func(self, func: Callable[..., Any]) -> None:
+        self._func = func
+
+    @property
+    def _func_name(self) -> str:
+        unnamed = "<partial>" if isinstance(self._func, partial) else type(self._func).__name__
+        return getattr(self._func, "__name__", unnamed)
+
+    @property
+    def name(self) -> str:
+        """The given name, or the function's with a hash of the wiring; the namespace leads."""
+        return self._full_name
+
+    @property
+    def short_name(self) -> str:
+        return self._name or self._func_name.replace("_", " ").title()
+
+    @property
+    def namespace(self) -> str | None:
+        return self._namespace
+
+    @property
+    def namespace_prefixes(self) -> list[str]:
+        """`["a", "a.b"]` for the namespace `a.b`."""
+        parts = self._namespace.split(".") if self._namespace else []
+        return [".".join(parts[: end + 1]) for end in range(len(parts))]
+
+    @property
+    def inputs(self) -> list[str]:
+        return list(self._input_names)
+
+    @property
+    def outputs(self) -> list[str]:
+        return list(self._output_names)
+
+    @property
+    def confirms(self) -> list[str]:
+        return list(_flatten("confirms", self._confirms))
+
+    @property
+    def tags(self) -> set[str]:
+        return set(self._tags)
+
+    def tag(self, tags: str | Iterable[str]) -> "Node":
+        """A copy of this node with more tags."""
+        return self._copy(tags=self._tags | as_tags(tags))
+
+    def preview(self) -> Any:
+        return self._preview_fn() if self._preview_fn else None
+
+    def run(self, inputs: dict[str, Any] | None = None) -> dict[str, Any]:
+        """Call the function on data keyed by input name, and key its result by output name."""
+        given = {} if inputs is None else inputs
+        if not isinstance(given, dict) or given.keys() != set(self._input_names):
+            found = list(given) if isinstance(given, dict) else type(given).__name__
+            raise InvalidValueError(f"Node {self} takes a dict of {self.inputs}, not {found}.")
+        if isinstance(self._inputs, dict):
+            result = self._func(**{key: given[name] for key, name in self._inputs.items()})
+        else:
+            result = self._func(*[given[name] for name in self._input_names])
+        return name_results(self, self._outputs, result)
+
+    def __call__(self, **inputs: Any) -> dict[str, Any]:
+        return self.run(inputs)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Node):
+            return NotImplemented
+        mine = self._full_name, self._inputs, self._outputs
+        return mine == (other._full_name, other._inputs, other._outputs)
+
+    def __lt__(self, other: "Node") -> bool:
+        if not isinstance(other, Node):
+            return NotImplemented
+        return (self._full_name, self._identity) < (other._full_name, other._identity)
+
+    def __hash__(self) -> int:
+        return hash(self._full_name)
+
+    def __str__(self) -> str:
+        inputs = f"[{';'.join(self._input_names)}]" if self._inputs else "None"
+        outputs = f"[{';'.join(self._output_names)}]" if self._outputs else "None"
+        return f"{f'{self._name}: ' if self._name else ''}{self._func_name}({inputs}) -> {outputs}"
+
+    def __repr__(self) -> str:
+        return f"Node({self._func_name}, {self._inputs!r}, {self._outputs!r}, {self._name!r})"
+
+
+node = Node
+
+
+def as_tags(tags: str | Iterable[str] | None) -> frozenset[str]:
+    labels = frozenset([tags] if isinstance(tags, str) else tags or ())
+    for label in labels:
+        if not isinstance(label, str) or not _is_label(label):
+            raise _bad_label("tag", label)
+    return labels
+
+
+def _bad_label(kind: str, label: object) -> InvalidValueError:
+    return InvalidValueError(
+        f"{label!r} cannot be a node's {kind}. Use letters, digits, '-', '_' and '.'."
+    )
+
+
+def _flatten(role: str, names: Names) -> tuple[str, ...]:
+    if isinstance(names, str):
+        return (names,)
+    if not names:
+        return ()
+    if isinstance(names, list | dict):
+        flat = tuple(names.values() if isinstance(names, dict) else names)
+        if all(isinstance(name, str) for name in flat):
+            return flat
+    raise InvalidValueError(
+        f"A node's {role} are dataset names: a string, a list or dict of strings, or None. "
+        f"Got {names!r:.80}."
+    )
+
+
+def _origin(func: Callable[..., Any]) -> tuple[str | None, str]:
+    if isinstance(func, partial):
+        module, name = _origin(func.func)
+        return module, f"partial({name})"
+    return getattr(func, "__module__", None), getattr(func, "__name__", type(func).__name__)

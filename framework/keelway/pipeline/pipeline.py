@@ -1,0 +1,277 @@
+"""A pipeline: a set of nodes, ordered by their data, that can be combined and sliced."""
+
+import re
+from collections.abc import Callable, Iterable
+from functools import reduce
+from itertools import pairwise
+from operator import and_
+from typing import Any
+
+from keelway import __version__
+from keelway.errors import InvalidTypeError, InvalidValueError, did_you_mean
+from keelway.pipeline.grouping import GroupedNodes, group_nodes
+from keelway.pipeline.names import without_format
+from keelway.pipeline.node import Node, as_tags
+from keelway.pipeline.remapping import Renames, remap
+from keelway.pipeline.wiring import Wiring
+
+
+class Pipeline:
+    """Nodes and other pipelines, as one graph. No operation changes a pipeline in place.
+
+    `namespace` prefixes the names of nodes, datasets and parameters. Names listed in `inputs`,
+    `outputs` or `parameters` stay as they are, or are renamed where these are dicts.
+    """
+
+    def __init__(
+        self,
+        nodes: "Iterable[Node | Pipeline] | Pipeline",
+        *,
+        inputs: Renames = None,
+        outputs: Renames = None,
+        parameters: Renames = None,
+        tags: str | Iterable[str] | None = None,
+        namespace: str | None = None,
+        prefix_datasets_with_namespace: bool = True,
+    ) -> None:
+        members = _flatten(nodes)
+        if tags:
+            labels = as_tags(tags)
+            members = [node.tag(labels) for node in members]
+        wiring = Wiring(members)
+        if inputs or outputs or parameters or namespace:
+            wiring = Wiring(
+                remap(
+                    wiring, inputs, outputs, parameters, namespace, prefix_datasets_with_namespace
+                )
+            )
+        wiring.refuse_cycles()
+        self._wiring = wiring
+
+    @property
+    def _nodes(self) -> list[Node]:
+        return list(self._wiring.nodes.values())
+
+    @property
+    def nodes(self) -> list[Node]:
+        """Every node, after all the nodes that it depends on."""
+        return list(self._wiring.order.nodes)
+
+    @property
+    def grouped_nodes(self) -> list[list[Node]]:
+        """Layers of nodes. A layer depends only on the layers before it."""
+        order = self._wiring.order
+        return [order.nodes[start:end] for start, end in pairwise([0, *order.layer_ends])]
+
+    @property
+    def node_dependencies(self) -> dict[Node, set[Node]]:
+        return {node: set(self._wiring.parents(node)) for node in self._nodes}
+
+    def group_nodes_by(self, group_by: str | None = "namespace") -> list[GroupedNodes]:
+        """One group for each top-level namespace or, with None, for each node."""
+        if group_by is None or group_by.lower() == "none":
+            return group_nodes(self._wiring, lambda node: None)
+        if group_by.lower() == "namespace":
+            return group_nodes(self._wiring, lambda node: (node.namespace or "").partition(".")[0])
+        raise InvalidValueError(f"Nodes are grouped by 'namespace' or None, not by {group_by!r}.")
+
+    def all_inputs(self) -> set[str]:
+        return {name for node in self._nodes for name in node._input_names}
+
+    def all_outputs(self) -> set[str]:
+        return {name for node in self._nodes for name in node._output_names}
+
+    def inputs(self) -> set[str]:
+        """What the pipeline reads and does not produce."""
+        if not self._wiring.transcoded:
+            return self._wiring.read - self._wiring.producers.keys()
+        return {n for n in self.all_inputs() if without_format(n) not in self._wiring.producers}
+
+    def outputs(self) -> set[str]:
+        """What the pipeline produces and does not read."""
+        if not self._wiring.transcoded:
+            return self._wiring.producers.keys() - self._wiring.read
+        return {n for n in self.all_outputs() if without_format(n) not in self._wiring.read}
+
+    def datasets(self) -> set[str]:
+        return set(self._wiring.names)
+
+    def only_nodes(self, *node_names: str) -> "Pipeline":
+        return _of(self._named(node_names))
+
+    def from_nodes(self, *node_names: str) -> "Pipeline":
+        return _reach(self._named(node_names), self._wiring.children)
+
+    def to_nodes(self, *node_names: str) -> "Pipeline":
+        return _reach(self._named(node_names), self._wiring.parents)
+
+    def only_nodes_with_inputs(self, *inputs: str) -> "Pipeline":
+        return _of(self._using(inputs, lambda node: node._input_names + node._reads))
+
+    def only_nodes_with_outputs(self, *outputs: str) -> "Pipeline":
+        return _of(self._using(outputs, lambda node: node._output_names + node._writes))
+
+    def from_inputs(self, *inputs: str) -> "Pipeline":
+        return _reach(self.only_nodes_with_inputs(*inputs)._nodes, self._wiring.children)
+
+    def to_outputs(self, *outputs: str) -> "Pipeline":
+        return _reach(self.only_nodes_with_outputs(*outputs)._nodes, self._wiring.parents)
+
+    def only_nodes_with_tags(self, *tags: str) -> "Pipeline":
+        """The nodes that have any of the tags."""
+        return _of(node for node in self._nodes if not node._tags.isdisjoint(tags))
+
+    def only_nodes_with_namespaces(self, node_namespaces: Iterable[str]) -> "Pipeline":
+        wanted = set(node_namespaces)
+        known = {prefix for node in self._nodes for prefix in node.namespace_prefixes}
+        _require("namespace", wanted, known)
+        return _of(n for n in self._nodes if not wanted.isdisjoint(n.namespace_prefixes))
+
+    def filter(
+        self,
+        tags: Iterable[str] | None = None,
+        from_nodes: Iterable[str] | None = None,
+        to_nodes: Iterable[str] | None = None,
+        node_names: Iterable[str] | None = None,
+        from_inputs: Iterable[str] | None = None,
+        to_outputs: Iterable[str] | None = None,
+        node_namespaces: Iterable[str] | None = None,
+    ) -> "Pipeline":
+        """The nodes that pass every filter, each applied to the whole pipeline."""
+        filters: list[tuple[Callable[..., Pipeline], Iterable[str] | None]] = [
+            (self.only_nodes_with_tags, tags),
+            (self.from_nodes, from_nodes),
+            (self.to_nodes, to_nodes),
+            (self.only_nodes, node_names),
+            (self.from_inputs, from_inputs),
+            (self.to_outputs, to_outputs),
+            (lambda *names: self.only_nodes_with_namespaces(names), node_namespaces),
+        ]
+        slices = [
+            keep(names) if isinstance(names, str) else keep(*names)
+            for keep, names in filters
+            if names
+        ]
+        result = reduce(and_, slices) if slices else _wired(self._wiring)
+        if not result._wiring.nodes:
+            known = {tag for node in self._nodes for tag in node._tags}
+            hints = "".join(did_you_mean(tag, known) for tag in tags or () if tag not in known)
+            raise InvalidValueError(
+                f"No node passes all the filters. Check their spelling, or use fewer.{hints}"
+                if slices
+                else "The pipeline has no nodes, so there is nothing to run."
+            )
+        return result
+
+    def _named(self, names: Iterable[str]) -> list[Node]:
+        by_name: dict[str, list[Node]] = {}
+        for node in self._nodes:
+            by_name.setdefault(node.name, []).append(node)
+        wanted = list(names)
+        if not by_name.keys() >= set(wanted):
+            # A node without a name also answers to how it prints: `join([a;b]) -> [c]`.
+            for node in self._nodes:
+                by_name.setdefault(str(node), []).append(node)
+            wanted = [n if n in by_name else re.sub(r", ?", ";", n) for n in wanted]
+            _require("node", wanted, by_name)
+        return list(dict.fromkeys(node for name in wanted for node in by_name[name]))
+
+    def _using(self, names: Iterable[str], used: Callable[[Node], Iterable[str]]) -> list[Node]:
+        wanted = set(names)
+        _require("dataset", wanted, self._wiring.names | self._wiring.transcoded)
+        return [node for node in self._nodes if not wanted.isdisjoint(used(node))]
+
+    def tag(self, tags: str | Iterable[str]) -> "Pipeline":
+        """A copy in which every node has these tags too."""
+        return Pipeline(self, tags=tags)
+
+    def describe(self, names_only: bool = True) -> str:
+        heading = "#### Pipeline execution order ####"
+        nodes = "\n".join(node.name if names_only else str(node) for node in self.nodes)
+        inputs, outputs = (", ".join(sorted(s)) or "None" for s in (self.inputs(), self.outputs()))
+        return f"{heading}\nInputs: {inputs}\n\n{nodes}\n\nOutputs: {outputs}\n{'#' * len(heading)}"
+
+    def to_json(self) -> str:
+        import json
+
+        nodes = [
+            {"name": n.name, "inputs": n.inputs, "outputs": n.outputs, "tags": sorted(n.tags)}
+            for n in self._nodes
+        ]
+        return json.dumps(
+            {"kedro_version": "1.7.0", "keelway_version": __version__, "pipeline": nodes}
+        )
+
+    def __add__(self, other: "Pipeline") -> "Pipeline":
+        if not isinstance(other, Pipeline):
+            return NotImplemented
+        return _wired(self._wiring.union(other._wiring))
+
+    __or__ = __add__
+
+    def __radd__(self, other: Any) -> "Pipeline":
+        # `sum` starts from 0.
+        return self if isinstance(other, int) and other == 0 else self.__add__(other)
+
+    def __sub__(self, other: "Pipeline") -> "Pipeline":
+        if not isinstance(other, Pipeline):
+            return NotImplemented
+        return _of(n for n in self._nodes if other._wiring.nodes.get(n._identity) != n)
+
+    def __and__(self, other: "Pipeline") -> "Pipeline":
+        if not isinstance(other, Pipeline):
+            return NotImplemented
+        return _of(n for n in other._nodes if self._wiring.nodes.get(n._identity) == n)
+
+    def __repr__(self) -> str:
+        nodes = self._wiring.order.nodes
+        lines = [*map(repr, nodes[:10]), *(["..."] if len(nodes) > 10 else [])]
+        return "Pipeline([\n" + ",\n".join(lines) + "\n])" if lines else "Pipeline([])"
+
+
+pipeline = Pipeline
+
+
+def _flatten(members: Iterable[Node | Pipeline] | Pipeline) -> list[Node]:
+    if members is None:
+        raise InvalidValueError("A pipeline needs a list of nodes, and was given None.")
+    if isinstance(members, Node):
+        raise InvalidTypeError("A pipeline takes a list of nodes: write Pipeline([node]).")
+    nodes: list[Node] = []
+    for member in [members] if isinstance(members, Pipeline) else members:
+        if isinstance(member, Node):
+            nodes.append(member)
+        elif isinstance(member, Pipeline):
+            nodes += member._nodes
+        else:
+            raise InvalidTypeError(f"A pipeline holds nodes and pipelines, not {member!r:.80}.")
+    return nodes
+
+
+def _wired(wiring: Wiring) -> Pipeline:
+    result = object.__new__(Pipeline)
+    result._wiring = wiring
+    return result
+
+
+def _of(nodes: Iterable[Node]) -> Pipeline:
+    """Part of a pipeline, which cannot hold a cycle and is therefore sorted only when asked."""
+    return _wired(Wiring(nodes))
+
+
+def _reach(start: list[Node], neighbours: Callable[[Node], list[Node]]) -> Pipeline:
+    reached = dict.fromkeys(start)
+    while start:
+        for neighbour in neighbours(start.pop()):
+            if neighbour not in reached:
+                reached[neighbour] = None
+                start.append(neighbour)
+    return _of(reached)
+
+
+def _require(kind: str, names: Iterable[str], known: Iterable[str]) -> None:
+    if missing := sorted(set(names).difference(known)):
+        name = missing[0]
+        in_namespace = next((other for other in known if other.endswith(f".{name}")), None)
+        hint = f" Did you mean '{in_namespace}'?" if in_namespace else did_you_mean(name, known)
+        raise InvalidValueError(f"The pipeline has no {kind} named '{name}'.{hint}")
