@@ -1,0 +1,1 @@
+"""Many repositories at once: their state, their shared data, and upgrades as pull requests."""

@@ -1,0 +1,184 @@
+"""Reads fleet.yml."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NoReturn
+from urllib.parse import urlsplit
+
+from keelway.config.reader import read_yaml
+from keelway.errors import KeelwayError, did_you_mean, listed
+from keelway_policies.fleet.errors import FleetError
+
+FORMAT_VERSION = 1
+FIRST_WAVE = "pilot"
+_FORGE_KINDS = ("github", "gitlab", "gitea")
+_SOURCES = ("repo", "org", "path")
+_SEGMENT = r"(?!\.+(?:/|$))[\w.-]+"
+
+_Keys = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class ForgeSettings:
+    kind: str
+    url: str
+    token_env: str
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One item of `repos`. Exactly one of `repo`, `org` and `path` is set."""
+
+    repo: str | None = None
+    org: str | None = None
+    path: str | None = None
+    topic: str | None = None
+    team: str | None = None
+    wave: str | None = None
+
+
+@dataclass(frozen=True)
+class Fleet:
+    folder: Path
+    forge: ForgeSettings | None
+    policy: Path | None
+    entries: tuple[Entry, ...]
+    # In rollout order. None, always last, is the wave of the repositories that name none.
+    waves: tuple[str | None, ...]
+
+
+def read_fleet(path: Path) -> Fleet:
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise FleetError(
+            f"Cannot read {path}: {error.strerror}. Name the fleet's file with --fleet."
+        ) from None
+    return _Reader(content, path).fleet()
+
+
+class _Reader:
+    def __init__(self, content: bytes, path: Path) -> None:
+        self._path = path
+        try:
+            self._document = read_yaml(content, str(path))
+        except KeelwayError as error:
+            raise FleetError(str(error)) from None
+
+    def fleet(self) -> Fleet:
+        data = self._document.data
+        version = data.get("version", FORMAT_VERSION) if isinstance(data, dict) else FORMAT_VERSION
+        if str(version) != str(FORMAT_VERSION):
+            self._fail(
+                ("version",),
+                f"This Keelway reads version {FORMAT_VERSION} of the fleet file, not {version}. "
+                "Install a newer Keelway.",
+            )
+        top = self._mapping(data, (), ("version", "forge", "policy", "waves", "repos"))
+        if not isinstance(top.get("repos"), list) or not top["repos"]:
+            self._fail(("repos",), "'repos' must be a list, with items such as '- repo: org/name'.")
+        forge = self._forge(top["forge"]) if top.get("forge") is not None else None
+        entries = self._entries(top["repos"], has_forge=forge is not None)
+        folder = self._path.resolve().parent
+        policy = self._text(top.get("policy"), ("policy",))
+        if policy and not (folder / policy).is_file():
+            self._fail(("policy",), f"There is no policy file at {folder / policy}.")
+        waves = self._waves(top.get("waves"), entries)
+        return Fleet(folder, forge, folder / policy if policy else None, entries, (*waves, None))
+
+    def _forge(self, data: object) -> ForgeSettings:
+        values = self._texts(data, ("forge",), ("kind", "url", "token_env"))
+        kind = values.get("kind", "").lower()
+        if kind not in _FORGE_KINDS:
+            self._fail(
+                ("forge", "kind"),
+                f"'kind' must be one of {listed(_FORGE_KINDS)}.{did_you_mean(kind, _FORGE_KINDS)}",
+            )
+        url = values.get("url", "").rstrip("/")
+        if not re.fullmatch(r"(?i)https?://([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(/[\w./~-]*)?", url):
+            self._fail(
+                ("forge", "url"),
+                "'url' must be the forge's web address, such as https://git.example.com, "
+                "with no user name or token in it.",
+            )
+        if "/api/v" in urlsplit(url).path or urlsplit(url).hostname == "api.github.com":
+            self._fail(("forge", "url"), "'url' must be the forge's web address, not its API's.")
+        token_env = values.get("token_env", "FORGE_TOKEN")
+        # Tokens have small letters, so one that is pasted here by mistake is never echoed.
+        if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", token_env):
+            self._fail(
+                ("forge", "token_env"),
+                "'token_env' must be the name, in capitals, of the environment variable "
+                "that holds the token, such as FORGE_TOKEN.",
+            )
+        return ForgeSettings(kind, url, token_env)
+
+    def _entries(self, items: list[object], *, has_forge: bool) -> tuple[Entry, ...]:
+        entries, seen = [], set()
+        for index, item in enumerate(items):
+            keys = ("repos", index)
+            entry = Entry(**self._texts(item, keys, (*_SOURCES, "topic", "team", "wave")))
+            if sum(getattr(entry, source) is not None for source in _SOURCES) != 1:
+                self._fail(keys, f"An item of 'repos' needs exactly one of {listed(_SOURCES)}.")
+            if entry.topic and not entry.org:
+                self._fail(keys, "'topic' picks repositories of an 'org', which this item lacks.")
+            if not entry.path and not has_forge:
+                self._fail(keys, "This item is on a forge, so the file needs a 'forge' section.")
+            if entry.repo and not re.fullmatch(rf"{_SEGMENT}(/{_SEGMENT})+", entry.repo):
+                self._fail(keys, "'repo' must be an owner and a name, such as data/flight-ops.")
+            if entry.org and not re.fullmatch(rf"{_SEGMENT}(/{_SEGMENT})*", entry.org):
+                self._fail(keys, "'org' must be the name of an organisation or a group.")
+            identity = (entry.repo and entry.repo.casefold(), entry.org, entry.topic, entry.path)
+            if identity in seen:
+                name = entry.repo or entry.org or entry.path
+                self._fail(keys, f"'{name}' is listed twice. Keep one of the two items.")
+            seen.add(identity)
+            entries.append(entry)
+        return tuple(entries)
+
+    def _waves(self, declared: object, entries: tuple[Entry, ...]) -> list[str]:
+        if declared is None:
+            used = dict.fromkeys(entry.wave for entry in entries if entry.wave)
+            return sorted(used, key=_default_order)
+        if not isinstance(declared, list):
+            self._fail(("waves",), "'waves' must be a list of names, such as [pilot, early].")
+        waves = [self._text(name, ("waves", index)) or "" for index, name in enumerate(declared)]
+        for index, entry in enumerate(entries):
+            if entry.wave and entry.wave not in waves:
+                self._fail(
+                    ("repos", index, "wave"),
+                    f"'waves' does not list '{entry.wave}'.{did_you_mean(entry.wave, waves)}",
+                )
+        return list(dict.fromkeys(filter(None, waves)))
+
+    def _mapping(self, data: object, keys: _Keys, allowed: Collection[str]) -> dict[str, Any]:
+        if not isinstance(data, dict):
+            self._fail(keys, f"Expected a mapping here, with keys among {listed(allowed)}.")
+        for key in data:
+            if key not in allowed:
+                hint = did_you_mean(str(key), allowed) or f" The keys are {listed(allowed)}."
+                self._fail((*keys, key), f"Unknown key '{key}'.{hint}")
+        return data
+
+    def _texts(self, data: object, keys: _Keys, allowed: Collection[str]) -> dict[str, str]:
+        mapping = self._mapping(data, keys, allowed)
+        texts = {key: self._text(value, (*keys, key)) for key, value in mapping.items()}
+        return {key: text for key, text in texts.items() if text}
+
+    def _text(self, value: object, keys: _Keys) -> str | None:
+        if value is None:
+            return None
+        if isinstance(value, bool) or not isinstance(value, str | int):
+            self._fail(keys, f"'{keys[-1]}' must be one piece of text. Put it in quotes.")
+        return str(value).strip()
+
+    def _fail(self, keys: _Keys, message: str) -> NoReturn:
+        places = (self._document.locate(*keys[:length]) for length in range(len(keys), 0, -1))
+        raise FleetError(f"{next(filter(None, places), self._path)}: {message}")
+
+
+def _default_order(wave: str) -> tuple[bool, bool, int]:
+    """Pilots, then numbered waves by number, then the others as the file first names them."""
+    return wave.casefold() != FIRST_WAVE, not wave.isdecimal(), int(wave) if wave.isdecimal() else 0

@@ -1,0 +1,14 @@
+"""GitHub, GitLab and Gitea behind one interface."""
+
+from keelway_policies.fleet.forges.gitea import Gitea
+from keelway_policies.fleet.forges.github import GitHub
+from keelway_policies.fleet.forges.gitlab import GitLab
+from keelway_policies.fleet.forges.interface import Forge, Proposal, Repository, Request
+
+__all__ = ["FORGES", "Forge", "Proposal", "Repository", "Request"]
+
+FORGES: dict[str, type[GitHub | GitLab | Gitea]] = {
+    "github": GitHub,
+    "gitlab": GitLab,
+    "gitea": Gitea,
+}

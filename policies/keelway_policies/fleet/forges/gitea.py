@@ -1,0 +1,78 @@
+"""Gitea."""
+
+from typing import Any
+
+from keelway_policies.fleet.forges.api import Api, timestamp
+from keelway_policies.fleet.forges.hosted import HostedForge
+from keelway_policies.fleet.forges.interface import Proposal, Repository, Request
+
+_DRAFT = "WIP: "
+
+
+class Gitea(HostedForge):
+    def __init__(self, url: str, token: str) -> None:
+        self._url = url
+        self._api = Api(f"{url}/api/v1", {"Authorization": f"token {token}"})
+
+    def repository(self, name: str) -> Repository:
+        return self._repository(self._api.get(f"/repos/{name}"))
+
+    def discover(self, organisation: str, topic: str | None) -> list[Repository]:
+        found = self._api.pages(f"/orgs/{organisation}/repos", limit=50)
+        return [
+            self._repository(it)
+            for it in found
+            if not topic or topic.lower() in (it["topics"] or ())
+        ]
+
+    def requests(self, repository: Repository, branch: str) -> list[Request]:
+        if repository.default_branch is None:
+            return []
+        # Gitea cannot filter by head. `label` keeps the branch's name after it is deleted.
+        found = self._api.pages(f"/repos/{repository.name}/pulls", state="all", limit=50)
+        own = (
+            it
+            for it in found
+            if it["head"]["label"] == branch and it["head"]["repo_id"] == it["base"]["repo_id"]
+        )
+        return sorted(map(_request, own), key=lambda request: -request.number)
+
+    def _create(self, repository: Repository, branch: str, proposal: Proposal) -> Request:
+        fields = {"head": branch, "base": repository.default_branch} | _wording(proposal)
+        return _request(self._api.write("POST", f"/repos/{repository.name}/pulls", fields))
+
+    def update(self, repository: Repository, request: Request, proposal: Proposal) -> Request:
+        return self._edit(repository, request, _wording(proposal))
+
+    def close(self, repository: Repository, request: Request, proposal: Proposal) -> Request:
+        return self._edit(repository, request, {"state": "closed", "body": proposal.body})
+
+    def merged_commit(self, repository: Repository, request: Request) -> str:
+        # The request's own `head.sha` follows the branch even after the merge.
+        [ref] = self._api.get(f"/repos/{repository.name}/git/refs/pull/{request.number}/head")
+        return str(ref["object"]["sha"])
+
+    def _edit(self, repository: Repository, request: Request, fields: dict[str, str]) -> Request:
+        path = f"/repos/{repository.name}/pulls/{request.number}"
+        return _request(self._api.write("PATCH", path, fields))
+
+    def _repository(self, data: dict[str, Any]) -> Repository:
+        page = f"{self._url}/{data['full_name']}"
+        branch = None if data["empty"] else data["default_branch"]
+        return Repository(data["full_name"], f"{page}.git", page, branch, data["archived"])
+
+
+def _wording(proposal: Proposal) -> dict[str, str]:
+    return {"title": _DRAFT * proposal.draft + proposal.title, "body": proposal.body}
+
+
+def _request(data: dict[str, Any]) -> Request:
+    title = data["title"]
+    return Request(
+        data["number"],
+        "merged" if data["merged"] else data["state"],
+        data["html_url"],
+        Proposal(title.removeprefix(_DRAFT), data["body"] or "", title.startswith(_DRAFT)),
+        timestamp(data["created_at"]),
+        timestamp(data["merged_at"]),
+    )

@@ -1,0 +1,112 @@
+"""GitHub and GitHub Enterprise."""
+
+from dataclasses import replace
+from typing import Any
+from urllib.parse import urlsplit
+
+from keelway_policies.fleet.errors import ForgeRefusalError
+from keelway_policies.fleet.forges.api import Api, timestamp
+from keelway_policies.fleet.forges.hosted import HostedForge
+from keelway_policies.fleet.forges.interface import Proposal, Repository, Request
+
+# Some plans have no drafts in private repositories. There, the title says it.
+_DRAFT = "Draft: "
+
+
+class GitHub(HostedForge):
+    git_user = "x-access-token"
+    _already_open_status = 422
+
+    def __init__(self, url: str, token: str) -> None:
+        self._url = url
+        rest, self._graphql = api_urls(url)
+        headers = {
+            "Authorization": f"Bearer {token}",
+            "Accept": "application/vnd.github+json",
+            "X-GitHub-Api-Version": "2022-11-28",
+        }
+        self._api = Api(rest, headers, write_gap=1)
+
+    def repository(self, name: str) -> Repository:
+        return self._repository(self._api.get(f"/repos/{name}"))
+
+    def discover(self, organisation: str, topic: str | None) -> list[Repository]:
+        # The search API could filter by topic, but it lags and stops at 1,000 results.
+        found = self._api.pages(f"/orgs/{organisation}/repos", per_page=100, sort="full_name")
+        return [self._repository(it) for it in found if not topic or topic.lower() in it["topics"]]
+
+    def requests(self, repository: Repository, branch: str) -> list[Request]:
+        owner = repository.name.partition("/")[0]
+        found = self._api.pages(
+            f"/repos/{repository.name}/pulls", head=f"{owner}:{branch}", state="all", per_page=100
+        )
+        own = (it for it in found if (it["head"]["repo"] or {}).get("full_name") == repository.name)
+        return sorted(map(_request, own), key=lambda request: -request.number)
+
+    def _create(self, repository: Repository, branch: str, proposal: Proposal) -> Request:
+        path = f"/repos/{repository.name}/pulls"
+        fields = {"head": branch, "base": repository.default_branch, "body": proposal.body}
+        try:
+            wording = {"title": proposal.title, "draft": proposal.draft}
+            return _request(self._api.write("POST", path, fields | wording))
+        except ForgeRefusalError as refusal:
+            if not (proposal.draft and refusal.status == 422 and "draft" in str(refusal).lower()):
+                raise
+        return _request(self._api.write("POST", path, fields | {"title": _DRAFT + proposal.title}))
+
+    def update(self, repository: Repository, request: Request, proposal: Proposal) -> Request:
+        path = _path(repository, request)
+        answer = self._api.write("PATCH", path, {"title": proposal.title, "body": proposal.body})
+        if answer["draft"] == proposal.draft:
+            return _request(answer)
+        if self._set_draft(answer["node_id"], proposal.draft):
+            return replace(_request(answer), proposal=proposal)
+        if not proposal.draft:
+            raise ForgeRefusalError(f"GitHub would not mark #{request.number} as ready for review")
+        return _request(self._api.write("PATCH", path, {"title": _DRAFT + proposal.title}))
+
+    def close(self, repository: Repository, request: Request, proposal: Proposal) -> Request:
+        fields = {"state": "closed", "body": proposal.body}
+        return _request(self._api.write("PATCH", _path(repository, request), fields))
+
+    def merged_commit(self, repository: Repository, request: Request) -> str:
+        return str(self._api.get(_path(repository, request))["head"]["sha"])
+
+    def _set_draft(self, node_id: str, draft: bool) -> bool:
+        """The REST API cannot change this."""
+        name = "convertPullRequestToDraft" if draft else "markPullRequestReadyForReview"
+        query = f"mutation($id: ID!) {{ {name}(input: {{pullRequestId: $id}}) {{ __typename }} }}"
+        answer = self._api.write(
+            "POST", self._graphql, {"query": query, "variables": {"id": node_id}}
+        )
+        return not answer.get("errors")
+
+    def _repository(self, data: dict[str, Any]) -> Repository:
+        page = f"{self._url}/{data['full_name']}"
+        return Repository(
+            data["full_name"], f"{page}.git", page, data["default_branch"], data["archived"]
+        )
+
+
+def api_urls(url: str) -> tuple[str, str]:
+    """The REST and GraphQL addresses that belong to a web address."""
+    host = urlsplit(url).hostname or ""
+    if host == "github.com" or host.endswith(".ghe.com"):
+        return f"https://api.{host}", f"https://api.{host}/graphql"
+    return f"{url}/api/v3", f"{url}/api/graphql"
+
+
+def _path(repository: Repository, request: Request) -> str:
+    return f"/repos/{repository.name}/pulls/{request.number}"
+
+
+def _request(data: dict[str, Any]) -> Request:
+    draft = data["draft"] or data["title"].startswith(_DRAFT)
+    return Request(
+        data["number"],
+        "merged" if data["merged_at"] else data["state"],
+        data["html_url"],
+        Proposal(data["title"].removeprefix(_DRAFT), data["body"] or "", draft),
+        timestamp(data["created_at"]),
+        timestamp(data["merged_at"]),
+    )

@@ -1,0 +1,54 @@
+"""What the fleet needs from a forge."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, Protocol
+
+
+@dataclass(frozen=True)
+class Repository:
+    name: str
+    clone_url: str
+    web_url: str | None = None
+    default_branch: str | None = None
+    archived: bool = False
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """The wording of a pull request. The title has no forge's draft prefix."""
+
+    title: str
+    body: str
+    draft: bool
+
+
+@dataclass(frozen=True)
+class Request:
+    """A pull request, or a merge request on GitLab."""
+
+    number: int
+    state: Literal["open", "merged", "closed"]
+    url: str | None
+    proposal: Proposal
+    opened_at: datetime | None = None
+    merged_at: datetime | None = None
+
+
+class Forge(Protocol):
+    def repository(self, name: str) -> Repository: ...
+
+    def discover(self, organisation: str, topic: str | None) -> list[Repository]: ...
+
+    def requests(self, repository: Repository, branch: str) -> list[Request]:
+        """Those from this branch of the repository itself, never a fork's, newest first."""
+
+    def open(self, repository: Repository, branch: str, proposal: Proposal) -> Request:
+        """Propose the branch for the default branch, rewording a request that is open already."""
+
+    def update(self, repository: Repository, request: Request, proposal: Proposal) -> Request: ...
+
+    def close(self, repository: Repository, request: Request, proposal: Proposal) -> Request: ...
+
+    def merged_commit(self, repository: Repository, request: Request) -> str:
+        """The branch's tip when the request was merged, wherever the branch is now."""

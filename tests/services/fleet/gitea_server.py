@@ -1,0 +1,128 @@
+"""A real Gitea on the loopback address, and the calls with which tests set a scene in it."""
+
+import base64
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+import uuid
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+
+from tests.services.programs import free_port, program, server
+
+SETTINGS = """
+WORK_PATH = {home}
+[server]
+HTTP_ADDR = 127.0.0.1
+HTTP_PORT = {port}
+ROOT_URL = http://127.0.0.1:{port}/
+DISABLE_SSH = true
+OFFLINE_MODE = true
+[database]
+DB_TYPE = sqlite3
+SQLITE_JOURNAL_MODE = WAL
+SQLITE_TIMEOUT = 20000
+[security]
+INSTALL_LOCK = true
+[api]
+MAX_RESPONSE_ITEMS = 5
+[actions]
+ENABLED = false
+[cron.update_checker]
+ENABLED = false
+[log]
+LEVEL = Warn
+"""
+
+
+@contextmanager
+def running_gitea():
+    # Gitea refuses to run as root, and another user cannot enter pytest's own folders.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
+        home, port = Path(name), free_port()
+        (home / "app.ini").write_text(SETTINGS.format(home=home, port=port))
+        command = [program("gitea"), "--config", str(home / "app.ini")]
+        if os.geteuid() == 0:
+            for path in (home, home / "app.ini"):
+                shutil.chown(path, "nobody", "nogroup")
+            command = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups", *command]
+        env = {"HOME": name, "USER": "nobody", "GITEA_WORK_DIR": name}
+
+        def admin(arguments):
+            options = {"env": os.environ | env, "cwd": home, "text": True}
+            return subprocess.check_output([*command, *arguments.split()], **options)
+
+        admin("migrate")
+        created = admin(
+            "admin user create --admin --username platform --email platform@example.com "
+            "--random-password --must-change-password=false --access-token"
+        )
+        token = created.partition("Access token")[2].splitlines()[0].split()[-1]
+        with server([*command, "web"], port, home / "log.txt", env=env, cwd=home):
+            yield GiteaHost(f"http://127.0.0.1:{port}", token)
+
+
+class GiteaHost:
+    kind = "gitea"
+
+    def __init__(self, url, token):
+        self.url, self.token = url, token
+        self._client = httpx.Client(
+            base_url=f"{url}/api/v1", headers={"Authorization": f"token {token}"}, timeout=120
+        )
+        self._organisations = set()
+
+    def call(self, method, path, **body):
+        response = self._client.request(method, path, json=body or None)
+        assert response.is_success, response.text
+        return response.json() if response.content else None
+
+    def add_repository(self, name, *, topics=(), archived=False, empty=False):
+        org, short = name.split("/")
+        self._add_organisation(org)
+        self.call("POST", f"/orgs/{org}/repos", name=short, auto_init=not empty, private=True)
+        if topics:
+            self.call("PUT", f"/repos/{name}/topics", topics=list(topics))
+        if archived:
+            self.call("PATCH", f"/repos/{name}", archived=True)
+
+    def commit(self, name, branch, path=None):
+        exists = self._client.get(f"/repos/{name}/branches/{branch}").is_success
+        where = {"branch": branch} if exists else {"branch": "main", "new_branch": branch}
+        content = base64.b64encode(b"A note.\n").decode()
+        path = path or f"{uuid.uuid4().hex}.txt"
+        answer = self.call("POST", f"/repos/{name}/contents/{path}", content=content, **where)
+        return answer["commit"]["sha"]
+
+    def delete_branch(self, name, branch):
+        self.call("DELETE", f"/repos/{name}/branches/{branch}")
+
+    def merge(self, name, number, style="squash"):
+        # Gitea answers 405 until its background check of the request has finished.
+        for _ in range(300):
+            response = self._client.post(f"/repos/{name}/pulls/{number}/merge", json={"Do": style})
+            if response.status_code != 405:
+                break
+            time.sleep(0.2)
+        assert response.is_success, response.text
+
+    def decline(self, name, number):
+        self.call("PATCH", f"/repos/{name}/pulls/{number}", state="closed")
+
+    def request_from_fork(self, name, branch):
+        outsider = f"{name.split('/')[0]}-outside"
+        self._add_organisation(outsider)
+        fork = self.call("POST", f"/repos/{name}/forks", organization=outsider)["full_name"]
+        self.commit(fork, branch)
+        self.call(
+            "POST", f"/repos/{name}/pulls", head=f"{outsider}:{branch}", base="main", title="x"
+        )
+
+    def _add_organisation(self, org):
+        if org not in self._organisations:
+            self.call("POST", "/orgs", username=org)
+            self._organisations.add(org)
