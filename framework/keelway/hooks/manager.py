@@ -1,0 +1,13 @@
+from pluggy import HookimplMarker, PluginManager
+
+from keelway.hooks import specs
+
+hook_impl = HookimplMarker(specs.PLUGGY_PROJECT)
+
+
+def create_hook_manager() -> PluginManager:
+    """A manager that knows every hook and has no implementation registered."""
+    manager = PluginManager(specs.PLUGGY_PROJECT)
+    for group in specs.ALL:
+        manager.add_hookspecs(group)
+    return manager
