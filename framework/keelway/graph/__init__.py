@@ -1,0 +1,1 @@
+"""Draws directed graphs: a project's pipeline, and the lineage in the fleet report."""
