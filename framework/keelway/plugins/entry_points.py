@@ -82,6 +82,12 @@ def _installed(search_path: tuple[str, ...]) -> dict[str, list[EntryPoint]]:
     return groups
 
 
+def distributions() -> dict[str, tuple[str, str]]:
+    """The version and the metadata folder of everything installed, by normalised name."""
+    return _distributions(tuple(sys.path))
+
+
+@cache
 def _distributions(search_path: tuple[str, ...]) -> dict[str, tuple[str, str]]:
     found: dict[str, tuple[str, str]] = {}
     separators = re.compile(r"[-_.]+")

@@ -1,0 +1,1 @@
+"""What earlier runs did, and what a new run can therefore leave out."""
