@@ -1,0 +1,80 @@
+"""`keelway check`."""
+
+import sys
+
+import click
+
+FORMATS = ("text", "json", "sarif", "github", "gitlab", "junit")
+
+
+@click.command()
+@click.argument("path", required=False)
+@click.option(
+    "--policy", metavar="PATH_OR_URL", help="Default: KEELWAY_POLICY, or the packaged policy."
+)
+@click.option(
+    "--profile", metavar="NAME", help="minimal, standard, strict, or one of the policy's."
+)
+@click.option("--format", "format_name", type=click.Choice(FORMATS), default="text")
+@click.option("--output", "-o", metavar="FILE", help="Write the report there, and print text.")
+@click.option(
+    "--report",
+    "reports",
+    metavar="FORMAT=FILE",
+    multiple=True,
+    help="Write a further report. Repeatable.",
+)
+@click.option("--deep", is_flag=True, help="Import the pipelines, which runs the project's code.")
+@click.option(
+    "--timeout", type=click.FloatRange(0, min_open=True), default=120, show_default=True,
+    metavar="SECONDS", help="How long --deep may take for each project.",
+)  # fmt: skip
+@click.option("--fix", is_flag=True, help="Apply the fixes that are safe.")
+@click.option(
+    "--write-baseline", is_flag=True, help="Record today's findings, so that only new ones block."
+)
+def check(
+    path: str | None,
+    policy: str | None,
+    profile: str | None,
+    format_name: str,
+    output: str | None,
+    reports: tuple[str, ...],
+    deep: bool,
+    timeout: float,
+    fix: bool,
+    write_baseline: bool,
+) -> None:
+    """Check projects against the platform's policy.
+
+    Checks every project in PATH, or the one that you are in. Project code is read and not run,
+    unless --deep is given. Exit status: 0 passed, 1 errors found, 2 could not check.
+    """
+    from pathlib import Path
+
+    from keelway_policies import gate
+    from keelway_policies.errors import CheckError
+    from keelway_policies.model.discovery import enclosing_project
+    from keelway_policies.policy import load_policy
+    from keelway_policies.reports import render
+
+    files = [(name, file) for name, _, file in (report.partition("=") for report in reports)]
+    if any(name not in FORMATS or not file for name, file in files):
+        raise click.UsageError(f"Write --report FORMAT=FILE, with one of {', '.join(FORMATS)}.")
+    here = Path.cwd()
+    result = gate.check(
+        path or enclosing_project(here) or here,
+        load_policy(policy, profile),
+        deep=timeout if deep else None,
+        fix=fix,
+        new_baseline=write_baseline,
+    )
+    for name, file in [*files, *([(format_name, output)] if output else [])]:
+        report = click.unstyle(render(result, name, here))
+        try:
+            Path(file).parent.mkdir(parents=True, exist_ok=True)
+            Path(file).write_text(f"{report}\n", encoding="utf-8", errors="replace")
+        except OSError as error:
+            raise CheckError(f"Cannot write the report {file}: {error.strerror}.") from error
+    click.echo(render(result, "text" if output else format_name, here))
+    sys.exit(0 if result.passed else 1)

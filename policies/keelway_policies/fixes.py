@@ -1,0 +1,41 @@
+"""Applies the edits that findings carry."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable
+
+from keelway_policies.findings import Edit, Finding
+from keelway_policies.model import ProjectModel
+
+
+def apply_fixes(project: ProjectModel, findings: Iterable[Finding]) -> list[Finding]:
+    """Gives the findings whose edits were made. Those that overlap others wait for a next pass."""
+    chosen: dict[str, set[Edit]] = {}
+    fixed = []
+    for finding in findings:
+        new = [edit for edit in finding.edits if edit not in chosen.get(edit.path, ())]
+        if finding.edits and not any(_overlap(a, b) for a in new for b in chosen.get(a.path, ())):
+            fixed.append(finding)
+            for edit in new:
+                chosen.setdefault(edit.path, set()).add(edit)
+    for path, edits in chosen.items():
+        if source := project.files.read(path):
+            pieces, done = [], 0
+            for edit in sorted(edits):
+                pieces += [source.text[done : edit.start], edit.text]
+                done = edit.end
+            content = source.encode("".join([*pieces, source.text[done:]]))
+            _replace(os.path.realpath(project.root / path), content)
+    return fixed
+
+
+def _overlap(one: Edit, other: Edit) -> bool:
+    return one.start == other.start or (one.start < other.end and other.start < one.end)
+
+
+def _replace(path: str, content: bytes) -> None:
+    with tempfile.NamedTemporaryFile(dir=os.path.dirname(path), prefix=".", delete=False) as file:
+        file.write(content)
+    shutil.copymode(path, file.name)
+    os.replace(file.name, path)

@@ -1,0 +1,98 @@
+"""Each config environment, loaded by the framework's own loader without running project code."""
+
+import re
+import warnings
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from keelway.config import OmegaConfigLoader
+from keelway.errors import KeelwayError, Position
+
+if TYPE_CHECKING:
+    from keelway_policies.model.project import ProjectModel
+
+#: Stands for text that only a run knows: a custom resolver's result, or a runtime parameter.
+UNKNOWN = "<unknown>"
+RUNTIME_MARK = "<runtime parameter>"
+
+
+def is_unresolved(value: object) -> bool:
+    return isinstance(value, str) and UNKNOWN in value
+
+
+class Environment:
+    def __init__(self, name: str, project: "ProjectModel") -> None:
+        self.name = name
+        #: The kinds of config that could not be loaded.
+        self.unreadable: set[str] = set()
+        self._project = project
+        self._loader = self._new_loader(lambda key, default=UNKNOWN: default)
+        self.catalog = self._load(self._loader, "catalog")
+        self.parameters = self._load(self._loader, "parameters")
+
+    def locate(self, kind: str, *keys: str) -> Position:
+        places = (self._loader.locate(kind, *keys[:size]) for size in range(len(keys), 0, -1))
+        return next(filter(None, places), Position(self._project.settings.conf_source, 1))
+
+    @cached_property
+    def catalog_with_runtime_marks(self) -> dict[str, Any]:
+        """With `RUNTIME_MARK` wherever a runtime parameter would go. Empty if none is used."""
+        if not any("runtime_params" in file.source.text for file in self._project.config_files):
+            return {}
+        return self._load(self._new_loader(lambda *_: RUNTIME_MARK), "catalog")
+
+    @cached_property
+    def parameter_names(self) -> dict[str, Any]:
+        """Every value under each dotted name that follows `params:`."""
+        found = {}
+        pending = [(str(key), value) for key, value in self.parameters.items()]
+        while pending:
+            name, value = pending.pop()
+            found[name] = value
+            if isinstance(value, dict):
+                pending += [(f"{name}.{key}", item) for key, item in value.items()]
+        return found
+
+    def has_parameter(self, name: str) -> bool:
+        """Also where it may lie inside a value that only a run knows."""
+        parents = (name[: dot.start()] for dot in re.finditer(r"\.", name))
+        known = self.parameter_names
+        return name in known or any(is_unresolved(known.get(parent)) for parent in parents)
+
+    def _new_loader(self, runtime_parameter: Any) -> OmegaConfigLoader:
+        project = self._project
+        texts = (file.source.text for file in project.config_files)
+        names = {name for text in texts for name in re.findall(r"\$\{\s*([\w.-]+)\s*:", text)}
+        resolvers = {name: lambda *_: UNKNOWN for name in names - {"globals", "oc.select"}}
+        arguments = {"base_env": "base"} | project.settings.loader_arguments
+        arguments.pop("globals_pattern", None)
+        return OmegaConfigLoader(
+            project.root / project.settings.conf_source,
+            custom_resolvers=resolvers | {"runtime_params": runtime_parameter},
+            **arguments | {"default_run_env": self.name},
+        )
+
+    def _load(self, loader: OmegaConfigLoader, kind: str) -> dict[str, Any]:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            try:
+                return {str(key): value for key, value in loader.lazy(kind).items()}
+            except KeelwayError as error:
+                self.unreadable.add(kind)
+                position = getattr(error, "position", None) or self.locate(kind)
+                self._project.files.report(position, str(error))
+                return {}
+
+
+def read_environments(project: "ProjectModel") -> dict[str, Environment]:
+    """The environments that a run from a fresh clone can have."""
+    arguments = project.settings.loader_arguments
+    base, default = arguments.get("base_env", "base"), arguments.get("default_run_env", "local")
+    names = {
+        name
+        for file in project.config_files
+        if (name := file.environment) and (name != "local" or project.repository.tracks(file.path))
+    }
+    # A project whose default is some other folder never runs on the base alone.
+    is_base_enough = default in ("local", base) or default not in names
+    return {n: Environment(n, project) for n in [base] * is_base_enough + sorted(names - {base})}

@@ -1,0 +1,231 @@
+"""Everything that rules can ask about a project. Each part is read when first asked for."""
+
+import ast
+import posixpath
+import re
+from collections.abc import Container
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from keelway.config.reader import Document
+from packaging.utils import canonicalize_name
+
+from keelway.errors import Position
+from keelway_policies.model import commands
+from keelway_policies.model.catalog import Catalog, Dataset
+from keelway_policies.model.environments import Environment, read_environments
+from keelway_policies.model.evaluator.machine import Machine
+from keelway_policies.model.files import Files
+from keelway_policies.model.notebooks import Notebook
+from keelway_policies.model.pipelines import Pipelines, evaluate_pipelines
+from keelway_policies.model.python import PythonFile
+from keelway_policies.model.repository import Repository, repository_root
+from keelway_policies.model.requirements import Requirement, read_requirements, table
+from keelway_policies.model.scripts import is_ci_file, is_script, repository_ci_files
+from keelway_policies.model.settings import Settings, read_settings
+from keelway_policies.model.source import SourceFile
+
+STRUCTURED = (".yml", ".yaml", ".json")
+_CATALOG_HOOK = re.compile(r"def (after_(catalog|context)_created|before_pipeline_run)\b")
+_ADDITION = re.compile(r"catalog\.add|catalog\[.{1,200}\]\s*=[^=]|config_loader\[.(catalog|param)")
+
+
+class ConfigFile(NamedTuple):
+    source: SourceFile
+    document: Document
+    #: Empty for a file that lies directly in the config folder, such as `logging.yml`.
+    environment: str
+
+    @property
+    def path(self) -> str:
+        return self.source.path
+
+
+class ProjectModel:
+    """Every path is relative to `root`. Nothing outside `boundary` is read.
+
+    With `deep`, a time limit in seconds, the pipelines are imported in a subprocess.
+    """
+
+    def __init__(self, root: Path, boundary: Path | None = None, deep: float | None = None):
+        self.root = root.resolve()
+        self.deep = deep
+        self.files = Files(self.root, boundary or repository_root(self.root) or self.root)
+        self.repository = Repository(self.root)
+
+    @cached_property
+    def metadata(self) -> dict[str, Any]:
+        """The `[tool.keelway]` or `[tool.kedro]` table."""
+        tools = table(self.files.toml("pyproject.toml"), "tool")
+        return table(tools, "keelway") or table(tools, "kedro")
+
+    @cached_property
+    def is_kedro(self) -> bool:
+        """Whether it has yet to adopt Keelway."""
+        has_table = bool(table(self.files.toml("pyproject.toml"), "tool", "keelway"))
+        return not has_table and all(each.name != "keelway" for each in self.requirements)
+
+    @cached_property
+    def package_name(self) -> str:
+        name = self.metadata.get("package_name")
+        if isinstance(name, str) and all(part.isidentifier() for part in name.split(".")):
+            return name
+        self.files.report(self.metadata_position("package_name"), "it gives no valid package_name")
+        return ""
+
+    @property
+    def distribution_name(self) -> str:
+        name = table(self.files.toml("pyproject.toml"), "project").get("name", self.package_name)
+        return canonicalize_name(str(name))
+
+    @property
+    def source_dir(self) -> str:
+        return posixpath.normpath(str(self.metadata.get("source_dir", "src")).replace("\\", "/"))
+
+    @property
+    def package_dir(self) -> str:
+        return posixpath.normpath(posixpath.join(self.source_dir, *self.package_name.split(".")))
+
+    def metadata_position(self, key: str) -> Position:
+        source = self.files.read("pyproject.toml")
+        return source.find(rf"^[ \t]*{key}\s*=") if source else Position("pyproject.toml", 1)
+
+    @cached_property
+    def requirements(self) -> list[Requirement]:
+        return read_requirements(self.files)
+
+    @cached_property
+    def paths(self) -> list[str]:
+        """The files that could be committed: the package's, and others that git does not ignore."""
+        own = f"{self.package_dir}/"
+        return [p for p in self.files.paths if p.startswith(own) or not self.repository.ignores(p)]
+
+    @cached_property
+    def python_files(self) -> list[PythonFile]:
+        return [f for p in self.paths if p.endswith(".py") and (f := self.files.python(p))]
+
+    @cached_property
+    def package_files(self) -> list[PythonFile]:
+        """The Python files that a run may import: no tests, scripts or DAGs."""
+        return [file for file in self.python_files if file.path.startswith(f"{self.package_dir}/")]
+
+    @cached_property
+    def notebooks(self) -> list[Notebook]:
+        return [n for p in self.paths if p.endswith(".ipynb") and (n := self.files.notebook(p))]
+
+    @cached_property
+    def ci_files(self) -> list[SourceFile]:
+        """Its own, and those of the repository that it lies in, whose paths start with `../`."""
+        paths = [*filter(is_ci_file, self.paths), *repository_ci_files(self.files)]
+        return [source for path in paths if (source := self.files.read(path))]
+
+    @cached_property
+    def scripts(self) -> list[SourceFile]:
+        """Shell scripts, Makefiles, Dockerfiles, CI files, and other YAML outside the config."""
+        conf = f"{self.settings.conf_source}/"
+        paths = [p for p in self.paths if not p.startswith(conf) and is_script(p, self.files)]
+        read = [source for path in paths if (source := self.files.read(path))]
+        return list(dict.fromkeys([*read, *self.ci_files]))
+
+    @cached_property
+    def command_lines(self) -> list[commands.CommandLine]:
+        """Every call of `keelway` or `kedro` in scripts, config, Python files and notebooks."""
+        found = [line for book in self.notebooks for line in commands.in_notebook(book)]
+        for source in (*self.scripts, *(file.source for file in self.config_files)):
+            if commands.MENTION.search(source.text):
+                found += commands.in_script(source)
+        for file in self.python_files:
+            found += commands.in_python(file)
+        return sorted(found, key=lambda line: line.position)
+
+    @cached_property
+    def settings(self) -> Settings:
+        return read_settings(self._machine, self.files, f"{self.package_dir}/settings.py")
+
+    @cached_property
+    def config_paths(self) -> list[str]:
+        """Every file in the config folder, of any kind, whether git ignores it or not."""
+        folder = self.settings.conf_source
+        if "://" in folder or not (self.root / folder).resolve().is_relative_to(
+            self.files.boundary
+        ):
+            position = Position(f"{self.package_dir}/settings.py", 1)
+            self.files.report(position, "its CONF_SOURCE lies outside the repository")
+            return []
+        return self.files.under(folder)
+
+    @cached_property
+    def config_files(self) -> list[ConfigFile]:
+        """The YAML and JSON files among `config_paths` that could be read."""
+        found = []
+        for path in self.config_paths:
+            if path.lower().endswith(STRUCTURED) and not re.search(r"/\.[^/]*$", path):
+                source, document = self.files.read(path), self.files.yaml(path)
+                if source and document:
+                    found.append(ConfigFile(source, document, self.environment_of(path)))
+        return found
+
+    def environment_of(self, path: str) -> str:
+        folder, slash, _ = posixpath.relpath(path, self.settings.conf_source).partition("/")
+        return folder if slash else ""
+
+    @cached_property
+    def environments(self) -> dict[str, Environment]:
+        return read_environments(self)
+
+    @cached_property
+    def catalogs(self) -> dict[str, Catalog]:
+        """By environment."""
+        return {name: Catalog(each, self.pipelines) for name, each in self.environments.items()}
+
+    def catalogs_but(self, environments: Container[str]) -> list[Catalog]:
+        """All of them if none would be left, since a project must be judged somewhere."""
+        others = [catalog for name, catalog in self.catalogs.items() if name not in environments]
+        return others or list(self.catalogs.values())
+
+    @cached_property
+    def may_add_datasets(self) -> bool:
+        """Whether its own code may put datasets or parameters in the catalog during a run."""
+        classes = self.settings.values
+        if classes.keys() & {"DATA_CATALOG_CLASS", "CONTEXT_CLASS"} or self.settings.has_own_loader:
+            return True
+        return any(
+            _CATALOG_HOOK.search(file.source.text) and _ADDITION.search(file.source.text)
+            for file in self.package_files
+        )
+
+    @property
+    def datasets(self) -> list[Dataset]:
+        """Once for each environment: its catalog entries, and what factories give to nodes."""
+        return [each for catalog in self.catalogs.values() for each in catalog.datasets.values()]
+
+    @property
+    def registry_position(self) -> Position:
+        path = f"{self.package_dir}/pipeline_registry.py"
+        source = self.files.read(path) if self.files.exists(path) else None
+        if source is None:
+            return self.metadata_position("package_name")
+        return source.find(r"^def register_pipelines")
+
+    @cached_property
+    def uses_find_pipelines(self) -> bool:
+        calls = (
+            file.qualified(c.func) for file in self.package_files for c in file.nodes(ast.Call)
+        )
+        return any(name.endswith(".find_pipelines") for name in calls)
+
+    @cached_property
+    def pipelines(self) -> Pipelines:
+        if not self.package_name:
+            return Pipelines(is_hidden=True)
+        static = evaluate_pipelines(self._machine, self.registry_position)
+        if self.deep is None:
+            return static
+        from keelway_policies.model.deep import import_pipelines
+
+        return import_pipelines(self.root, self.deep, static, self.registry_position)
+
+    @cached_property
+    def _machine(self) -> Machine:
+        return Machine(self.files, self.source_dir, self.package_name)

@@ -1,0 +1,46 @@
+"""What git says about a project's files."""
+
+import os
+from functools import cached_property
+from pathlib import Path
+
+from keelway.errors import KeelwayError
+
+
+def repository_root(folder: Path) -> Path | None:
+    folder = folder.resolve()
+    return next((f for f in (folder, *folder.parents) if os.path.lexists(f / ".git")), None)
+
+
+class Repository:
+    """Outside a repository nothing is tracked or ignored. If git fails, all counts as tracked."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def tracks(self, path: str) -> bool:
+        return self._tracked is None or path in self._tracked
+
+    def ignores(self, path: str) -> bool:
+        ends = [index + 1 for index, character in enumerate(path) if character == "/"]
+        return any(path[:end] in self._ignored for end in [*ends, len(path)])
+
+    @cached_property
+    def _tracked(self) -> set[str] | None:
+        return self._list()
+
+    @cached_property
+    def _ignored(self) -> set[str]:
+        return self._list("--others", "--ignored", "--exclude-standard", "--directory") or set()
+
+    def _list(self, *options: str) -> set[str] | None:
+        if repository_root(self._root) is None:
+            return set()
+        from keelway_starters.git import git
+
+        try:
+            # A repository's own config could name a monitor program, which git would run.
+            listing = git("-c", "core.fsmonitor=false", "ls-files", "-z", *options, cwd=self._root)
+        except KeelwayError:
+            return None
+        return set(listing.split("\0"))

@@ -1,0 +1,48 @@
+"""A file's text, with the arithmetic between offsets and lines."""
+
+import json
+import re
+from bisect import bisect_right
+from functools import cached_property
+
+from keelway.errors import Position
+from keelway_policies.findings import Edit
+
+
+class SourceFile:
+    """`text` has no BOM and keeps its line ends; `encode` gives the same bytes back."""
+
+    def __init__(self, path: str, content: bytes) -> None:
+        self.path = path
+        self.content = content
+        self._encoding = json.detect_encoding(content)
+
+    @cached_property
+    def text(self) -> str:
+        return self.content.decode(self._encoding, "surrogateescape")
+
+    def encode(self, text: str) -> bytes:
+        return text.encode(self._encoding, "surrogateescape")
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return re.split(r"\r\n|\r|\n", self.text)
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in re.finditer(r"\r\n|\r|\n", self.text))]
+
+    def position(self, offset: int) -> Position:
+        return Position(self.path, bisect_right(self._line_starts, offset))
+
+    def offset(self, line: int, column: int = 0) -> int:
+        """The offset in `text` of a line, counted from 1, and a character in it, from 0."""
+        return self._line_starts[line - 1] + column
+
+    def find(self, pattern: str) -> Position:
+        """The first line that matches a regular expression, or else the first line."""
+        match = re.search(pattern, self.text, re.MULTILINE)
+        return self.position(match.start() if match else 0)
+
+    def edit(self, start: int, end: int, text: str) -> Edit:
+        return Edit(self.path, start, end, text)

@@ -1,0 +1,60 @@
+"""Fetches a policy from a path, a git repository or an fsspec URL."""
+
+import re
+import tempfile
+from pathlib import Path
+from typing import IO
+
+from keelway.errors import KeelwayError
+from keelway_policies.errors import PolicyError
+
+_LARGEST_POLICY_MB = 4
+_DEFAULT_FILE = "policy.yml"
+_GIT_URL = re.compile(r"git\+(.+)|(git@.+|.+://.+\.git(?:[@#].*)?)")
+
+
+def fetch(source: str) -> tuple[bytes, str]:
+    """The policy's content, and a name for messages that holds no password or query."""
+    name = re.sub(r"(?<=://)[^/]*@|(?<=.)\?.*", "", source) if "://" in source else source
+    try:
+        if match := _GIT_URL.fullmatch(source):
+            return _from_git(match[1] or match[2]), name
+        if "://" in source:
+            import fsspec
+
+            with fsspec.open(source, "rb") as remote:
+                return _limited(remote), name
+        return _from_path(Path(source).expanduser()), name
+    except Exception as error:  # Each storage library has its own kinds of failure.
+        cause = "there is no such file" if isinstance(error, FileNotFoundError) else str(error)
+        raise PolicyError(
+            f"Cannot read the policy {name}: {cause.replace(source, name).rstrip('.')}. "
+            "Check --policy or KEELWAY_POLICY."
+        ) from None
+
+
+def _from_path(path: Path) -> bytes:
+    with open(path / _DEFAULT_FILE if path.is_dir() else path, "rb") as file:
+        return _limited(file)
+
+
+def _from_git(location: str) -> bytes:
+    """`URL[@REVISION][#FILE]`."""
+    from keelway_starters.git import git
+
+    location, _, file = location.partition("#")
+    # An @ before the first slash of the path belongs to a user name.
+    match = re.fullmatch(r"((?:.+?://)?[^/]*/[^@]*)@(.+)", location)
+    url, revision = match.groups() if match and not match[1].endswith(":/") else (location, "HEAD")
+    with tempfile.TemporaryDirectory() as folder:
+        git("init", "--quiet", cwd=folder)
+        git("fetch", "--quiet", "--depth=1", "--", url, revision, cwd=folder)
+        git("checkout", "--quiet", "FETCH_HEAD", cwd=folder)
+        return _from_path(Path(folder, file))
+
+
+def _limited(file: IO[bytes]) -> bytes:
+    content = file.read((_LARGEST_POLICY_MB << 20) + 1)
+    if len(content) > _LARGEST_POLICY_MB << 20:
+        raise KeelwayError(f"it is larger than {_LARGEST_POLICY_MB} MB")
+    return content

@@ -1,0 +1,52 @@
+import re
+from collections.abc import Iterator
+
+from keelway.errors import listed
+from keelway_policies.findings import Finding, Severity
+from keelway_policies.model import ProjectModel
+from keelway_policies.model.nodes import label_of, position_of
+from keelway_policies.policy import Policy
+from keelway_policies.rules.registry import rule
+from keelway_policies.spelling import Speller
+
+
+@rule(
+    "missing-parameter",
+    severity=Severity.ERROR,
+    example="""
+        Node(split, ["table", "params:test_sise"], ["train", "test"])  # the file has test_size
+    """,
+    fix="Correct the name, or give the parameter a value in `parameters.yml`.",
+)
+def missing_parameter(project: ProjectModel, policy: Policy) -> Iterator[Finding]:
+    """Every parameter that a node reads has a value.
+
+    A run stops without it. A parameter that a committed command passes with `--params` counts as
+    given. It is only a warning in the same cases as `missing-input`.
+    """
+    deployed = [
+        catalog.environment for catalog in project.catalogs_but(policy.scratch_environments)
+    ]
+    deployed = [each for each in deployed if "parameters" not in each.unreadable]
+    given = " ".join(line.option("--params") or "" for line in project.command_lines)
+    speller = None
+    for node in project.pipelines.nodes:
+        for name in node.inputs:
+            key = name.removeprefix("params:")
+            lacking = [e.name for e in deployed if key != name and not e.has_parameter(key)]
+            if not lacking or re.search(rf"(^|[ ,]){re.escape(key)}[=:.]", given):
+                continue
+            is_nowhere = not any(e.has_parameter(key) for e in project.environments.values())
+            is_certain = is_nowhere and name in project.pipelines.default_inputs
+            speller = speller or Speller(deployed[0].parameter_names)
+            match = is_nowhere and speller.nearest(key)
+            yield Finding(
+                position_of(node),
+                f"Node '{label_of(node)}' reads '{name}', which is not among the parameters"
+                f"{'' if is_nowhere else f' in {listed(lacking)}'}.",
+                f"Did you mean 'params:{match}'?" if match else "Add it to parameters.yml.",
+                subject=name,
+                severity=Severity.ERROR
+                if is_certain and not project.may_add_datasets
+                else Severity.WARNING,
+            )

@@ -1,0 +1,45 @@
+from collections.abc import Iterator
+
+from keelway_policies.findings import Finding, Severity
+from keelway_policies.model import ProjectModel
+from keelway_policies.model.walk import LEAVES_REPOSITORY
+from keelway_policies.policy import Policy
+from keelway_policies.rules.registry import rule
+
+
+@rule(
+    "unreadable-file",
+    severity=Severity.ERROR,
+    minimal=Severity.ERROR,
+    example="""
+        # conf/base/catalog.yml
+        flights: {type: pandas.CSVDataset
+    """,
+    fix="Correct the file, or move it out of the project.",
+)
+def unreadable_file(project: ProjectModel, policy: Policy) -> Iterator[Finding]:
+    """Every file that the gate needs can be read.
+
+    What the gate cannot read, it cannot pass: broken Python, YAML or TOML, a key written twice, a
+    file over the size limit, a loop of symbolic links, or a link out of the repository. A script
+    or notebook outside the package and the config folder is only a warning, since no run reads it.
+    """
+    _ = project.python_files, project.notebooks, project.scripts, project.config_files
+    _ = project.requirements, project.environments, project.pipelines
+    needed = (f"{project.package_dir}/", f"{project.settings.conf_source}/")
+    for path, (position, cause) in project.files.problems.items():
+        is_needed = f"{path}/".startswith(needed) or any(n.startswith(f"{path}/") for n in needed)
+        if cause == LEAVES_REPOSITORY and project.files.is_folder(path) and not is_needed:
+            continue
+        is_scratch = path.endswith((".py", ".ipynb")) and not is_needed
+        yield Finding(
+            position,
+            f"This file cannot be checked: {cause}.",
+            subject=path,
+            severity=Severity.WARNING if is_scratch else Severity.ERROR,
+        )
+    for notebook in project.notebooks:
+        for cell in notebook.cells:
+            if cell.is_python and cell.tree is None:
+                message = "This cell cannot be checked: it is not valid Python."
+                yield Finding(cell.position(1), message, severity=Severity.NOTE)
