@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -166,3 +168,18 @@ def test_any_text_gives_nodes_or_a_message(texts):
         assert outcome(select, ALL, REGISTERED, [text], [])
         imported = {name: REGISTERED[name] for name in names_in(text) if name in REGISTERED}
         assert outcome(combine, text, imported) == outcome(combine, text, REGISTERED)
+
+
+@given(st.lists(st.text(max_size=12), min_size=3, max_size=3), st.sampled_from(["{}", "{}{}{}"]))
+def test_text_of_any_alphabet_gives_nodes_or_a_message(texts, shape):
+    for text in (shape.format(*texts), "{}+train+{}".format(*texts), "tag:[{}-{}]".format(*texts)):
+        with suppress(InvalidValueError):
+            assert set(select(ALL, REGISTERED, [text], []).nodes) <= set(ALL.nodes)
+        with suppress(InvalidValueError):
+            assert combine(text, REGISTERED).nodes
+
+
+@pytest.mark.parametrize("piece", ["*a", "+", "9", "[", "a:", "@"])
+def test_a_very_long_selector_ends_in_a_message(piece):
+    with pytest.raises(InvalidValueError):
+        select(ALL, REGISTERED, [piece * 3000 + "!"], [])

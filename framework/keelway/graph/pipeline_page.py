@@ -10,12 +10,7 @@ from keelway.graph.page import counted, duration, render_page
 
 # Past this many nodes the whole graph is too small to read, so the page opens folded.
 _MOST_NODES_UNFOLDED = 30
-_TONES: dict[str, Tone] = {
-    "succeeded": "good",
-    "failed": "bad",
-    "skipped": "idle",
-    "not run": "idle",
-}
+_TONES: dict[str, Tone] = {"finished": "good", "failed": "bad", "skipped": "idle"}
 
 
 def to_html(flow: Flow) -> str:
@@ -30,7 +25,9 @@ def to_html(flow: Flow) -> str:
         _views(flow),
         flow=flow,
         size=f"{counted(len(flow.steps), 'node')} · {counted(len(flow.datasets), 'dataset')}",
-        statuses=[(status, count, _tone(status)) for status, count in statuses.most_common()],
+        statuses=[
+            (status, count, _TONES.get(status, "info")) for status, count in statuses.most_common()
+        ],
         slowest=[(step.name, duration(seconds)) for seconds, _, step in sorted(timed)[:-6:-1]],
     )
 
@@ -89,14 +86,14 @@ def _step_vertex(step: Step) -> Vertex:
         "Tags": ", ".join(step.tags),
         "Parameters": "\n".join(step.parameters),
     }
-    note = timing if status == "succeeded" else status
+    note = timing if status == "finished" else status
     return Vertex(
         f"step:{step.name}",
         "step",
         step.name,
         step.label,
         caption=" · ".join(filter(None, (step.namespace, note))),
-        tone=_tone(status),
+        tone=_TONES.get(status, ""),
         facts={title: text for title, text in facts.items() if text},
     )
 
@@ -118,11 +115,7 @@ def _namespaces(step: Step) -> list[str]:
     return list(accumulate(parts, lambda outer, inner: f"{outer}.{inner}"))
 
 
-def _tone(status: str) -> Tone:
-    return _TONES.get(status, "warn") if status else ""
-
-
 def _worst(steps: list[Step]) -> Tone:
-    tones = {_tone(step.result.status) if step.result else "" for step in steps}
-    order: tuple[Tone, ...] = ("bad", "warn", "", "good", "idle")
+    tones = {_TONES.get(step.result.status, "") if step.result else "" for step in steps}
+    order: tuple[Tone, ...] = ("bad", "", "good", "idle")
     return next(tone for tone in order if tone in tones)
