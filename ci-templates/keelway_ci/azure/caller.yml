@@ -1,0 +1,4 @@
+trigger: [main, master]
+
+jobs:
+  - template: .azure/keelway.yml
