@@ -1,0 +1,61 @@
+"""Calls a validator, and gives whatever it raises or returns one meaning."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from keelway.io.validator_errors import DataValidationError
+from keelway.io.validator_lookup import Validator
+
+Check = Callable[[Any, str | None], Any]
+
+
+def checked(
+    validator: Validator, path: str, name: str, mode: str, data: Any, part: str | None = None
+) -> Any:
+    """The data as the validator hands it on, or a `DataValidationError` that names the dataset."""
+    try:
+        return _outcome(validator.validate(data), data)
+    except Exception as error:
+        report = error if isinstance(error, DataValidationError) else None
+        message = report.message if report else f"{type(error).__name__}: {error}"
+        raise DataValidationError(
+            message if part is None else f"in {part}, {message}",
+            dataset_name=name,
+            mode=mode,
+            validator=path,
+            failures=report.failures if report else None,
+            error_type=report.error_type if report else None,
+        ) from (report.__cause__ if report else error)
+
+
+def _outcome(result: Any, data: Any) -> Any:
+    """A validator that answers yes or no must not have its answer taken for the data."""
+    if _is_boolean(result) and not _is_boolean(data):
+        if not result:
+            raise DataValidationError("the validator returned False.")
+        return data
+    return data if result is None else result
+
+
+def _is_boolean(value: Any) -> bool:
+    # NumPy's, which `(frame.x > 0).all()` gives, is no subclass of Python's.
+    return type(value).__name__ in ("bool", "bool_")
+
+
+def by_parts(validator: Validator, data: Any, check: Check) -> Any:
+    """A table's schema holds for each partition, sheet or chunk. Lazy parts stay lazy."""
+    if getattr(validator, "checks_one_table", False):
+        if isinstance(data, dict):
+            return {key: _part(check, f"'{key}'", part) for key, part in data.items()}
+        if isinstance(data, Iterator):
+            return (check(chunk, f"chunk {number}") for number, chunk in enumerate(data, 1))
+    return check(data, None)
+
+
+def _part(check: Check, label: str, part: Any) -> Any:
+    return partial(_lazy_part, check, label, part) if callable(part) else check(part, label)
+
+
+def _lazy_part(check: Check, label: str, load: Callable[[], Any]) -> Any:
+    return check(load(), label)

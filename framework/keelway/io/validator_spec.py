@@ -1,0 +1,73 @@
+"""What a catalog entry says under `validator`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from keelway.errors import did_you_mean
+from keelway.io.validator_errors import ValidationConfigurationError
+
+_MODES = ("load", "save")
+_DEFAULTS: dict[str, Any] = {
+    "on": list(_MODES),
+    "severity": "error",
+    "enabled": True,
+    "skip_load_after_save": False,
+    "options": {},
+}
+
+
+@dataclass(frozen=True)
+class ValidatorSpec:
+    """`class_path` is a dotted path, or a published contract as `name@version`."""
+
+    class_path: str
+    on: tuple[str, ...] = _MODES
+    severity: str = "error"
+    enabled: bool = True
+    skip_load_after_save: bool = False
+    options: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def from_dataset_config(cls, ds_name: str, config: Any) -> "ValidatorSpec":
+        """Read the short form, which is the class path alone, or the long form."""
+        written = {"class": config} if isinstance(config, str) else config
+        if not isinstance(written, Mapping):
+            fault = "Name one validator, as a dotted path, as name@version, or under 'class'."
+            raise ValidationConfigurationError(f"The validator of '{ds_name}': {fault}")
+        # YAML 1.1 reads a bare `on` as true.
+        settings = _DEFAULTS | {"on" if key is True else key: it for key, it in written.items()}
+        if isinstance(settings["on"], str):
+            settings["on"] = [settings["on"]]
+        settings["options"] = settings["options"] or {}
+        if fault := _fault(settings):
+            raise ValidationConfigurationError(f"The validator of '{ds_name}': {fault}")
+        settings["on"] = tuple(mode for mode in _MODES if mode in settings["on"])
+        return cls(settings.pop("class").strip(), **settings)
+
+    def to_config(self) -> str | dict[str, Any]:
+        """The shortest form that says the same."""
+        settings = {key: getattr(self, key) for key in _DEFAULTS} | {"on": list(self.on)}
+        changed = {key: value for key, value in settings.items() if value != _DEFAULTS[key]}
+        return {"class": self.class_path, **changed} if changed else self.class_path
+
+
+def _fault(settings: dict[Any, Any]) -> str:
+    known = ["class", *_DEFAULTS]
+    for key in settings:
+        if key not in known:
+            hint = did_you_mean(str(key), known) or f" The settings are {', '.join(known)}."
+            return f"There is no setting '{key}'.{hint}"
+    if not isinstance(settings.get("class"), str) or not settings["class"].strip():
+        return "Give 'class' a dotted path, such as my_project.schemas.Flights, or name@version."
+    on = settings["on"]
+    if not isinstance(on, list | tuple) or not on or any(mode not in _MODES for mode in on):
+        return f"'on' is {on!r}. Write [load], [save] or [load, save]."
+    if settings["severity"] not in ("error", "warn"):
+        return f"'severity' is {settings['severity']!r}. Write error or warn."
+    for key in ("enabled", "skip_load_after_save"):
+        if not isinstance(settings[key], bool):
+            return f"'{key}' is {settings[key]!r}. Write true or false, without quotes."
+    if not isinstance(settings["options"], Mapping):
+        return "'options' must hold names and values, such as {lazy: true}."
+    return ""

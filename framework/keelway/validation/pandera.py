@@ -1,0 +1,85 @@
+"""Pandera schemas as validators, for pandas, Polars and Spark frames."""
+
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from keelway.io.validator_errors import CheckFailure, DataValidationError
+from keelway.validation.pandera_reports import failures_in, spark_failures
+
+
+def adapt(target: Any, options: dict[str, Any]) -> "PanderaValidator | None":
+    return PanderaValidator(target, **options) if is_schema(target) else None
+
+
+def is_schema(target: Any) -> bool:
+    return any(module.startswith("pandera.api.") for module in _lineage(target))
+
+
+def schema_of(target: Any) -> Any:
+    """The schema object of a `DataFrameModel`, or the schema itself."""
+    return target.to_schema() if isinstance(target, type) else target
+
+
+def _lineage(value: Any) -> Iterator[str]:
+    return (cls.__module__ for cls in (value if isinstance(value, type) else type(value)).__mro__)
+
+
+def library_of(value: Any) -> str | None:
+    """Whose frame this is, or whose frames a schema is for. It imports none of them."""
+    for module in _lineage(value):
+        name = module.removeprefix("pandera.api.").partition(".")[0]
+        if name in ("pandas", "polars", "pyspark") and not module.startswith("pyspark.pandas"):
+            return name
+    return None
+
+
+class PanderaValidator:
+    """With `lazy`, every failed check is reported and not only the first."""
+
+    checks_one_table = True
+
+    def __init__(
+        self,
+        schema: Any,
+        lazy: bool = True,
+        head: int | None = None,
+        tail: int | None = None,
+        sample: int | None = None,
+        random_state: int | None = None,
+    ) -> None:
+        self._schema = schema_of(schema)
+        self._library = library_of(self._schema)
+        rows = {"head": head, "tail": tail, "sample": sample, "random_state": random_state}
+        self._options = {"lazy": lazy} | {key: it for key, it in rows.items() if it is not None}
+
+    def validate(self, data: Any) -> Any:
+        library = library_of(data)
+        if library and self._library and library != self._library:
+            raise DataValidationError(
+                f"the schema is for {self._library} frames, but the data is a {library} one. "
+                f"Build the schema with pandera.{library}."
+            )
+        errors = sys.modules["pandera.errors"]
+        try:
+            if library == "pyspark":
+                return self._validate_spark(data)
+            if library == "polars" and hasattr(data, "collect"):
+                # Pandera checks only the column types of a lazy frame, and passes any values.
+                return self._schema.validate(data.collect(), **self._options).lazy()
+            return self._schema.validate(data, **self._options)
+        except (errors.SchemaError, errors.SchemaErrors) as error:
+            raise _failed(failures_in(error, data)) from error
+
+    def _validate_spark(self, frame: Any) -> Any:
+        # Pandera leaves its verdict on the frame, and skips one that it has seen. A new frame
+        # over the same plan carries no earlier verdict.
+        checked = self._schema.validate(frame.select("*"), **self._options)
+        if report := checked.pandera.errors:
+            raise _failed(spark_failures(report)) from ValueError(dict(report))
+        return checked
+
+
+def _failed(failures: list[CheckFailure]) -> DataValidationError:
+    count = "1 check" if len(failures) == 1 else f"{len(failures)} checks"
+    return DataValidationError(f"{count} failed.", failures=failures)

@@ -1,0 +1,43 @@
+"""Pydantic models as validators, for a document, a list of records or the rows of a frame."""
+
+from typing import Any
+
+from keelway.io.validator_errors import DataValidationError
+from keelway.validation.models import pydantic_failures
+from keelway.validation.pandera import library_of
+from keelway.validation.parameters import is_pydantic_model
+
+
+def adapt(target: Any, options: dict[str, Any]) -> "PydanticValidator | None":
+    return PydanticValidator(target, **options) if is_pydantic_model(target) else None
+
+
+class PydanticValidator:
+    """Hands the data on as it came, since a JSON or YAML dataset could not save a model."""
+
+    def __init__(self, model: Any, strict: bool | None = None) -> None:
+        self._model = model
+        self._strict = strict
+
+    def validate(self, data: Any) -> Any:
+        from pydantic import RootModel, TypeAdapter, ValidationError
+
+        records, model = _records(data), self._model
+        is_many = isinstance(records, list) and not issubclass(model, RootModel)
+        try:
+            TypeAdapter(list[model] if is_many else model).validate_python(  # type: ignore[valid-type]
+                records, strict=self._strict
+            )
+        except ValidationError as error:
+            raise DataValidationError(
+                f"the data does not fit {model.__name__}.",
+                failures=pydantic_failures(error.errors()),
+            ) from error
+        return data
+
+
+def _records(data: Any) -> Any:
+    library = library_of(data)
+    if library == "pandas":
+        return data.astype(object).where(data.notna(), None).to_dict("records")
+    return data.lazy().collect().to_dicts() if library == "polars" else data
