@@ -1,0 +1,108 @@
+"""`keelway tenant`: look at the tenants file, and test it against the cloud."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from keelway.tenancy import Tenant
+
+_tenants_option = click.option(
+    "--tenants",
+    "path",
+    metavar="FILE",
+    envvar="KEELWAY_TENANTS",
+    show_envvar=True,
+    required=True,
+    help="The tenants file.",
+)
+
+
+@click.group()
+def tenant() -> None:
+    """List and verify tenants, and print their IAM policies."""
+
+
+@tenant.command("list")
+@_tenants_option
+def list_tenants(path: str) -> None:
+    """Print each tenant's name, region and root."""
+    from keelway.tenancy import read_tenants
+
+    rows = [
+        (each.name, each.region or "-", each.storage[0]) for each in read_tenants(path).values()
+    ]
+    names, regions = (max((len(row[column]) for row in rows), default=0) for column in (0, 1))
+    for name, region, root in rows:
+        click.echo(f"{name:{names}}  {region:{regions}}  {root}")
+
+
+@tenant.command()
+@click.argument("name")
+@_tenants_option
+def show(name: str, path: str) -> None:
+    """Print a tenant's entry as Keelway understands it."""
+    from dataclasses import asdict
+
+    import yaml
+
+    from keelway.masking import mask
+
+    entry = {key: value for key, value in asdict(_named(name, path)).items() if value}
+    click.echo(mask(yaml.safe_dump(entry, sort_keys=False, allow_unicode=True)), nl=False)
+
+
+@tenant.command()
+@click.argument("name")
+@_tenants_option
+def policy(name: str, path: str) -> None:
+    """Print the IAM policy that limits a tenant's credentials."""
+    import json
+
+    click.echo(json.dumps(_named(name, path).role.policy(), indent=2))
+
+
+@tenant.command()
+@click.argument("names", nargs=-1)
+@_tenants_option
+@click.option("--offline", is_flag=True, help="Check the file only, and no role or bucket.")
+def verify(names: tuple[str, ...], path: str, offline: bool) -> None:
+    """Find overlapping storage, roles that cannot be assumed and buckets in the wrong region."""
+    from keelway.tenancy import TenantError, read_tenants
+    from keelway.tenancy.overlaps import overlaps
+    from keelway.tenancy.tenants_file import tenant_named
+
+    tenants = read_tenants(path)
+    chosen = {name: tenant_named(name, tenants, path) for name in names} or tenants
+    faults = []
+    for overlap in overlaps(tenants.values()):
+        if overlap.inner.tenant in chosen or overlap.outer.tenant in chosen:
+            if overlap.is_sharing:
+                click.echo(f"Note: {overlap}, so one reads what the other writes.")
+            else:
+                faults.append(f"{overlap}. Give each tenant a prefix of its own.")
+    if not offline:
+        faults += [fault for each in chosen.values() for fault in _cloud_faults(each)]
+    if faults:
+        raise TenantError("\n  ".join([f"{path} is not safe to use:", *faults]))
+    unchecked = " Roles and regions were not checked." if offline else ""
+    click.echo(f"No faults in {len(chosen)} of {len(tenants)} tenants.{unchecked}")
+
+
+def _cloud_faults(each: "Tenant") -> Iterator[str]:
+    from keelway.tenancy import TenantError
+
+    try:
+        with each.credentials():
+            for bucket in each.buckets():
+                if cause := each.role.bucket_fault(bucket):
+                    yield f"Tenant '{each.name}': {cause}"
+    except TenantError as error:
+        yield str(error)
+
+
+def _named(name: str, path: str) -> "Tenant":
+    from keelway.tenancy.tenants_file import read_tenants, tenant_named
+
+    return tenant_named(name, read_tenants(path), path)

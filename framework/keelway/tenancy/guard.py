@@ -1,0 +1,60 @@
+"""Refuses the locations that are not a tenant's. It stops mistakes; the role is the boundary."""
+
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+from keelway.tenancy.errors import TenantError
+from keelway.tenancy.places import Place, UnclearLocationError, place_of, places_reached
+
+
+class TenantGuard:
+    def __init__(
+        self, tenant: str, storage: Iterable[str], read_only: Iterable[str], unknown: Iterable[str]
+    ) -> None:
+        self._tenant = tenant
+        self._storage = [place_of(prefix) for prefix in storage]
+        self._read_only = [place_of(prefix) for prefix in read_only]
+        self._may_be_unknown = list(unknown)
+
+    def check(self, dataset: str, location: str | None, *, write: bool) -> None:
+        if location is None:
+            if not any(fnmatchcase(dataset, pattern) for pattern in self._may_be_unknown):
+                raise TenantError(
+                    f"Tenant '{self._tenant}' may not use dataset '{dataset}': its location cannot "
+                    "be told. The platform can list it under 'allow_unknown_locations' in the "
+                    "tenants file."
+                )
+            return
+        try:
+            reached = places_reached(location, contents=not write)
+            cause = next(filter(None, (self._fault(p, location, write) for p in reached)), None)
+        except UnclearLocationError as error:
+            cause = f"{error}. Write the location plainly."
+        if cause:
+            raise refusal(self._tenant, dataset, location, cause, write=write)
+
+    def owns(self, place: Place) -> bool:
+        """Whether the tenant may write here. A read-only prefix inside its storage stays so."""
+        return _within(place, self._storage) and not _within(
+            place, [inner for inner in self._read_only if _within(inner, self._storage)]
+        )
+
+    def _fault(self, place: Place, location: str, write: bool) -> str | None:
+        if self.owns(place):
+            return None
+        if _within(place, self._read_only):
+            return "that storage is read-only. Save under ${tenant:root}." if write else None
+        where = "it is" if str(place) == location else f"it leads to '{place}', which is"
+        storage = ", ".join(map(str, self._storage))
+        return f"{where} outside the tenant's storage ({storage}). Start it with ${{tenant:root}}."
+
+
+def refusal(tenant: str, dataset: str, location: str, cause: str, *, write: bool) -> TenantError:
+    action = "write" if write else "read"
+    return TenantError(
+        f"Tenant '{tenant}' may not {action} dataset '{dataset}' at '{location}': {cause}"
+    )
+
+
+def _within(place: Place, prefixes: list[Place]) -> bool:
+    return any(prefix.holds(place) for prefix in prefixes)

@@ -1,0 +1,56 @@
+"""Finds where one tenant's storage reaches into what is another's."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from keelway.tenancy.places import Place, place_of
+from keelway.tenancy.tenant import Tenant
+
+
+class Claim(NamedTuple):
+    tenant: str
+    # The key of the tenants file under which it stands.
+    key: str
+    place: Place
+
+    def __str__(self) -> str:
+        return f"the {self.key} of '{self.tenant}' ({self.place})"
+
+
+class Overlap(NamedTuple):
+    inner: Claim
+    outer: Claim
+
+    @property
+    def is_sharing(self) -> bool:
+        """One tenant may read what another writes, which the platform may well have meant."""
+        return "read_only" in (self.inner.key, self.outer.key)
+
+    def __str__(self) -> str:
+        return f"{self.inner} overlaps {self.outer}"
+
+
+def overlaps(tenants: Collection[Tenant]) -> Iterator[Overlap]:
+    claims = [claim for tenant in tenants for claim in _claims(tenant)]
+    written: dict[Place, list[Claim]] = defaultdict(list)
+    read: dict[Place, list[Claim]] = defaultdict(list)
+    for claim in claims:
+        (written if claim.key == "storage" else read)[claim.place].append(claim)
+    for inner in claims:
+        protocol, parts = inner.place
+        for length in range(1, len(parts) + 1):
+            place = Place(protocol, parts[:length])
+            around = written.get(place, [])
+            if inner.key == "storage":
+                # Two claims on one place are one overlap, whichever of them is met first.
+                same = length == len(parts)
+                around = [c for c in around if c < inner] if same else around + read.get(place, [])
+            yield from (Overlap(inner, outer) for outer in around if outer.tenant != inner.tenant)
+
+
+def _claims(tenant: Tenant) -> Iterator[Claim]:
+    conf = [tenant.conf_source] if tenant.conf_source else []
+    keys = {"storage": tenant.storage, "read_only": tenant.read_only, "conf_source": conf}
+    for key, prefixes in keys.items():
+        yield from (Claim(tenant.name, key, place_of(prefix)) for prefix in prefixes)

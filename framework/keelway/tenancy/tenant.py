@@ -1,0 +1,86 @@
+"""One tenant, and what a run asks of it."""
+
+from collections.abc import Collection, Iterable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from keelway.errors import did_you_mean
+from keelway.io import DataCatalog
+from keelway.tenancy.errors import TenantError
+from keelway.tenancy.guard import TenantGuard, refusal
+from keelway.tenancy.places import place_of
+from keelway.tenancy.roles import Role, aws_role, process_credentials
+
+
+@dataclass(frozen=True)
+class Tenant:
+    """An entry of the tenants file, with its local paths made absolute."""
+
+    name: str
+    storage: tuple[str, ...]
+    region: str | None = None
+    read_only: tuple[str, ...] = ()
+    conf_source: str | None = None
+    role_arn: str | None = None
+    role_allows: tuple[dict[str, list[str]], ...] = ()
+    allow_unknown_locations: tuple[str, ...] = ()
+
+    def setting(self, key: str) -> str:
+        """The value of `${tenant:key}`."""
+        settings = {"name": self.name, "root": self.storage[0], "region": self.region}
+        if key not in settings:
+            hint = did_you_mean(str(key), settings) or " Use name, root or region."
+            raise TenantError(f"There is no ${{tenant:{key}}}.{hint}")
+        if (value := settings[key]) is None:
+            raise TenantError(f"Tenant '{self.name}' has no region. Add one to the tenants file.")
+        return value
+
+    def guard(self) -> TenantGuard:
+        return TenantGuard(self.name, self.storage, self.read_only, self.allow_unknown_locations)
+
+    def credentials(self) -> AbstractContextManager[None]:
+        """Inside the block, a tenant with a role has that role's credentials and no others."""
+        return process_credentials.held(self, self.role if self.role_arn else None)
+
+    def check(
+        self, catalog: DataCatalog, dataset_names: Iterable[str], written: Collection[str] = ()
+    ) -> None:
+        """Refuse a run whose datasets leave the tenant's storage or region."""
+        guard = self.guard()
+        on_s3 = []
+        for name in sorted(dataset_names):
+            if (dataset := catalog.get(name)) is None:
+                continue
+            locations = dataset._locations()
+            for location in [None] if locations is None else locations:
+                guard.check(name, location, write=name in written)
+                if location and place_of(location).protocol == "s3":
+                    on_s3.append((name, location, dataset._init_call))
+        # Nothing is asked of the cloud until every location is known to be the tenant's.
+        for name, location, settings in on_s3:
+            if cause := self._cloud_fault(guard, location, settings):
+                raise refusal(self.name, name, location, cause, write=name in written)
+        # A dataset that appears later may use any of the tenant's buckets.
+        for bucket in self.buckets() if self.role_arn else ():
+            if cause := self.role.bucket_fault(bucket):
+                raise TenantError(f"Tenant '{self.name}' cannot run: {cause}")
+
+    def _cloud_fault(self, guard: TenantGuard, location: str, settings: Any) -> str | None:
+        if self.role_arn and (cause := self.role.settings_fault(settings)):
+            return cause
+        place = place_of(location)
+        # Read-only storage is shared by tenants of several regions.
+        if self.region and guard.owns(place):
+            return self.role.bucket_fault(place.parts[0], settings)
+        return None
+
+    def buckets(self) -> list[str]:
+        """The S3 buckets that the tenant writes to."""
+        places = map(place_of, self.storage)
+        return sorted({place.parts[0] for place in places if place.protocol == "s3"})
+
+    @cached_property
+    def role(self) -> Role:
+        return aws_role(self)

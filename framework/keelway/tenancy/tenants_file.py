@@ -1,0 +1,164 @@
+"""Reads the platform's tenants file, and picks the tenant of a run."""
+
+import os
+import re
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from keelway.config.reader import read_yaml
+from keelway.errors import did_you_mean, listed
+from keelway.tenancy.errors import TenantError
+from keelway.tenancy.overlaps import overlaps
+from keelway.tenancy.places import UnclearLocationError, is_url, place_of
+from keelway.tenancy.tenant import Tenant
+
+_KEYS = [field.name for field in fields(Tenant) if field.name != "name"]
+# A name becomes a folder and an STS session name.
+_NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,55}"
+FilePath = str | os.PathLike[str]
+
+
+def tenant_in_force(name: str | None = None, tenants_file: FilePath | None = None) -> Tenant | None:
+    """The tenant named here or by KEELWAY_TENANT. None only where there is no tenants file."""
+    name = name or os.environ.get("KEELWAY_TENANT")
+    fixed = os.environ.get("KEELWAY_TENANTS")
+    if fixed and tenants_file and os.path.realpath(fixed) != os.path.realpath(tenants_file):
+        raise TenantError(
+            f"KEELWAY_TENANTS puts {fixed} in force, and a run cannot replace it with "
+            f"{tenants_file}. Leave out --tenants."
+        )
+    path = fixed or tenants_file
+    if not path:
+        if name:
+            raise TenantError(
+                f"Tenant '{name}' was asked for, but there is no tenants file. "
+                "Give --tenants FILE or set KEELWAY_TENANTS."
+            )
+        return None
+    tenants = read_tenants(path)
+    if not name:
+        raise TenantError(
+            f"{path} is in force, so a run needs a tenant. Give --tenant NAME or set "
+            "KEELWAY_TENANT; 'keelway tenant list' shows the names."
+        )
+    tenant = tenant_named(name, tenants, path)
+    for overlap in overlaps(tenants.values()):
+        if not overlap.is_sharing and name in (overlap.inner.tenant, overlap.outer.tenant):
+            raise TenantError(f"{path}: {overlap}. Give each tenant a prefix of its own.")
+    return tenant
+
+
+def tenant_named(name: str, tenants: dict[str, Tenant], path: FilePath) -> Tenant:
+    if name not in tenants:
+        hint = did_you_mean(name, tenants) or f" It has {listed(tenants)}."
+        raise TenantError(f"{path} has no tenant '{name}'.{hint}")
+    return tenants[name]
+
+
+def read_tenants(path: FilePath) -> dict[str, Tenant]:
+    try:
+        content = Path(path).read_bytes()
+    except OSError as error:
+        raise TenantError(f"The tenants file {path} cannot be read: {error.strerror}.") from None
+    document = read_yaml(content, os.fspath(path))
+    if not isinstance(document.data, dict) or not document.data:
+        raise TenantError(f"{path} names no tenants. Write each name with its 'storage' under it.")
+    folder = os.path.dirname(os.path.abspath(path))
+    tenants: dict[str, Tenant] = {}
+    for name, entry in document.data.items():
+        if str(name).startswith("_"):  # A block to reuse through a YAML anchor.
+            continue
+        try:
+            tenant = _tenant(name, entry, folder)
+            if twin := tenants.get(name.casefold()):
+                raise _EntryError(f"Only letter case tells it from '{twin.name}'. Rename one.")
+        except _EntryError as error:
+            cause, *keys = error.args
+            position = document.locate(name, *keys) or document.locate(name) or path
+            raise TenantError(f"{position}: Tenant '{name}': {cause}") from None
+        tenants[name.casefold()] = tenant
+    return {tenant.name: tenant for tenant in tenants.values()}
+
+
+class _EntryError(Exception):
+    """Its arguments are the cause and, where there is one, the key at fault."""
+
+
+def _tenant(name: object, entry: Any, folder: str) -> Tenant:
+    if not isinstance(name, str):
+        raise _EntryError("YAML does not read this name as text. Put it in quotes.")
+    if not re.fullmatch(_NAME, name):
+        raise _EntryError("A name has at most 56 letters, digits, '-', '_' and '.'.")
+    if not isinstance(entry, dict):
+        raise _EntryError("It needs 'storage', indented under its name.")
+    for key in entry:
+        if key not in _KEYS:
+            hint = did_you_mean(str(key), _KEYS) or f" The keys are {', '.join(_KEYS)}."
+            raise _EntryError(f"There is no key '{key}'.{hint}", key)
+    storage, read_only = (
+        tuple(_prefix(text, key, folder) for text in _texts(entry, key))
+        for key in ("storage", "read_only")
+    )
+    if not storage:
+        raise _EntryError("It needs 'storage', the prefixes that it may read and write.")
+    region = _text(entry, "region", r"(?i)[a-z0-9-]+", "eu-central-1")
+    source = _text(entry, "conf_source", r".+", "s3://acme-conf/conf")
+    unknown = "allow_unknown_locations"
+    if isinstance(entry.get(unknown), bool):
+        entry = {**entry, unknown: ["*"] if entry[unknown] else []}
+    return Tenant(
+        name,
+        storage,
+        region and region.lower(),
+        read_only,
+        source and _prefix(source, "conf_source", folder),
+        _text(entry, "role_arn", r"arn:\S+", "arn:aws:iam::123456789012:role/acme"),
+        _grants(entry.get("role_allows") or []),
+        _texts(entry, unknown),
+    )
+
+
+def _text(entry: dict[str, Any], key: str, pattern: str, example: str) -> str | None:
+    if key not in entry:
+        return None
+    # An empty value is refused: a role or a region that a template left blank must not mean none.
+    if not (isinstance(entry[key], str) and re.fullmatch(pattern, entry[key].strip())):
+        raise _EntryError(f"'{key}' must be one value, such as {example}.", key)
+    return str(entry[key]).strip()
+
+
+def _texts(entry: dict[str, Any], key: str) -> tuple[str, ...]:
+    value = entry.get(key)
+    items = value if isinstance(value, list) else [] if value is None else [value]
+    if not all(isinstance(item, str) and item.strip() for item in items):
+        raise _EntryError(f"'{key}' must be a list of texts, none of them empty.", key)
+    if any(re.search(r"[,;]|\s(-\s|/|\w+://)", item) for item in items):
+        raise _EntryError(f"'{key}' has several values in one. Write them as [one, two].", key)
+    return tuple(item.strip() for item in items)
+
+
+def _prefix(text: str, key: str, folder: str) -> str:
+    # In an IAM policy these are wildcards and variables, and would widen it.
+    if re.search(r"[*?]|\$\{|::", text):
+        raise _EntryError(f"'{text}' must be a plain prefix, without *, ?, ${{…}} or '::'.", key)
+    if not is_url(text):
+        if re.match(r"\w\w+:", text) or (os.sep == "/" and "\\" in text):
+            raise _EntryError(f"'{text}' is neither a path here nor a URL like s3://bucket.", key)
+        text = os.path.abspath(os.path.join(folder, os.path.expanduser(text)))
+    try:
+        place = place_of(text)
+    except UnclearLocationError as error:
+        raise _EntryError(f"'{text}' cannot be a prefix: {error}.", key) from None
+    if not place.parts[0] or (place.protocol == "file" and len(place.parts) == 1):
+        raise _EntryError(f"'{text}' covers everything. Name a bucket or a folder.", key)
+    protocol, separator, rest = text.rstrip("/").rpartition("://")
+    return protocol.lower() + separator + rest
+
+
+def _grants(grants: object) -> tuple[dict[str, list[str]], ...]:
+    keys = {"actions", "resources"}
+    if isinstance(grants, list) and all(isinstance(g, dict) and set(g) == keys for g in grants):
+        return tuple({key: list(_texts(grant, key)) for key in grant} for grant in grants)
+    cause = "'role_allows' must be a list of {actions: [...], resources: [...]}."
+    raise _EntryError(cause, "role_allows")

@@ -1,0 +1,1 @@
+"""What a tenant needs from AWS, or from a store that speaks its protocols."""
