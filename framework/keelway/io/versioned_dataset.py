@@ -20,6 +20,8 @@ class AbstractVersionedDataset(AbstractDataset[Saved, Loaded], ABC):
 
     _found_version: str | None = None
     _new_version: str | None = None
+    # Set where a run repeats its own work, and so may find the version that it saved before.
+    _replaces_version = False
 
     def __init__(
         self,
@@ -90,7 +92,7 @@ class AbstractVersionedDataset(AbstractDataset[Saved, Loaded], ABC):
                 f"'{self._get_versioned_path(generate_timestamp())}', by way of another name."
             )
         path = self._get_versioned_path(version)
-        if self._exists_function(str(path)):
+        if not self._replaces_version and self._exists_function(str(path)):
             raise DatasetError(
                 f"'{path}' exists, and a saved version is never overwritten. "
                 "Save once in each run, or start a new session."
