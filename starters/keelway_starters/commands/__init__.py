@@ -1,0 +1,1 @@
+"""The commands. They import only click until they are called."""

@@ -1,0 +1,78 @@
+"""`.keelway-starter.yml`: what a project was rendered from, so that it can be upgraded."""
+
+import hashlib
+from dataclasses import asdict, dataclass, field
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import Any
+
+import yaml
+
+from keelway_starters.errors import StarterError
+from keelway_starters.yaml_file import check_format, parse_mapping
+
+RECORD_FILE = ".keelway-starter.yml"
+_HEADER = "# Written by `keelway new` and `keelway upgrade`. Commit it, and do not edit it.\n"
+_KINDS = {
+    "starter": str,
+    "platform_source": str,
+    "source": str | None,
+    "directory": str | None,
+    "revision": str | None,
+    "answers": dict,
+    "files": dict,
+    "pending": dict | None,
+}
+
+
+@dataclass(frozen=True)
+class Record:
+    """A starter at one revision, with a team's answers."""
+
+    starter: str
+    # Where the project installs Keelway from, in the form that follows `keelway @`.
+    platform_source: str
+    # A git URL or a folder. None for a starter inside Keelway or another installed package.
+    source: str | None = None
+    directory: str | None = None
+    # A commit, or the version of the package that holds the starter.
+    revision: str | None = None
+    # Only what the team chose. All else follows the starter's defaults, so that pins can move.
+    answers: dict[str, Any] = field(default_factory=dict)
+    files: dict[str, str] = field(default_factory=dict)
+    # An upgrade that stopped at conflicts.
+    pending: dict[str, Any] | None = None
+
+
+def file_hash(content: bytes) -> str:
+    """The same for both kinds of line ending, since git converts them on Windows."""
+    return "sha256:" + hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
+
+
+def read_record(project: Path) -> Record | None:
+    """None for a project that `keelway new` did not make."""
+    file = project / RECORD_FILE
+    return parse_record(file.read_bytes(), file) if file.is_file() else None
+
+
+def parse_record(content: bytes, file: Path = Path(RECORD_FILE)) -> Record:
+    data = parse_mapping(content, file)
+    check_format(file, data, _KINDS)
+    for path in map(str, data["files"]):
+        if not stays_inside(path):
+            raise StarterError(f"{file}: {path} is outside the project. Restore the file from git.")
+    return Record(**{key: data.get(key) for key in _KINDS})  # type: ignore[arg-type]
+
+
+def stays_inside(path: str) -> bool:
+    spellings = PurePosixPath(path), PureWindowsPath(path)
+    return not any(spelling.anchor or ".." in spelling.parts for spelling in spellings)
+
+
+def dump_record(record: Record) -> bytes:
+    data = {key: value for key, value in asdict(record).items() if value is not None}
+    text = yaml.safe_dump({"version": 1, **data}, sort_keys=False, allow_unicode=True, width=1000)
+    return (_HEADER + text).encode()
+
+
+def write_record(project: Path, record: Record) -> None:
+    (project / RECORD_FILE).write_bytes(dump_record(record))

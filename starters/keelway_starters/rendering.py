@@ -1,0 +1,99 @@
+"""Renders a starter at a revision, with given answers, in memory."""
+
+from dataclasses import replace
+from functools import cache as once
+from pathlib import Path
+
+from keelway import __version__
+from keelway.errors import did_you_mean
+from keelway.plugins import install_source
+from keelway_ci import ci_files
+from keelway_starters.aliases import aliases
+from keelway_starters.errors import SourceUnavailableError, StarterError
+from keelway_starters.layers import Layer, stack
+from keelway_starters.packaged import TEMPLATES, is_packaged
+from keelway_starters.record import Record, file_hash, stays_inside
+from keelway_starters.sources import fetch, fetch_platform, head_of
+from keelway_starters.template import File, Template
+
+
+def render(
+    wanted: Record, cache: Path, *, from_platform_source: bool = False
+) -> tuple[Record, dict[str, File]]:
+    """A project's files by path, and the record that describes them. No starter's script is run.
+
+    With no `revision`, the newest is taken. Keelway's own templates are the installed ones, or with
+    `from_platform_source` those of `wanted.platform_source`. What is fetched goes into `cache`, and
+    is not fetched again while that folder lasts.
+    """
+    layers, revision = layers_of(wanted, cache, from_platform_source)
+    files = files_of(Template(layers, wanted.answers, wanted.platform_source), wanted)
+    hashes = {path: file_hash(files[path].content) for path in sorted(files)}
+    return replace(wanted, revision=revision, files=hashes, pending=None), files
+
+
+def layers_of(
+    wanted: Record, cache: Path, from_platform_source: bool = False
+) -> tuple[list[Layer], str | None]:
+    """The layers of a starter, and the revision that they turned out to have."""
+    cache.mkdir(parents=True, exist_ok=True)
+    cache = cache.resolve()
+    is_own = wanted.source is None and is_packaged(wanted.starter)
+    templates, revision = TEMPLATES, None
+    if from_platform_source:
+        pinned = wanted.revision if is_own else None
+        try:
+            templates, revision = fetch_platform(wanted.platform_source, pinned, cache)
+        except SourceUnavailableError:
+            if is_own or any(map(_is_packaged_layer, layers_of(wanted, cache)[0])):
+                raise
+    if is_own:
+        folder = templates / wanted.starter
+        revision = (revision or wanted.revision) if from_platform_source else installed_revision()
+    elif wanted.source is None:
+        folder, revision = _installed(wanted)
+    else:
+        folder, revision = fetch(wanted.source, wanted.revision, cache)
+        if (
+            not stays_inside(wanted.directory or "")
+            or not (folder / (wanted.directory or "")).is_dir()
+        ):
+            raise StarterError(f"{wanted.source} has no folder '{wanted.directory}'.")
+        folder /= wanted.directory or ""
+    return stack(folder, wanted.answers, templates), revision
+
+
+def _is_packaged_layer(layer: Layer) -> bool:
+    return layer.folder.is_relative_to(TEMPLATES.resolve())
+
+
+@once
+def installed_revision() -> str:
+    """The commit that this Keelway was installed from or, failing that, its version."""
+    source = install_source() or ""
+    if source.startswith("git+"):
+        return source.partition("#")[0].rpartition("@")[2]
+    return head_of(TEMPLATES) or __version__
+
+
+def _installed(wanted: Record) -> tuple[Path, str]:
+    known = aliases()
+    if wanted.starter not in known:
+        raise SourceUnavailableError(
+            f"No installed package offers the starter '{wanted.starter}'."
+            f"{did_you_mean(wanted.starter, known)} See `keelway starter list`."
+        )
+    starter, distribution, version = known[wanted.starter]
+    if wanted.revision not in (None, version):
+        raise SourceUnavailableError(
+            f"The starter '{wanted.starter}' comes with {distribution} {version}, "
+            f"so its revision {wanted.revision} cannot be had."
+        )
+    return Path(starter.template_path, starter.directory or ""), version
+
+
+def files_of(template: Template, record: Record) -> dict[str, File]:
+    """The starter's files, and the CI files that `--ci` asked for."""
+    provider = record.answers.get("_ci")
+    texts = ci_files(provider, record.platform_source) if provider else {}
+    return {path: File(text.encode()) for path, text in texts.items()} | template.files()
