@@ -1,0 +1,158 @@
+"""Fills in `${…}`.
+
+Importing OmegaConf takes longer than a small run does, so the everyday forms, `${a.b}` and
+`${resolver:word}`, are filled in here. Any other value goes to OmegaConf whole.
+"""
+
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from keelway.config.errors import ConfigError
+from keelway.errors import Position, did_you_mean
+
+if TYPE_CHECKING:
+    from keelway.config.full_grammar import FullGrammar
+
+Keys = tuple[Any, ...]
+Resolvers = Mapping[str, Callable[..., Any]]
+MOST_INTERPOLATED = 20_000_000
+
+_KEY = r"(\.*)([A-Za-z_][\w-]*(?:\.[\w-]+)*)"
+_WORD = r"(?!(?i:true|false|null|inf|nan) *[,}])[A-Za-z_][\w./-]*"
+_REFERENCE = re.compile(rf"\$\{{{_KEY}\}}")
+_EVERYDAY = re.compile(
+    rf"\$\{{(?:{_KEY}|(globals|runtime_params|tenant|oc\.env): *({_WORD}(?:, *{_WORD})?) *)\}}"
+)
+
+
+class Unresolvable(Exception):
+    """Raised by a resolver, which does not know where it was called from."""
+
+
+class Interpolation:
+    """Resolves the values of one environment, each when it is asked for."""
+
+    def __init__(
+        self, data: dict[Any, Any], resolvers: Resolvers, locate: Callable[..., Position | None]
+    ) -> None:
+        self.data = data
+        self._resolvers = resolvers
+        self._locate = locate
+        self._in_progress: dict[Keys, None] = {}
+        self._spent = 0
+
+    def get(self, key: Any) -> Any:
+        """A copy of the value under a top-level key, with nothing left to fill in."""
+        try:
+            return self.resolved(self.data[key], (key,))
+        except RecursionError:
+            raise self._error((key,), "its references are nested too deeply.") from None
+
+    def resolved(self, value: Any, keys: Keys) -> Any:
+        kind = type(value)
+        if self._in_progress:
+            self._spend(len(value) if kind is str else 20, keys)
+        if kind is dict:
+            return {key: self.resolved(item, (*keys, key)) for key, item in value.items()}
+        if kind is list:
+            return [self.resolved(item, (*keys, place)) for place, item in enumerate(value)]
+        if kind is not str or "${" not in value:
+            return value
+        if keys in self._in_progress:
+            circle = " -> ".join(map(_dotted, [*self._in_progress, keys]))
+            raise self._error(keys, f"it refers to itself ({circle}). Give one a plain value.")
+        self._in_progress[keys] = None
+        try:
+            return self._fill(value, keys)
+        except Unresolvable as error:
+            raise self._error(keys, str(error)) from None
+        finally:
+            del self._in_progress[keys]
+
+    def _fill(self, text: str, keys: Keys) -> Any:
+        if match := _EVERYDAY.fullmatch(text):
+            return self._everyday(match, keys)
+        if "\\" not in text and "${" not in _EVERYDAY.sub("", text):
+            return _EVERYDAY.sub(lambda match: str(self._everyday(match, keys)), text)
+        # OmegaConf has no limit of its own, so what it is about to follow is counted first.
+        for reference in _REFERENCE.finditer(text.replace("\\${", "")):
+            with suppress(Unresolvable):
+                self._follow(reference[1], reference[2], keys)
+        return self._full_grammar.resolve(keys)
+
+    def _everyday(self, match: re.Match[str], keys: Keys) -> Any:
+        dots, path, resolver, arguments = match.groups()
+        if path:
+            return self._follow(dots, path, keys)
+        if resolver not in self._resolvers:
+            raise Unresolvable(unknown_resolver(resolver, self._resolvers))
+        return self._resolvers[resolver](*map(str.strip, arguments.split(",")))
+
+    def _follow(self, dots: str, path: str, start: Keys) -> Any:
+        keys = start[: max(len(start) - len(dots), 0)] if dots else ()
+        value: Any = self.data
+        for key in keys:
+            value = value[key]
+        steps = path.split(".")
+        for place, step in enumerate(steps):
+            if isinstance(value, str) and "${" in value:
+                return select(self.resolved(value, keys), ".".join(steps[place:]), path)
+            key = _key_in(value, step, path)
+            value, keys = value[key], (*keys, key)
+        if isinstance(value, str) and value == "???":
+            raise Unresolvable(f"'{path}' is still '???'. Give it a value.")
+        return self.resolved(value, keys)
+
+    @cached_property
+    def _full_grammar(self) -> "FullGrammar":
+        from keelway.config.full_grammar import FullGrammar
+
+        return FullGrammar(self.data, self._resolvers)
+
+    def _spend(self, size: int, keys: Keys) -> None:
+        self._spent += size + 20
+        if self._spent > MOST_INTERPOLATED:
+            cause = f"references expand to more than {MOST_INTERPOLATED:,} characters. Nest fewer."
+            raise self._error(next(iter(self._in_progress), keys), cause)
+
+    def _error(self, keys: Keys, cause: str) -> ConfigError:
+        from keelway.config.full_grammar import InterpolationError
+
+        return InterpolationError(f"In '{_dotted(keys)}', {cause}", self._locate(*keys))
+
+
+def select(value: Any, path: str, whole_path: str | None = None) -> Any:
+    """What lies under a dotted path."""
+    for step in re.split(r"[.\[]", path.replace("]", "")):
+        value = value[_key_in(value, step, whole_path or path)]
+    return value
+
+
+def unknown_resolver(name: str, resolvers: Resolvers) -> str:
+    if name == "oc.env":
+        return "oc.env works only in credentials files. Use --params, or globals.yml."
+    if name == "tenant":
+        return "${tenant:…} needs a tenant. Give --tenant, and --tenants or KEELWAY_TENANTS."
+    hint = did_you_mean(name, resolvers) or " Add it to custom_resolvers in settings.py."
+    return f"there is no resolver '{name}'.{hint}"
+
+
+def _key_in(container: Any, step: str, path: str) -> Any:
+    if isinstance(container, Mapping) and step in container:
+        return step
+    if re.fullmatch(r"-?[0-9]{1,18}", step):
+        index = int(step)
+        if isinstance(container, list) and -len(container) <= index < len(container):
+            return index % len(container)
+        if isinstance(container, Mapping) and index in container:
+            return index
+    hint = did_you_mean(step, map(str, container)) if isinstance(container, Mapping) else ""
+    advice = " A reference reaches only files of its own kind and environment."
+    raise Unresolvable(f"there is no '{path}' to refer to.{hint or advice}")
+
+
+def _dotted(keys: Keys) -> str:
+    return ".".join(map(str, keys))

@@ -1,0 +1,183 @@
+"""Loads one kind of config: the base environment, with another laid over it."""
+
+import os
+from collections import UserDict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache, partial, reduce
+from typing import Any
+
+from keelway.config import resolvers, untrusted
+from keelway.config.errors import ConfigError, MissingConfigException
+from keelway.config.files import ConfigFiles
+from keelway.config.interpolation import Interpolation, Resolvers
+from keelway.config.merging import join, soft_merge
+from keelway.config.reader import Document
+from keelway.errors import Position, did_you_mean
+
+# Git ignores this environment, so a fresh clone does not have it.
+_OPTIONAL_ENV = "local"
+
+
+class AbstractConfigLoader(UserDict[str, Any]):
+    """A mapping from a kind of config, such as "catalog", to its contents."""
+
+    def __init__(
+        self,
+        conf_source: str | os.PathLike[str],
+        env: str | None = None,
+        runtime_params: dict[str, Any] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__()
+        self.conf_source = conf_source
+        self.env = env
+        self.runtime_params = runtime_params or {}
+
+    def get(self, key: str, default: Any = None) -> Any:
+        try:
+            return self[key]
+        except KeyError:
+            return default
+
+
+class OmegaConfigLoader(AbstractConfigLoader):
+    """Reads from a folder, an archive or a URL. A kind that is assigned replaces its files."""
+
+    def __init__(
+        self,
+        conf_source: str | os.PathLike[str],
+        env: str | None = None,
+        runtime_params: dict[str, Any] | None = None,
+        *,
+        config_patterns: dict[str, list[str]] | None = None,
+        base_env: str | None = None,
+        default_run_env: str | None = None,
+        custom_resolvers: dict[str, Callable[..., Any]] | None = None,
+        merge_strategy: dict[str, str] | None = None,
+        ignore_hidden: bool = True,
+        restrict_runtime_params_type_selection: bool = False,
+    ) -> None:
+        super().__init__(conf_source, env, runtime_params)
+        self.base_env = base_env or ""
+        self.default_run_env = default_run_env or ""
+        self.merge_strategy = merge_strategy or {}
+        self.ignore_hidden = ignore_hidden
+        self.restrict_runtime_params_type_selection = restrict_runtime_params_type_selection
+        self.config_patterns = {
+            kind: [f"{kind}*", f"{kind}*/**", f"**/{kind}*"]
+            for kind in ("catalog", "parameters", "credentials")
+        }
+        self.config_patterns |= {"globals": ["globals.yml"], **(config_patterns or {})}
+        self.files = ConfigFiles(os.fspath(conf_source), self.base_env, ignore_hidden=ignore_hidden)
+        self._custom_resolvers = dict(custom_resolvers or {})
+        self._documents: dict[str, list[Document]] = {}
+
+    def __getitem__(self, key: str) -> Any:
+        if key in self.data:
+            return self.data[key]
+        config = dict(self.lazy(key))
+        if not self._documents[key] and key != "globals":
+            raise MissingConfigException(
+                f"{self.files.shown('')} has no {key} file in {' or '.join(self._envs())}. "
+                f"Add one whose name fits {self.config_patterns[key]}."
+            )
+        return config
+
+    def lazy(self, kind: str, patterns: Sequence[str] | None = None) -> Mapping[Any, Any]:
+        """Like `self[kind]`, but a key is resolved when it is read, and files may be lacking."""
+        if kind in self.data:
+            assigned: Mapping[Any, Any] = self.data[kind]
+            return assigned
+        if patterns is None and kind not in self.config_patterns:
+            raise KeyError(f"No files are known as '{kind}'. Add it to config_patterns.")
+        strategy = self.merge_strategy.get(kind, "destructive")
+        if strategy not in ("soft", "destructive"):
+            raise ConfigError(f"A merge strategy is 'soft' or 'destructive', not '{strategy}'.")
+        table = self._resolvers(kind)
+        owners: dict[Any, list[Interpolation]] = {}
+        self._documents[kind] = read = []
+        for env in self._envs():
+            found = self.files.documents(env, patterns or self.config_patterns[kind])
+            documents = [item for item in found if not any(item is other for other in read)]
+            read += documents
+            data = join(documents, by_leaf=kind == "parameters")
+            # Only the base takes keys that --params brings, or they would hide its whole block.
+            layer = self._layer(kind, data, table, partial(_locate, documents))
+            for key in data if env != self.base_env else layer.data:
+                if kind == "parameters" or not str(key).startswith("_"):
+                    owners[key] = [*owners.get(key, ()), layer] if strategy == "soft" else [layer]
+        return _Resolving(owners)
+
+    def locate(self, kind: str, *keys: Any) -> Position | None:
+        """Where a key of a kind that was loaded stands, in the environment that wins."""
+        documents = reversed(self._documents.get(kind, ()))
+        return next(filter(None, (document.locate(*keys) for document in documents)), None)
+
+    def digest(self) -> str:
+        """Changes when a file of these environments does. Credentials are left out."""
+        return self.files.digest(self._envs(), without=self.config_patterns["credentials"])
+
+    def _envs(self) -> list[str]:
+        envs = list(
+            dict.fromkeys([self.base_env, self.env or self.default_run_env or self.base_env])
+        )
+        source = self.files.source
+        for env in envs:
+            if env != _OPTIONAL_ENV and not source.has_folder(env):
+                others = {path.partition("/")[0] for path in source.files_under("")}
+                hint = did_you_mean(env, others) or " Check --env and --conf-source."
+                raise MissingConfigException(f"There is no folder {self.files.shown(env)}.{hint}")
+        return envs
+
+    def _layer(
+        self, kind: str, data: dict[Any, Any], table: Resolvers, locate: Callable[..., Any]
+    ) -> Interpolation:
+        if self.restrict_runtime_params_type_selection and self.runtime_params:
+            untrusted.refuse_interpolations(self.runtime_params)
+            if kind == "catalog":
+                untrusted.refuse_chosen_classes(data, table, locate)
+        merged = soft_merge(data, self.runtime_params) if kind == "parameters" else data
+        return Interpolation(merged, table, locate)
+
+    def _resolvers(self, kind: str) -> Resolvers:
+        table = {
+            "globals": resolvers.globals_resolver(cache(lambda: self["globals"])),
+            "runtime_params": resolvers.runtime_params_resolver(self.runtime_params),
+        }
+        if kind == "credentials":
+            table["oc.env"] = resolvers.environment_variable
+        table |= self._custom_resolvers
+        if kind == "globals":
+            table["globals"] = resolvers.unavailable("write ${name} to refer to another global.")
+            table["runtime_params"] = resolvers.unavailable(
+                "a global cannot use runtime_params. Use the resolver where the value is needed."
+            )
+        return table
+
+    def keys(self) -> Any:
+        return self.config_patterns.keys()
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(conf_source={self.files.shown('')!r}, env={self.env!r})"
+
+
+class _Resolving(Mapping[Any, Any]):
+    def __init__(self, owners: dict[Any, list[Interpolation]]) -> None:
+        self._owners = owners
+
+    def __getitem__(self, key: Any) -> Any:
+        return reduce(soft_merge, [layer.get(key) for layer in self._owners[key]])
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._owners
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._owners)
+
+    def __len__(self) -> int:
+        return len(self._owners)
+
+
+def _locate(documents: list[Document], *keys: Any) -> Position | None:
+    places = (item.locate(*keys[:size]) for size in range(len(keys), 0, -1) for item in documents)
+    return next(filter(None, places), None)
