@@ -1,0 +1,4 @@
+from keelway.compat.program import main
+
+if __name__ == "__main__":
+    main()
