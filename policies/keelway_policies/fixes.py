@@ -5,12 +5,27 @@ import shutil
 import tempfile
 from collections.abc import Iterable
 
+from keelway_policies.errors import CheckError
 from keelway_policies.findings import Edit, Finding
 from keelway_policies.model import ProjectModel
 
 
 def apply_fixes(project: ProjectModel, findings: Iterable[Finding]) -> list[Finding]:
-    """Gives the findings whose edits were made. Those that overlap others wait for a next pass."""
+    """Gives the findings whose edits were made."""
+    contents, fixed = edited(project, findings)
+    for path, content in contents.items():
+        try:
+            _replace(os.path.realpath(project.root / path), content)
+        except OSError as error:
+            raise CheckError(f"Cannot fix {path}: {error.strerror}.") from error
+    return fixed
+
+
+def edited(
+    project: ProjectModel, findings: Iterable[Finding]
+) -> tuple[dict[str, bytes], list[Finding]]:
+    """New content by path, and the findings that it fixes. Overlapping ones wait for a next pass."""
+    contents = {}
     chosen: dict[str, set[Edit]] = {}
     fixed = []
     for finding in findings:
@@ -25,9 +40,8 @@ def apply_fixes(project: ProjectModel, findings: Iterable[Finding]) -> list[Find
             for edit in sorted(edits):
                 pieces += [source.text[done : edit.start], edit.text]
                 done = edit.end
-            content = source.encode("".join([*pieces, source.text[done:]]))
-            _replace(os.path.realpath(project.root / path), content)
-    return fixed
+            contents[path] = source.encode("".join([*pieces, source.text[done:]]))
+    return contents, fixed
 
 
 def _overlap(one: Edit, other: Edit) -> bool:

@@ -11,6 +11,7 @@ from keelway.errors import KeelwayError
 from keelway.pipeline import Node, Pipeline
 from keelway_policies.model.commands import CommandLine
 from keelway_policies.model.project import ProjectModel
+from keelway_policies.model.requirements import table
 
 _FILTERS = {
     "node_names": ("--nodes", "--node", "-n"),
@@ -39,7 +40,7 @@ def deployments(project: ProjectModel, task_boundaries: str | None) -> Iterator[
             continue
         with suppress(KeelwayError):
             chosen = sum((registered[name] for name in names), Pipeline([]))
-            if tasks := _tasks_of(line, chosen):
+            if tasks := _tasks_of(line, chosen, project):
                 whole = default if line.starts_with("run") else chosen
                 yield Deployment(str(line.position), whole, tasks, line.option("--env", "-e"))
     for file in project.python_files:
@@ -58,9 +59,10 @@ def deployments(project: ProjectModel, task_boundaries: str | None) -> Iterator[
                 yield Deployment(str(file.position(call)), registered["__default__"], [nodes], None)
 
 
-def _tasks_of(line: CommandLine, pipeline: Pipeline) -> list[list[Node]]:
+def _tasks_of(line: CommandLine, pipeline: Pipeline, project: ProjectModel) -> list[list[Node]]:
     if line.starts_with("airflow", "create") or line.starts_with("deploy", "airflow"):
-        grouping = line.option("--group-by", "-g") or "node"
+        usual = "node" if line.starts_with("airflow") else _configured_grouping(project, line)
+        grouping = line.option("--group-by", "-g") or usual
         by_memory = grouping == "memory" or line.option("--group-in-memory") is not None
         return [] if by_memory else _grouped(pipeline, grouping)
     if not line.starts_with("run"):
@@ -68,6 +70,16 @@ def _tasks_of(line: CommandLine, pipeline: Pipeline) -> list[list[Node]]:
     values = {key: line.option(*flags) for key, flags in _FILTERS.items()}
     filters = {key: split_outside_brackets(value) for key, value in values.items() if value}
     return [pipeline.filter(**filters).nodes]
+
+
+def _configured_grouping(project: ProjectModel, line: CommandLine) -> str:
+    by_environment = {
+        file.environment: table(file.document.data).get("group_by")
+        for file in project.config_files
+        if file.path.endswith(("/deploy.yml", "/deploy.yaml"))
+    }
+    chosen = by_environment.get(line.option("--env", "-e") or "local")
+    return str(chosen or by_environment.get("base") or "memory")
 
 
 def _grouped(pipeline: Pipeline, grouping: str) -> list[list[Node]]:

@@ -20,6 +20,8 @@ class Cell:
     path: str
     text: str
     file_lines: tuple[int, ...]
+    #: Where its `source` value stands in the file's text.
+    span: tuple[int, int]
 
     @property
     def is_python(self) -> bool:
@@ -65,7 +67,7 @@ class Notebook:
             for piece in _JSON_STRING.finditer(self.source.text, start, end)
             for _ in json.loads(piece[0]).splitlines() or [""]
         ]
-        return Cell(self.path, text, tuple(lines))
+        return Cell(self.path, text, tuple(lines), (start, end))
 
 
 def _as_pass(magic: re.Match[str]) -> str:

@@ -41,6 +41,9 @@ class ConfigFile(NamedTuple):
     def path(self) -> str:
         return self.source.path
 
+    def locate(self, *keys: str | int) -> Position:
+        return self.document.locate(*keys) or Position(self.path, 1)
+
 
 class ProjectModel:
     """Every path is relative to `root`. Nothing outside `boundary` is read.
