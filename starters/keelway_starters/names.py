@@ -7,9 +7,12 @@ import sys
 from keelway_starters.errors import StarterError
 
 # A package of one of these names would hide what every project imports, or its own folders.
-_TAKEN = frozenset(
-    ["click", "conf", "fsspec", "jinja2", "kedro", "keelway", "keelway_ci", "keelway_image", "keelway_plugins", "keelway_policies", "keelway_starters", "matplotlib", "mlflow", "numpy", "omegaconf", "pandas", "pandera", "pluggy", "pyarrow", "pydantic", "pyspark", "pytest", "rich", "sklearn", "src", "test", "tests", "yaml"]
-)
+_TAKEN = frozenset({
+    "click", "conf", "fsspec", "jinja2", "kedro", "keelway", "keelway_ci", "keelway_image",
+    "keelway_plugins", "keelway_policies", "keelway_starters", "matplotlib", "mlflow", "numpy",
+    "omegaconf", "pandas", "pandera", "pluggy", "pyarrow", "pydantic", "pyspark", "pytest", "rich",
+    "sklearn", "src", "test", "tests", "yaml",
+})  # fmt: skip
 _LONGEST = 50
 
 

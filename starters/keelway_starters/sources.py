@@ -108,7 +108,7 @@ def _cached(cache: Path, key: str, fill: Callable[[Path], None]) -> Path:
 
 
 def subjects_between(source: str, old: str, new: str, cache: Path) -> list[str]:
-    """The subjects of a git source's commits after `old` up to `new`. Empty if it has no such log."""
+    """The subjects of a git source's commits after `old` up to `new`, where it has them."""
     with suppress(GitError, SourceUnavailableError):
         clone, _ = fetch(source, new, cache)
         log = git(

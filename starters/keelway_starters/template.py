@@ -11,7 +11,6 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from keelway import __version__
 from keelway.errors import KeelwayError
 from keelway_starters.errors import StarterError
 from keelway_starters.jinja import Jinja
@@ -45,8 +44,6 @@ class Template:
             self._jinja = Jinja(variables, includes[::-1])
         self.values: dict[str, Any] = {
             "_platform_source": platform_source,
-            "_keelway_version": __version__,
-            "_layers": [layer.folder.name for layer in layers],
             **_KEDRO_VARIABLES,
             **answers,
         }

@@ -1,0 +1,2 @@
+def greet(audience: str) -> str:
+    return f"Hello, {audience}!\n"

@@ -1,0 +1,2 @@
+project = "{{ cookiecutter.project_name }}"
+extensions = ["sphinx.ext.autodoc", "sphinx.ext.autosummary", "sphinx.ext.napoleon"]

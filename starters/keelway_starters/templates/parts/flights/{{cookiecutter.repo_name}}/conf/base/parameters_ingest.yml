@@ -1,0 +1,2 @@
+# The airports whose departures are reported on.
+origins: [EWR, JFK, LGA]

@@ -1,0 +1,5 @@
+"""Takes in the feed of flights."""
+
+from .pipeline import create_pipeline
+
+__all__ = ["create_pipeline"]

@@ -1,0 +1,13 @@
+import pandas as pd
+from matplotlib.figure import Figure
+
+
+def plot_delays(delays: pd.DataFrame) -> Figure:
+    ranked = delays.dropna(subset="mean_arr_delay").sort_values("mean_arr_delay")
+    # A Figure made without pyplot needs no display, and is safe in threads.
+    figure = Figure(figsize=(8, 5))
+    figure.subplots_adjust(left=0.3, right=0.97, top=0.97)
+    axes = figure.subplots()
+    axes.barh(ranked["name"].fillna(ranked["carrier"]), ranked["mean_arr_delay"])
+    axes.set_xlabel("Mean arrival delay (minutes)")
+    return figure

@@ -1,0 +1,2 @@
+version: 1
+extends: [../project, ../lint, ../test, ../log, ../data]

@@ -1,0 +1,2 @@
+ARG BASE_IMAGE={{ cookiecutter._base_image }}:{{ cookiecutter._keelway_version }}
+FROM ${BASE_IMAGE}

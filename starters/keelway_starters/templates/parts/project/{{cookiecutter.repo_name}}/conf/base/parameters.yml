@@ -1,0 +1,1 @@
+# Values that several pipelines share. A node takes one as the input `params:NAME`.
