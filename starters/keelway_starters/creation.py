@@ -7,10 +7,10 @@ from pathlib import Path
 from keelway_starters.errors import StarterError
 from keelway_starters.names import check_folder_name, check_package_name, check_project_name
 from keelway_starters.questions import ask, check_answers
-from keelway_starters.record import Record, file_hash, write_record
-from keelway_starters.rendering import files_of, layers_of
+from keelway_starters.record import Record, write_record
+from keelway_starters.rendering import files_of, hashes_of, layers_of
 from keelway_starters.scripts import run_scripts
-from keelway_starters.template import Template
+from keelway_starters.template import File, Template
 
 _NAMES = ("project_name", "repo_name", "python_package")
 
@@ -40,17 +40,19 @@ def create_project(wanted: Record, parent: Path, *, asking: bool) -> Path:
 def _place(template: Template, record: Record, project: Path) -> None:
     if project.exists() or project.is_symlink():
         raise StarterError(f"{project} exists already. Choose another name, or move it away.")
+    files = files_of(template, record)
     try:
         with tempfile.TemporaryDirectory(prefix=".keelway-new-", dir=project.parent) as scratch:
             draft = Path(scratch, project.name)
-            _write(template, record, draft)
+            write_files(template, files, draft)
+            # Of the files as rendered: to an upgrade, what a script changed is an edit to keep.
+            write_record(draft, replace(record, files=hashes_of(files)))
             draft.rename(project)
     except OSError as error:
         raise StarterError(f"{project} cannot be created: {error.strerror}.") from error
 
 
-def _write(template: Template, record: Record, project: Path) -> None:
-    files = files_of(template, record)
+def write_files(template: Template, files: dict[str, File], project: Path) -> None:
     project.mkdir()
     run_scripts("pre_gen_project", template, project)
     for path, (content, is_executable) in files.items():
@@ -60,6 +62,3 @@ def _write(template: Template, record: Record, project: Path) -> None:
         if is_executable:
             target.chmod(target.stat().st_mode | 0o111)
     run_scripts("post_gen_project", template, project)
-    # Of the files as rendered: to an upgrade, what a script changed is an edit to be kept.
-    hashes = {path: file_hash(files[path].content) for path in sorted(files)}
-    write_record(project, replace(record, files=hashes))

@@ -28,8 +28,7 @@ def render(
     """
     layers, revision = layers_of(wanted, cache, from_platform_source)
     files = files_of(Template(layers, wanted.answers, wanted.platform_source), wanted)
-    hashes = {path: file_hash(files[path].content) for path in sorted(files)}
-    return replace(wanted, revision=revision, files=hashes, pending=None), files
+    return replace(wanted, revision=revision, files=hashes_of(files), pending=None), files
 
 
 def layers_of(
@@ -97,3 +96,7 @@ def files_of(template: Template, record: Record) -> dict[str, File]:
     provider = record.answers.get("_ci")
     texts = ci_files(provider, record.platform_source) if provider else {}
     return {path: File(text.encode()) for path, text in texts.items()} | template.files()
+
+
+def hashes_of(files: dict[str, File]) -> dict[str, str]:
+    return {path: file_hash(files[path].content) for path in sorted(files)}

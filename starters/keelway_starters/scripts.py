@@ -1,10 +1,12 @@
 """Runs the scripts in a starter's `hooks` folder, as cookiecutter does."""
 
+import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+from keelway.compat import alias
 from keelway_starters.errors import StarterError
 from keelway_starters.template import Template
 
@@ -17,13 +19,18 @@ def run_scripts(name: str, template: Template, project: Path) -> None:
 
 
 def _run(script: Path, text: str, project: Path) -> None:
+    # The scripts of Kedro's starters import from `kedro`.
+    path = os.pathsep.join(filter(None, [str(alias.FOLDER), os.environ.get("PYTHONPATH")]))
+    env = {**os.environ, "PYTHONPATH": path}
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(scratch, script.name)
         file.write_text(text, encoding="utf-8")
         file.chmod(0o700)
         command = [sys.executable, file] if script.suffix == ".py" else [file]
         try:
-            result = subprocess.run(command, cwd=project, capture_output=True, errors="replace")
+            result = subprocess.run(
+                command, cwd=project, env=env, capture_output=True, errors="replace"
+            )
         except OSError as error:
             raise StarterError(f"{script} cannot be run: {error.strerror}.") from None
     if result.returncode:

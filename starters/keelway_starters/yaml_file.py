@@ -2,7 +2,6 @@ from pathlib import Path
 from typing import Any
 
 from keelway.config.reader import read_yaml
-
 from keelway_starters.errors import StarterError
 
 

@@ -43,5 +43,5 @@ def new(config: str | None, **options: Any) -> None:
     steps = [f"cd {shlex.quote(os.path.relpath(project))}"]
     if (project / "requirements.txt").exists():
         steps.append("pip install -r requirements.txt")
-    click.echo(f"Created {project} from {wanted.starter}. Its README says how to go on:\n")
+    click.echo(f"Created {project}. Its README says how to go on:\n")
     click.echo("\n".join(f"  {step}" for step in steps))

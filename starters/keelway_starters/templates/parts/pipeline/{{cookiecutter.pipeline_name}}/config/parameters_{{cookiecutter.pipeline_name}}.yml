@@ -1,0 +1,1 @@
+# The values that nodes of the pipeline '{{ cookiecutter.pipeline_name }}' take as `params:NAME`.
