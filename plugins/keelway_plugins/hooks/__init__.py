@@ -1,0 +1,1 @@
+"""The approved hooks, which a project switches on in `hooks.yml`."""

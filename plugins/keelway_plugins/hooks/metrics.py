@@ -1,0 +1,86 @@
+"""Logs each node's time and peak memory, and can export them as OpenTelemetry spans."""
+
+import logging
+import secrets
+import time
+from typing import Any, NamedTuple
+
+from keelway.hooks import hook_impl
+from keelway.io import DataCatalog
+from keelway.pipeline import Node, Pipeline
+from keelway.plugins import missing_extra
+from keelway_plugins.hooks import memory
+from keelway_plugins.hooks.address import address
+from keelway_plugins.hooks.courier import Courier
+from keelway_plugins.hooks.reporter import Reporter, Run, status
+
+logger = logging.getLogger(__name__)
+
+
+class Trace(NamedTuple):
+    run: Run
+    trace_id: int
+    run_span_id: int
+
+
+class Metrics(Reporter):
+    def __init__(
+        self,
+        endpoint: str | None = None,
+        url_env: str | None = None,
+        token_env: str | None = None,
+        wait: float = 5,
+    ) -> None:
+        self._courier = Courier("the OpenTelemetry collector", wait)
+        self._running: dict[str, tuple[int, float]] = {}
+        self._spans = None
+        if collector := address(endpoint, url_env, token_env):
+            try:
+                from keelway_plugins.hooks.spans import SpanSender
+            except ImportError as error:
+                raise missing_extra("The metrics hook's endpoint", "opentelemetry") from error
+            self._spans = SpanSender(collector, self._courier)
+
+    def _started(self, run: Run, pipeline: Pipeline, catalog: DataCatalog) -> None:
+        # The catalog is the one thing that reaches the node hooks of every runner's workers.
+        vars(catalog)["_trace"] = Trace(run, secrets.randbits(128), secrets.randbits(64))
+
+    def _ended(
+        self, run: Run, pipeline: Pipeline, catalog: DataCatalog, error: BaseException | None
+    ) -> None:
+        if self._spans:
+            self._spans.add_run(vars(catalog)["_trace"], error)
+            self._courier.finish()
+
+    @hook_impl(trylast=True)
+    def before_node_run(self, node: Node) -> None:
+        # Nodes in threads share one peak, and a reset would take it from the others.
+        if not self._running:
+            memory.reset_peak()
+        self._running[node._identity] = time.time_ns(), time.perf_counter()
+
+    @hook_impl(tryfirst=True)
+    def after_node_run(self, node: Node, catalog: DataCatalog) -> None:
+        self._measure(node, catalog, None)
+
+    @hook_impl(tryfirst=True)
+    def on_node_error(self, error: BaseException, node: Node, catalog: DataCatalog) -> None:
+        self._measure(node, catalog, error)
+
+    def _measure(self, node: Node, catalog: DataCatalog, error: BaseException | None) -> None:
+        peak = memory.peak_bytes()
+        # A node whose worker died is reported in the main process, which never saw it start.
+        if (start := self._running.pop(node._identity, None)) is None:
+            return
+        seconds = time.perf_counter() - start[1]
+        figures: dict[str, Any] = {
+            "node": node.name,
+            "status": status(error),
+            "seconds": round(seconds, 6),
+            "peak_memory_bytes": peak,
+        }
+        held = f", peak memory {peak / 1e6:.0f} MB" if peak else ""
+        logger.info("Node %s took %.3f s%s", node.name, seconds, held, extra=figures)
+        if self._spans and (trace := vars(catalog).get("_trace")):
+            with self._harmless():
+                self._spans.add_node(trace, start[0], figures, error)
