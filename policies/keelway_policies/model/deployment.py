@@ -6,7 +6,6 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from keelway.config.params import split_outside_brackets
-
 from keelway.errors import KeelwayError
 from keelway.pipeline import Node, Pipeline
 from keelway_policies.model.commands import CommandLine

@@ -1,11 +1,10 @@
 """Finds the Keelway and Kedro projects in a folder."""
 
-import posixpath
 import re
 from pathlib import Path
 
 from keelway_policies.model.repository import repository_root
-from keelway_policies.model.walk import walk
+from keelway_policies.model.walk import is_not_source, walk
 
 _MARK = re.compile(r"""^\s*\[\s*tool\s*\.\s*["']?(keelway|kedro)["']?\s*\]""", re.MULTILINE)
 _LARGEST_PYPROJECT = 1 << 20
@@ -26,10 +25,13 @@ def is_project(folder: Path) -> bool:
 def find_projects(folder: Path) -> list[Path]:
     """The projects at and under `folder`, outermost first."""
 
-    def holds_data(path: str) -> bool:
-        return posixpath.basename(path) in ("data", "build") and is_project((folder / path).parent)
+    def skip(path: str) -> bool:
+        inner = folder / path
+        return is_not_source(inner) or (
+            inner.name in ("data", "build") and is_project(inner.parent)
+        )
 
-    entries = walk(folder, repository_root(folder) or folder.resolve(), holds_data)
+    entries = walk(folder, repository_root(folder) or folder.resolve(), skip)
     named = (folder / entry.path for entry in entries if entry.path.endswith("pyproject.toml"))
     return sorted({path.parent for path in named if is_project(path.parent)})
 

@@ -2,17 +2,21 @@
 
 import re
 import warnings
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 from keelway.config import OmegaConfigLoader
+from keelway.config.files import ConfigFiles
+from keelway.config.resolvers import globals_resolver
 from keelway.errors import KeelwayError, Position
+from keelway_policies.model.config_source import UNKNOWN, loader_files
+from keelway_policies.model.files import cause_of
 
 if TYPE_CHECKING:
     from keelway_policies.model.project import ProjectModel
 
-#: Stands for text that only a run knows: a custom resolver's result, or a runtime parameter.
-UNKNOWN = "<unknown>"
+__all__ = ["RUNTIME_MARK", "UNKNOWN", "Environment", "is_unresolved", "read_environments"]
+
 RUNTIME_MARK = "<runtime parameter>"
 
 
@@ -21,11 +25,12 @@ def is_unresolved(value: object) -> bool:
 
 
 class Environment:
-    def __init__(self, name: str, project: "ProjectModel") -> None:
+    def __init__(self, name: str, project: "ProjectModel", files: ConfigFiles) -> None:
         self.name = name
         #: The kinds of config that could not be loaded.
         self.unreadable: set[str] = set()
         self._project = project
+        self._files = files
         self._loader = self._new_loader(lambda key, default=UNKNOWN: default)
         self.catalog = self._load(self._loader, "catalog")
         self.parameters = self._load(self._loader, "parameters")
@@ -63,14 +68,26 @@ class Environment:
         project = self._project
         texts = (file.source.text for file in project.config_files)
         names = {name for text in texts for name in re.findall(r"\$\{\s*([\w.-]+)\s*:", text)}
-        resolvers = {name: lambda *_: UNKNOWN for name in names - {"globals", "oc.select"}}
-        arguments = {"base_env": "base"} | project.settings.loader_arguments
-        arguments.pop("globals_pattern", None)
-        return OmegaConfigLoader(
-            project.root / project.settings.conf_source,
+        resolvers: dict[str, Any] = {name: lambda *_: UNKNOWN for name in names - {"oc.select"}}
+        look_up = globals_resolver(cache(lambda: loader["globals"]))
+        resolvers["globals"] = lambda path, *given: look_up(path, *given or self._default(path))
+        loader = OmegaConfigLoader(
+            self._files.location,
             custom_resolvers=resolvers | {"runtime_params": runtime_parameter},
-            **arguments | {"default_run_env": self.name},
+            **project.settings.loader_arguments
+            | {"base_env": project.settings.base_env, "default_run_env": self.name},
         )
+        loader.files = self._files
+        return loader
+
+    def _default(self, path: str) -> list[str]:
+        """The base may leave a global to the other environments, and a template to the code."""
+        settings = self._project.settings
+        files = (file for file in self._project.config_files if "globals" in file.path)
+        is_left = self.name == settings.base_env and any(
+            file.document.locate(*str(path).split(".")) for file in files
+        )
+        return [UNKNOWN] if is_left or settings.has_templated_loader else []
 
     def _load(self, loader: OmegaConfigLoader, kind: str) -> dict[str, Any]:
         with warnings.catch_warnings():
@@ -80,14 +97,14 @@ class Environment:
             except KeelwayError as error:
                 self.unreadable.add(kind)
                 position = getattr(error, "position", None) or self.locate(kind)
-                self._project.files.report(position, str(error))
+                self._project.files.report(position, cause_of(error))
                 return {}
 
 
 def read_environments(project: "ProjectModel") -> dict[str, Environment]:
     """The environments that a run from a fresh clone can have."""
-    arguments = project.settings.loader_arguments
-    base, default = arguments.get("base_env", "base"), arguments.get("default_run_env", "local")
+    base, files = project.settings.base_env, loader_files(project)
+    default = project.settings.loader_arguments.get("default_run_env", "local")
     names = {
         name
         for file in project.config_files
@@ -95,4 +112,5 @@ def read_environments(project: "ProjectModel") -> dict[str, Environment]:
     }
     # A project whose default is some other folder never runs on the base alone.
     is_base_enough = default in ("local", base) or default not in names
-    return {n: Environment(n, project) for n in [base] * is_base_enough + sorted(names - {base})}
+    chosen = [base] * is_base_enough + sorted(names - {base})
+    return {name: Environment(name, project, files) for name in chosen}

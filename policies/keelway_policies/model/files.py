@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import yaml
-from keelway.config.reader import Document, read_yaml
 
+from keelway.config.reader import Document, read_yaml
 from keelway.errors import KeelwayError, Position
 from keelway_policies.model.discovery import is_project
 from keelway_policies.model.notebooks import Notebook
 from keelway_policies.model.python import PythonFile
 from keelway_policies.model.source import SourceFile
-from keelway_policies.model.walk import LEAVES_REPOSITORY, walk
+from keelway_policies.model.walk import LEAVES_REPOSITORY, is_not_source, walk
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -48,10 +48,12 @@ class Files:
         return self.under("")
 
     def under(self, folder: str) -> list[str]:
+        """A folder that is asked for by name is listed whole, hidden folders included."""
         prefix = f"{folder}/" if folder else ""
 
         def skip(path: str) -> bool:
-            return prefix + path in ("data", "build", "dist") or is_project(start / path)
+            is_other = path in ("data", "build", "dist") or is_not_source(start / path)
+            return not folder and (is_other or is_project(start / path))
 
         start = self.root / folder
         found = []
@@ -137,10 +139,15 @@ _FAILURES = (
 )  # fmt: skip
 
 
+def cause_of(error: Exception) -> str:
+    """An error's message without its place."""
+    return str(error).removeprefix(f"{getattr(error, 'position', '')}:").strip().rstrip(".")
+
+
 def _explain(error: Exception, kind: str, path: str) -> tuple[Position, str]:
     position = getattr(error, "position", None)
     if isinstance(position, Position):
-        return position, str(error).removeprefix(f"{position}:").strip().rstrip(".")
+        return position, cause_of(error)
     position = Position(path, getattr(error, "lineno", None) or 1)
     if isinstance(error, OSError):
         return position, error.strerror or str(error)

@@ -1,6 +1,7 @@
 """Everything that rules can ask about a project. Each part is read when first asked for."""
 
 import ast
+import os
 import posixpath
 import re
 from collections.abc import Container
@@ -8,9 +9,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from keelway.config.reader import Document
 from packaging.utils import canonicalize_name
 
+from keelway.config.reader import Document
 from keelway.errors import Position
 from keelway_policies.model import commands
 from keelway_policies.model.catalog import Catalog, Dataset
@@ -27,6 +28,7 @@ from keelway_policies.model.settings import Settings, read_settings
 from keelway_policies.model.source import SourceFile
 
 STRUCTURED = (".yml", ".yaml", ".json")
+_HIDDEN = re.compile(r"/\.[^./]")
 _CATALOG_HOOK = re.compile(r"def (after_(catalog|context)_created|before_pipeline_run)\b")
 _ADDITION = re.compile(r"catalog\.add|catalog\[.{1,200}\]\s*=[^=]|config_loader\[.(catalog|param)")
 
@@ -148,22 +150,22 @@ class ProjectModel:
 
     @cached_property
     def config_paths(self) -> list[str]:
-        """Every file in the config folder, of any kind, whether git ignores it or not."""
+        """Every file in the config folder, but for hidden ones that git ignores."""
         folder = self.settings.conf_source
-        if "://" in folder or not (self.root / folder).resolve().is_relative_to(
-            self.files.boundary
-        ):
+        real = Path(os.path.realpath(self.root / folder))
+        if "://" in folder or not real.is_relative_to(self.files.boundary):
             position = Position(f"{self.package_dir}/settings.py", 1)
             self.files.report(position, "its CONF_SOURCE lies outside the repository")
             return []
-        return self.files.under(folder)
+        paths = self.paths if folder == "." else self.files.under(folder)
+        return [p for p in paths if not (_HIDDEN.search(p) and self.repository.ignores(p))]
 
     @cached_property
     def config_files(self) -> list[ConfigFile]:
         """The YAML and JSON files among `config_paths` that could be read."""
         found = []
         for path in self.config_paths:
-            if path.lower().endswith(STRUCTURED) and not re.search(r"/\.[^/]*$", path):
+            if path.lower().endswith(STRUCTURED) and not _HIDDEN.search(path):
                 source, document = self.files.read(path), self.files.yaml(path)
                 if source and document:
                     found.append(ConfigFile(source, document, self.environment_of(path)))

@@ -39,6 +39,7 @@ class Requirement:
 def read_requirements(files: Files) -> list[Requirement]:
     found = list(_in_pyproject(files))
     pending = [path for path in files.paths if _LISTS.fullmatch(path)]
+    pending += [path for path in _named_in_pyproject(files) if path not in pending]
     seen = set(pending)
     while pending:
         includes: list[str] = []
@@ -49,6 +50,8 @@ def read_requirements(files: Files) -> list[Requirement]:
     for path in files.paths:
         if _TOML_LOCKS.fullmatch(path):
             found += _in_toml_lock(files, path)
+        elif path == "Pipfile":
+            found += _in_tables(files, path, [("packages",), ("dev-packages",)])
         elif path == "Pipfile.lock":
             found += _in_pipfile_lock(files, path)
         elif path in ("setup.py", "src/setup.py"):
@@ -104,10 +107,28 @@ def _in_pyproject(files: Files) -> Iterator[Requirement]:
         if isinstance(text, str):
             start = re.escape(re.split("[\"';]", text)[0])
             yield from _parse(text, source.find(rf"^[^#\n]*[\"']{start}[\"';]"))
-    poetry = table(data, "tool", "poetry")
-    groups = [table(poetry, "group", name, "dependencies") for name in table(poetry, "group")]
-    for group in (table(poetry, "dependencies"), table(poetry, "dev-dependencies"), *groups):
-        for name, wanted in group.items():
+    groups = [("group", name, "dependencies") for name in table(data, "tool", "poetry", "group")]
+    poetry = [
+        ("tool", "poetry", *keys) for keys in [("dependencies",), ("dev-dependencies",), *groups]
+    ]
+    yield from _in_tables(files, "pyproject.toml", poetry)
+
+
+def _named_in_pyproject(files: Files) -> Iterator[str]:
+    dynamic = table(files.toml("pyproject.toml"), "tool", "setuptools", "dynamic")
+    for entry in (dynamic.get("dependencies"), *table(dynamic, "optional-dependencies").values()):
+        named = table(entry).get("file", [])
+        paths = map(str, named if isinstance(named, list) else [named])
+        yield from filter(files.exists, map(posixpath.normpath, paths))
+
+
+def _in_tables(files: Files, path: str, tables: list[tuple[str, ...]]) -> Iterator[Requirement]:
+    """Where a package's name is the key and its versions are the value."""
+    data, source = files.toml(path), files.read(path)
+    if source is None:
+        return
+    for keys in tables:
+        for name, wanted in table(data, *keys).items():
             version = wanted.get("version", "") if isinstance(wanted, dict) else wanted
             position = source.find(rf"^[ \t\"']*{re.escape(name)}[\"']?\s*=")
             yield Requirement(canonicalize_name(name), _poetry_range(str(version)), position)

@@ -14,6 +14,7 @@ _PLAIN_ARGUMENTS = {
     "base_env": str, "default_run_env": str, "config_patterns": dict, "merge_strategy": dict,
     "ignore_hidden": bool, "globals_pattern": str,
 }  # fmt: skip
+_MOST_WILDCARDS = 8
 
 
 @dataclass
@@ -23,6 +24,15 @@ class Settings:
     loader_arguments: dict[str, Any] = field(default_factory=dict)
     #: Each setting as the evaluator has it; it may be an `Unknown`.
     values: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def base_env(self) -> str:
+        return str(self.loader_arguments.get("base_env", "base"))
+
+    @property
+    def has_templated_loader(self) -> bool:
+        loader = self.values.get("CONFIG_LOADER_CLASS")
+        return isinstance(loader, External) and loader.name.endswith(".TemplatedConfigLoader")
 
     @property
     def has_own_loader(self) -> bool:
@@ -61,7 +71,7 @@ def read_settings(machine: Machine, files: Files, path: str) -> Settings:
         return Settings()
     settings = Settings(values=module.names)
     if source := plain("CONF_SOURCE", module.names.get("CONF_SOURCE", "conf"), str):
-        settings.conf_source = posixpath.normpath(source)
+        settings.conf_source = posixpath.normpath(source.replace("\0", ""))
     arguments = machine.trusted(module.names.get("CONFIG_LOADER_ARGS", {}))
     if not isinstance(arguments, dict):
         arguments = plain("CONFIG_LOADER_ARGS", arguments, dict) or {}
@@ -69,4 +79,16 @@ def read_settings(machine: Machine, files: Files, path: str) -> Settings:
         if arguments.get(key) is not None:
             value = plain("CONFIG_LOADER_ARGS", arguments[key], kind)
             settings.loader_arguments |= {} if value is None else {key: value}
+    patterns = settings.loader_arguments.setdefault("config_patterns", {})
+    if pattern := settings.loader_arguments.pop("globals_pattern", None):
+        patterns["globals"] = [pattern]
+    for kind, each in list(patterns.items()):
+        if not isinstance(each, list | tuple) or not all(map(_is_glob, each)):
+            unreadable("CONFIG_LOADER_ARGS", Unknown(f"'{kind}' is not a list of simple patterns"))
+            del patterns[kind]
     return settings
+
+
+def _is_glob(pattern: object) -> bool:
+    # The time that a match takes grows as a power of the number of wildcards.
+    return isinstance(pattern, str) and pattern.count("*") <= _MOST_WILDCARDS

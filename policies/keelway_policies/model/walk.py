@@ -38,7 +38,7 @@ def walk(root: Path, boundary: Path, skip: Callable[[str], bool]) -> Iterator[En
             path = prefix + child.name
             if not os.path.isdir(child):
                 yield Entry(path, "it is a loop of symbolic links" if _loops(child) else "")
-            elif not (_is_not_source(child) or skip(path)):
+            elif not skip(path):
                 real = os.path.join(ancestors[-1], child.name)
                 real = os.path.realpath(real) if child.is_symlink() else real
                 if child.is_symlink() and any(Path(a).is_relative_to(real) for a in ancestors):
@@ -59,12 +59,13 @@ def _loops(entry: os.DirEntry[str]) -> bool:
         return error.errno == errno.ELOOP
 
 
-def _is_not_source(folder: os.DirEntry[str]) -> bool:
+def is_not_source(folder: Path) -> bool:
+    """A tool's folder, an installed environment or an unrendered template."""
     name = folder.name
     return (
         (name.startswith(".") and name not in _VISIBLE_HIDDEN)
         or name in _GENERATED
         or name.endswith(".egg-info")
         or "{{" in name
-        or any(os.path.exists(f"{folder.path}/{mark}") for mark in ("pyvenv.cfg", "conda-meta"))
+        or any(os.path.exists(folder / mark) for mark in ("pyvenv.cfg", "conda-meta"))
     )

@@ -6,7 +6,6 @@ from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
 from keelway.config.reader import read_yaml
-
 from keelway.errors import KeelwayError, Position, did_you_mean, listed
 from keelway_policies.errors import PolicyError
 

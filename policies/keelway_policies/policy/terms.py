@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from keelway_policies.rules.registry import Rule
 
 PACKAGED_PROFILES = ("minimal", "standard", "strict")
-_SAME_STORAGE = {"s3a": "s3", "s3n": "s3", "gcs": "gs", "abfss": "abfs", "az": "abfs"}
+SAME_STORAGE = {"s3a": "s3", "s3n": "s3", "gcs": "gs", "abfss": "abfs", "az": "abfs"}
 
 
 @dataclass(frozen=True)
@@ -112,6 +112,6 @@ class Policy:
 def _folder(location: str) -> str:
     """With one spelling for each protocol and one final slash, so that prefixes compare."""
     protocol, _, path = location.rpartition("://")
-    protocol = _SAME_STORAGE.get(protocol.lower(), protocol.lower())
+    protocol = SAME_STORAGE.get(protocol.lower(), protocol.lower())
     path = re.sub(r"(^\./|/(\.?/)+)", lambda match: match[0][0].strip("."), f"{path}/")
     return path if protocol in ("", "file") else f"{protocol}://{path}"

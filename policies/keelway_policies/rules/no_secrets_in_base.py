@@ -3,7 +3,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from keelway.config.reader import Document
-
 from keelway.errors import Position
 from keelway_policies.findings import Finding, Severity
 from keelway_policies.model import ProjectModel, SourceFile

@@ -5,18 +5,15 @@ from keelway_policies.findings import Finding, Severity
 from keelway_policies.model import ProjectModel, Requirement
 from keelway_policies.policy import Policy
 from keelway_policies.rules.registry import rule
-from keelway_policies.versions import exactly, overlap
+from keelway_policies.versions import exactly, overlap, versions_of
 
 _KEDRO_GROUPS = (
-    "hooks",
-    "cli_hooks",
-    "project_commands",
-    "global_commands",
-    "init",
-    "line_magic",
-    "starters",
-)
-_OWN_GROUPS = ("commands", "datasets", "hooks", "rules", "starters", "validators", "contracts")
+    "hooks", "cli_hooks", "project_commands", "global_commands", "init", "line_magic", "starters",
+)  # fmt: skip
+_OWN_GROUPS = (
+    "approved_hooks", "commands", "contracts", "datasets", "hooks", "rules", "starters",
+    "tenant_roles", "validators",
+)  # fmt: skip
 
 
 @rule(
@@ -59,8 +56,8 @@ def plugin_allowlist(project: ProjectModel, policy: Policy) -> Iterator[Finding]
             how = "" if each.declared else ", which is installed with the project,"
             fix = "Remove it, or ask the platform team to approve it."
             yield Finding(each.position, f"The plugin {name}{how} is not approved.", fix, name)
-        elif approved and not overlap(each.specifier, approved):
-            message = f"The plugin {name}{each.specifier} is outside the approved versions."
+        elif approved and not overlap(versions := versions_of(each), approved):
+            message = f"The plugin {name}{versions} is outside the approved versions."
             yield Finding(each.position, message, f"Use {name}{approved}.", name)
 
 
