@@ -1,0 +1,1 @@
+"""The base image that teams build on, and the commands that build and verify it."""
