@@ -1,0 +1,132 @@
+"""An HTTP endpoint, through requests."""
+
+import json
+from typing import Any
+
+from keelway.errors import DatasetError
+from keelway.io import AbstractDataset
+from keelway.io.definitions import build_dataset
+from keelway.masking import remember_secrets_in
+from keelway_plugins.datasets.file_dataset import Arguments
+from keelway_plugins.datasets.libraries import require
+from keelway_plugins.datasets.members import guarded
+
+_TIMEOUT_SECONDS = 60
+_RECORDS_IN_A_REQUEST = 100
+
+
+class APIDataset(AbstractDataset[Any, Any]):
+    """With GET it loads a `requests.Response`. With POST or PUT it saves records as JSON."""
+
+    def __init__(
+        self,
+        *,
+        url: str,
+        method: str = "GET",
+        load_args: Arguments | None = None,
+        save_args: Arguments | None = None,
+        credentials: Any = None,
+        metadata: Arguments | None = None,
+        response_dataset: str | type | Arguments | None = None,
+    ) -> None:
+        require(self, "requests")
+        self._url, self._method = url, method.upper()
+        if self._method not in ("GET", "POST", "PUT"):
+            raise DatasetError(f"'method' is '{method}'. Use GET to load, and POST or PUT to save.")
+        given = (load_args if self._method == "GET" else save_args) or {}
+        request = {"timeout": _TIMEOUT_SECONDS, **given}
+        if credentials is not None:
+            if request.get("auth") is not None:
+                raise DatasetError("It has both 'credentials' and 'auth'. Keep the credentials.")
+            request["auth"] = credentials
+        self._chunk_size = request.pop("chunk_size", _RECORDS_IN_A_REQUEST)
+        if not isinstance(self._chunk_size, int) or self._chunk_size < 1:
+            raise DatasetError(f"'chunk_size' is {self._chunk_size!r}. Give 1 or more.")
+        self._send_individually = request.pop("send_individually", False)
+        # YAML has only lists, and requests takes these pairs only as tuples.
+        for key in ("auth", "cert", "timeout"):
+            if isinstance(request.get(key), list):
+                request[key] = tuple(request[key])
+        remember_secrets_in([url, {key: it for key, it in request.items() if key != "auth"}])
+        if isinstance(request.get("auth"), tuple):
+            remember_secrets_in(request["auth"][1:], secret=True)
+        self._request_args = request
+        self._responses: AbstractDataset[Any, Any] | None = None
+        if response_dataset is not None:
+            is_entry = isinstance(response_dataset, dict)
+            entry: Any = response_dataset if is_entry else {"type": response_dataset}
+            self._responses = build_dataset("response_dataset", entry)
+        self.metadata = metadata
+
+    def load(self) -> Any:
+        import requests
+
+        if self._method != "GET":
+            raise DatasetError(f"{self!r} only saves. Loading needs 'method: GET'.")
+        with requests.Session() as session:
+            return self._send(session)
+
+    def save(self, data: Any) -> None:
+        import requests
+
+        if self._method == "GET":
+            raise DatasetError(f"{self!r} only loads. Saving needs 'method: POST' or 'PUT'.")
+        bodies = self._bodies(data)
+        # Found now, a value that JSON cannot hold does not leave the first requests sent.
+        json.dumps(bodies, allow_nan=False)
+        if self._responses is not None:
+            guarded(self._responses, self, write=True)
+        with requests.Session() as session:
+            for sent, body in enumerate(bodies):
+                try:
+                    response = self._send(session, json=body)
+                except requests.RequestException as error:
+                    before = f" The first {sent} of {len(bodies)} requests were accepted."
+                    failure = self._failure("save", error)
+                    raise DatasetError(f"{failure}{before if sent else ''}") from error
+        if self._responses is not None:
+            self._responses.save(_as_kept_by(self._responses, response))
+
+    def get_last_response(self) -> Any:
+        """What `response_dataset` kept of the answer to the last save."""
+        if self._responses is None:
+            raise DatasetError(f"{self!r} keeps no responses. Give it a 'response_dataset'.")
+        guarded(self._responses, self, write=False)
+        return self._responses.load()
+
+    def _bodies(self, data: Any) -> list[Any]:
+        if not isinstance(data, list):
+            return [json.loads(data) if isinstance(data, str) else data]
+        if not data:
+            raise DatasetError(f"{self!r} was given an empty list, so there is nothing to send.")
+        size = self._chunk_size
+        chunks = [data[start : start + size] for start in range(0, len(data), size)]
+        return data if self._send_individually else chunks
+
+    def _send(self, session: Any, **body: Any) -> Any:
+        response = session.request(self._method, self._url, **self._request_args | body)
+        response.raise_for_status()
+        return response
+
+    def _exists(self) -> bool:
+        import requests
+
+        if self._method != "GET":
+            return False
+        with requests.request("GET", self._url, **self._request_args | {"stream": True}) as answer:
+            if answer.status_code not in (404, 410):
+                answer.raise_for_status()
+            return answer.ok
+
+    def _locations(self) -> list[str]:
+        return [self._url]
+
+    def _describe(self) -> Arguments:
+        return {"url": self._url, "method": self._method}
+
+
+def _as_kept_by(dataset: AbstractDataset[Any, Any], response: Any) -> Any:
+    kind = type(dataset).__name__
+    if kind in ("JSONDataset", "YAMLDataset"):
+        return response.json()
+    return response.text if kind == "TextDataset" else response

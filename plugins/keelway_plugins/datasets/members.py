@@ -1,0 +1,29 @@
+"""Keeps the files and datasets inside a dataset within the bounds of their owner."""
+
+import re
+from typing import Any
+
+from keelway.errors import DatasetError
+from keelway.io import AbstractDataset
+
+Dataset = AbstractDataset[Any, Any]
+
+
+def member_path(folder: str, name: object) -> str:
+    """The name comes from a node's data, so it must not lead out of the folder."""
+    steps = re.split(r"[/\\]", str(name).lstrip("/"))
+    if ".." in steps or not steps[-1] or "::" in str(name):
+        raise DatasetError(
+            f"{name!r} does not name a file inside '{folder}'. "
+            "Use names such as '2026/01', without '..' or '::'."
+        )
+    return "/".join([folder, *(step for step in steps if step not in ("", "."))])
+
+
+def guarded(member: Dataset, owner: Dataset, *, write: bool) -> Dataset:
+    """The member, once the tenant guard that watches its owner has approved it."""
+    member._location_check = owner._location_check
+    locations = member._locations()
+    for location in [None] if locations is None else locations:
+        owner._check_location(location, write=write)
+    return member

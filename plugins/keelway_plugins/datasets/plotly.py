@@ -1,0 +1,70 @@
+"""Plotly figures as JSON files."""
+
+import json
+import os
+from typing import Any
+
+from keelway.errors import DatasetError, did_you_mean
+from keelway.io import Version
+from keelway_plugins.datasets.file_dataset import Arguments, FileDataset
+from keelway_plugins.datasets.previews import PlotlyPreview
+
+
+class JSONDataset(FileDataset[Any, Any]):
+    _LIBRARIES = ("plotly",)
+
+    def load(self) -> Any:
+        import plotly.io
+
+        with self._reading(text=True) as file:
+            return plotly.io.from_json(file.read(), **self._load_args)
+
+    def save(self, data: Any) -> None:
+        with self._writing(text=True) as file:
+            data.write_json(file, **self._save_args)
+
+    def preview(self) -> PlotlyPreview:
+        with self._reading(text=True) as file:
+            return PlotlyPreview(json.load(file))
+
+
+class PlotlyDataset(JSONDataset):
+    """Saves a frame as the chart that `plotly_args` describes, and loads that figure."""
+
+    def __init__(
+        self,
+        *,
+        filepath: str | os.PathLike[str],
+        plotly_args: Arguments,
+        load_args: Arguments | None = None,
+        save_args: Arguments | None = None,
+        version: Version | None = None,
+        credentials: Arguments | None = None,
+        fs_args: Arguments | None = None,
+        metadata: Arguments | None = None,
+    ) -> None:
+        super().__init__(
+            filepath=filepath,
+            load_args=load_args,
+            save_args=save_args,
+            version=version,
+            credentials=credentials,
+            fs_args=fs_args,
+            metadata=metadata,
+        )
+        if "type" not in plotly_args:
+            raise DatasetError("'plotly_args' needs a 'type', such as bar, line or scatter.")
+        self._plotly_args = plotly_args
+
+    def save(self, data: Any) -> None:
+        import plotly.express as px
+
+        kind = self._plotly_args["type"]
+        if kind not in px.__all__:
+            raise DatasetError(
+                f"Plotly Express has no chart '{kind}'.{did_you_mean(kind, px.__all__)}"
+            )
+        figure = getattr(px, kind)(data, **self._plotly_args.get("fig", {}))
+        figure.update_layout(template=self._plotly_args.get("theme", "plotly"))
+        figure.update_layout(self._plotly_args.get("layout", {}))
+        super().save(figure)

@@ -1,0 +1,197 @@
+"""pandas frames from and to a database, through SQLAlchemy."""
+
+import os
+import re
+from abc import ABC
+from collections.abc import Callable, Iterator
+from typing import Any, NoReturn
+
+from keelway.errors import DatasetError
+from keelway.io import AbstractDataset
+from keelway.masking import remember_secrets_in
+from keelway_plugins.datasets.file_dataset import Arguments
+from keelway_plugins.datasets.libraries import require
+from keelway_plugins.datasets.previews import TablePreview
+from keelway_plugins.datasets.text import TextDataset
+
+# The others commit when a table is dropped or made, whatever transaction is open.
+_ROLL_BACK_TABLE_CHANGES = ("postgresql", "sqlite", "mssql", "duckdb", "redshift")
+# Datasets with the same credentials share a pool. A forked worker must not use its parent's.
+_engines: dict[tuple[int, str], Any] = {}
+
+
+class _DatabaseDataset(AbstractDataset[Any, Any], ABC):
+    """`credentials` has the URL as `con`. Its other keys go to `create_engine`."""
+
+    def __init__(
+        self, credentials: Arguments | None, load_args: Arguments | None, metadata: Arguments | None
+    ) -> None:
+        require(self, "sqlalchemy", "pandas")
+        if not isinstance(credentials, dict) or not credentials.get("con"):
+            raise DatasetError(
+                "Its 'credentials' need 'con', a URL such as postgresql://user@host/database."
+            )
+        remember_secrets_in(credentials)
+        self._connection_args = dict(credentials)
+        self._connection_str = self._connection_args.pop("con")
+        self._dialect = re.split("[+:]", str(self._connection_str))[0]
+        self._load_args = dict(load_args or {})
+        self.metadata = metadata
+
+    @property
+    def engine(self) -> Any:
+        from sqlalchemy import create_engine, make_url
+
+        url = make_url(self._connection_str)
+        key = os.getpid(), f"{url.render_as_string(hide_password=False)} {self._connection_args}"
+        if key not in _engines:
+            # An error would otherwise quote the rows that were being written.
+            options = {"hide_parameters": True, "pool_pre_ping": True} | self._connection_args
+            try:
+                _engines.setdefault(key, create_engine(url, **options))
+            except ImportError as error:
+                raise DatasetError(
+                    f"The driver '{error.name}' for {self._dialect} is not installed. Install it, "
+                    f"or name another in 'con', as {self._dialect}+DRIVER://."
+                ) from error
+        return _engines[key]
+
+    def _read(self, read: Callable[[Any], Any]) -> Any:
+        if self._load_args.get("chunksize"):
+            return self._read_chunks(read)
+        with self.engine.connect() as connection:
+            return read(connection)
+
+    def _read_chunks(self, read: Callable[[Any], Any]) -> Iterator[Any]:
+        with self.engine.connect() as connection:
+            yield from read(connection.execution_options(stream_results=True))
+
+    def _locations(self) -> list[str] | None:
+        """Only a SQLite file has a place that a tenant's storage can hold."""
+        file = re.fullmatch(r"sqlite(?:\+\w+)?:///([^?%]+)", str(self._connection_str))
+        is_plain = file and not self._connection_args and not file[1].startswith((":", "file:"))
+        return [file[1]] if file and is_plain else None
+
+
+class SQLTableDataset(_DatabaseDataset):
+    """A save is one transaction, so one that fails leaves the table as it was."""
+
+    def __init__(
+        self,
+        *,
+        table_name: str,
+        credentials: Arguments,
+        load_args: Arguments | None = None,
+        save_args: Arguments | None = None,
+        metadata: Arguments | None = None,
+    ) -> None:
+        super().__init__(credentials, load_args, metadata)
+        if not table_name:
+            raise DatasetError("'table_name' is empty. Name a table.")
+        self._table_name = table_name
+        self._save_args = {"index": False, **(save_args or {})}
+        self._atomic = (
+            self._dialect in _ROLL_BACK_TABLE_CHANGES
+            and self._connection_args.get("isolation_level") != "AUTOCOMMIT"
+        )
+
+    def load(self) -> Any:
+        import pandas as pd
+
+        return self._read(lambda con: pd.read_sql_table(self._table_name, con, **self._load_args))
+
+    def save(self, data: Any) -> None:
+        if self._save_args.get("if_exists", "fail") == "fail" and self._has_table(self._save_args):
+            raise DatasetError(
+                f"The table '{self._table_name}' already exists. Add save_args: "
+                "{if_exists: replace} or {if_exists: append}."
+            )
+        with self.engine.begin() as connection:
+            # Python's driver opens a transaction only at the first INSERT, after the DROP.
+            if self._dialect == "sqlite" and not connection.connection.in_transaction:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            data.to_sql(name=self._table_name, con=connection, **self._save_args)
+
+    def preview(self, nrows: int = 5) -> TablePreview:
+        import pandas as pd
+        from sqlalchemy import select, table, text
+
+        source = table(self._table_name, schema=self._load_args.get("schema"))
+        head = pd.read_sql_query(select(text("*")).select_from(source).limit(nrows), self.engine)
+        return TablePreview(head.to_dict(orient="split"))
+
+    def _exists(self) -> bool:
+        return self._has_table(self._save_args | self._load_args)
+
+    def _has_table(self, arguments: Arguments) -> bool:
+        from sqlalchemy import inspect
+
+        return bool(inspect(self.engine).has_table(self._table_name, arguments.get("schema")))
+
+    def _describe(self) -> Arguments:
+        return {
+            "table_name": self._table_name,
+            "load_args": self._load_args,
+            "save_args": self._save_args,
+        }
+
+
+class SQLQueryDataset(_DatabaseDataset):
+    """Values in `load_args.params` are bound to `:name` marks, and never become part of the SQL."""
+
+    def __init__(
+        self,
+        sql: str | None = None,
+        credentials: Arguments | None = None,
+        load_args: Arguments | None = None,
+        fs_args: Arguments | None = None,
+        filepath: str | None = None,
+        execution_options: Arguments | None = None,
+        metadata: Arguments | None = None,
+        encoding: str | None = None,
+    ) -> None:
+        super().__init__(credentials, load_args, metadata)
+        if bool(sql) == bool(filepath):
+            raise DatasetError("Give the query either as 'sql' or in a file at 'filepath'.")
+        self._query: str | TextDataset = sql or ""
+        if filepath:
+            options = dict(fs_args or {})
+            if encoding:
+                options["open_args_load"] = {"encoding": encoding}
+            file_credentials = options.pop("credentials", None)
+            self._query = TextDataset(
+                filepath=filepath, credentials=file_credentials, fs_args=options
+            )
+        self._execution_options = dict(execution_options or {})
+
+    def load(self) -> Any:
+        import pandas as pd
+        from sqlalchemy import bindparam, text
+
+        sql = self._query if isinstance(self._query, str) else self._query.load()
+        arguments = dict(self._load_args)
+        values = arguments.get("params") or {}
+        # Marks in the driver's own style, such as ? or %(name)s, go to it as they are.
+        query: Any = sql
+        if not isinstance(values, dict):
+            arguments["params"] = tuple(values)
+        elif not any(f"%({name})s" in sql for name in values):
+            lists = [
+                bindparam(name, expanding=True)
+                for name, value in values.items()
+                if isinstance(value, list | tuple) and re.search(rf"(?i)\bin\s+:{name}\b", sql)
+            ]
+            query = text(sql).bindparams(*lists)
+        options = self._execution_options
+        return self._read(
+            lambda con: pd.read_sql_query(query, con.execution_options(**options), **arguments)
+        )
+
+    def save(self, data: Any) -> NoReturn:
+        raise DatasetError("A query cannot be saved to. Use pandas.SQLTableDataset.")
+
+    def _exists(self) -> bool:
+        return False
+
+    def _describe(self) -> Arguments:
+        return {"sql": self._query, "load_args": self._load_args}

@@ -1,0 +1,23 @@
+"""Where files lie. Every save is written as a draft, and takes the file's place only when whole."""
+
+import os
+from typing import Any
+
+from keelway.io.paths import get_protocol_and_path
+from keelway_plugins.datasets.storage.drafts import Draft, Drafts
+from keelway_plugins.datasets.storage.local import LocalStorage
+from keelway_plugins.datasets.storage.remote import RemoteStorage
+
+__all__ = ["Draft", "Drafts", "Storage", "storage_at"]
+
+Storage = LocalStorage | RemoteStorage
+
+
+def storage_at(location: str | os.PathLike[str], options: dict[str, Any]) -> Storage:
+    """`options` are the credentials and settings of fsspec's file system for the location."""
+    location = os.fspath(location)
+    protocol, path = get_protocol_and_path(location)
+    is_chained = "::" in location and "://" in location
+    if protocol == "file" and not is_chained:
+        return LocalStorage(path)
+    return RemoteStorage(location, options)

@@ -1,0 +1,38 @@
+"""Writes frames to a workbook so that text stays text, also where it looks like a formula."""
+
+from collections.abc import Iterator, Mapping
+from typing import IO, Any
+
+# What openpyxl makes of text that starts with "=", and of text such as "#N/A".
+_NOT_TEXT = ("f", "e")
+
+
+def write_workbook(
+    file: IO[bytes], data: Any, writer_args: dict[str, Any], save_args: dict[str, Any]
+) -> None:
+    import pandas as pd
+
+    if writer_args["mode"] == "w":
+        writer_args = {key: it for key, it in writer_args.items() if key != "if_sheet_exists"}
+    writer = pd.ExcelWriter(file, **writer_args)
+    if writer.engine == "xlsxwriter":
+        writer.book.strings_to_formulas = writer.book.strings_to_urls = False
+    earlier = {(cell, cell.value) for cell in _formula_cells(writer)}
+    if isinstance(data, Mapping):
+        for name, frame in data.items():
+            frame.to_excel(writer, **save_args | {"sheet_name": name})
+    else:
+        data.to_excel(writer, **save_args)
+    for cell in _formula_cells(writer):
+        if (cell, cell.value) not in earlier:
+            cell.data_type = "s"
+            # Keeps it text when someone edits the cell, as a typed apostrophe does.
+            cell.quotePrefix = True
+    # Not a `with`: closing after a failure raises an error about empty workbooks in its place.
+    writer.close()
+
+
+def _formula_cells(writer: Any) -> Iterator[Any]:
+    for sheet in writer.book.worksheets if writer.engine == "openpyxl" else ():
+        for row in sheet.iter_rows():
+            yield from (cell for cell in row if cell.data_type in _NOT_TEXT)
