@@ -67,10 +67,8 @@ class _DatabaseDataset(AbstractDataset[Any, Any], ABC):
             yield from read(connection.execution_options(stream_results=True))
 
     def _locations(self) -> list[str] | None:
-        """Only a SQLite file has a place that a tenant's storage can hold."""
-        file = re.fullmatch(r"sqlite(?:\+\w+)?:///([^?%]+)", str(self._connection_str))
-        is_plain = file and not self._connection_args and not file[1].startswith((":", "file:"))
-        return [file[1]] if file and is_plain else None
+        # A driver's own arguments can name another server than the URL does.
+        return None if "connect_args" in self._connection_args else [str(self._connection_str)]
 
 
 class SQLTableDataset(_DatabaseDataset):

@@ -131,7 +131,7 @@ def _append(draft: str, target: str) -> None:
 
 @lru_cache(maxsize=4096)
 def remove_abandoned_drafts(folder: str) -> None:
-    """A killed process leaves its draft. Once for each folder, or saving partitions is quadratic."""
+    """A killed process leaves its draft. Once a folder, or saving partitions is quadratic."""
     with suppress(OSError):
         for name in filter(is_draft, os.listdir(folder)):
             path = os.path.join(folder, name)
