@@ -1,0 +1,58 @@
+"""Finds where a project uses what the deprecation table lists, and how to rewrite each use."""
+
+import posixpath
+from collections.abc import Iterator
+
+from keelway_policies.deprecations import (
+    calls,
+    command_lines,
+    config,
+    hooks,
+    imports,
+    notebooks,
+    run_files,
+    settings,
+)
+from keelway_policies.deprecations.code import Code
+from keelway_policies.deprecations.surroundings import Surroundings
+from keelway_policies.deprecations.uses import Use
+from keelway_policies.findings import Finding
+from keelway_policies.model import ProjectModel
+from keelway_policies.model.project import STRUCTURED
+
+__all__ = ["find_deprecated"]
+
+
+def find_deprecated(project: ProjectModel) -> list[Finding]:
+    """A finding with edits is mechanical. One without needs a person, or is only a warning."""
+    findings = dict.fromkeys(use.finding for use in _uses(project))
+    return sorted(findings, key=lambda finding: (finding.position, finding.message))
+
+
+def _uses(project: ProjectModel) -> Iterator[Use]:
+    surroundings = Surroundings(project)
+    yield from settings.in_metadata(project)
+    for file in project.python_files:
+        yield from _in_python(Code(file, surroundings))
+    for notebook in project.notebooks:
+        yield from notebooks.find(notebook, surroundings, _in_python)
+    named_files = set()
+    for line in project.command_lines:
+        named_files.add(posixpath.basename(line.option("--config", "-c") or ""))
+        path = line.position.path
+        if not path.endswith(".ipynb") and (source := project.files.read(path)):
+            yield from command_lines.find([line], source)
+    committed = set(project.paths)
+    for path in project.config_paths:
+        is_read = path in committed and path.lower().endswith(STRUCTURED)
+        if is_read and (source := project.files.read(path)):
+            yield from config.find(source, surroundings)
+            yield from run_files.find(source, named_files)
+    for source in project.scripts:
+        if source.path.lower().endswith(STRUCTURED):
+            yield from run_files.find(source, named_files)
+
+
+def _in_python(code: Code) -> Iterator[Use]:
+    for scanner in (imports, calls, hooks, settings):
+        yield from scanner.find(code)

@@ -1,0 +1,56 @@
+"""Facts about a whole project that decide whether a use in one file can be rewritten."""
+
+import ast
+import re
+from functools import cached_property
+
+from keelway_policies.model import ProjectModel, PythonFile
+
+_TEMPLATE = re.compile(r"^[^#\n]*(\$\{(?![\w.]+:)|\{\{|\{%)", re.MULTILINE)
+_OLD_LOADER_ARGUMENT = re.compile(r"\bglobals_(pattern|dict)\b")
+
+
+class Surroundings:
+    def __init__(self, project: ProjectModel) -> None:
+        self.project = project
+
+    def was_made_before(self, major: int, minor: int) -> bool:
+        """Whether it was written for a Kedro older than this, and has not been upgraded since."""
+        metadata = self.project.metadata
+        written = metadata.get("kedro_init_version") or metadata.get("project_version")
+        version = re.match(r"(\d+)\.(\d+)", str(written))
+        return version is not None and (int(version[1]), int(version[2])) < (major, minor)
+
+    @cached_property
+    def may_swap_loader(self) -> bool:
+        """Whether OmegaConfigLoader would read its config as the loaders of Kedro 0.18 did."""
+        project = self.project
+        paths = [path for path in project.config_paths if path.endswith((".yml", ".yaml", ".json"))]
+        sources = filter(None, map(project.files.read, paths))
+        if any(_TEMPLATE.search(source.text) for source in sources):
+            return False
+        return not any(map(_customises_loader, project.python_files))
+
+    @cached_property
+    def own_functions(self) -> set[str]:
+        return {function.name for file in self.project.python_files for function in file.functions}
+
+    @cached_property
+    def shared_names(self) -> set[str]:
+        """The names that one of its modules takes from another, which so have to stay."""
+        own = (".", f"{self.project.package_name}.")
+        files = self.project.python_files
+        dotted = [name for file in files for name in file.imports.values()]
+        dotted += [file.qualified(node) for file in files for node in file.nodes(ast.Attribute)]
+        return {name.rpartition(".")[2] for name in dotted if name.startswith(own)}
+
+
+def _customises_loader(file: PythonFile) -> bool:
+    if "ConfigLoader" not in file.source.text:
+        return False
+    bases = (file.qualified(base) for each in file.nodes(ast.ClassDef) for base in each.bases)
+    words = [each.arg for each in file.nodes(ast.keyword)]
+    words += [each.value for each in file.nodes(ast.Constant)]
+    return any(re.search(r"\.(Templated)?ConfigLoader$", base) for base in bases) or any(
+        isinstance(word, str) and _OLD_LOADER_ARGUMENT.fullmatch(word) for word in words
+    )

@@ -1,0 +1,34 @@
+"""One place where a project uses something from the table."""
+
+from dataclasses import dataclass
+
+from keelway.errors import Position
+from keelway_policies.deprecations.table import NOTHING, Deprecation, Kind
+from keelway_policies.findings import Edit, Finding, Severity
+
+
+@dataclass(frozen=True)
+class Use:
+    deprecation: Deprecation
+    position: Position
+    #: The codemod. Without one, the use needs a person.
+    edits: tuple[Edit, ...] = ()
+    #: The two forms, where this use is more particular than the table's entry.
+    old: str = ""
+    new: str = ""
+
+    @property
+    def finding(self) -> Finding:
+        entry = self.deprecation
+        old, new = self.old or entry.old, self.new or entry.new
+        is_behaviour = entry.kind is Kind.BEHAVIOUR
+        shown = old[0].upper() + old[1:] if is_behaviour else f"`{old}`"
+        fix = "Remove it." if new == NOTHING else f"Use `{new}`."
+        return Finding(
+            self.position,
+            f"{shown} {entry.history}.",
+            fix if self.edits else entry.advice or fix,
+            subject=old,
+            edits=self.edits,
+            severity=Severity.WARNING if is_behaviour else Severity.ERROR,
+        )
