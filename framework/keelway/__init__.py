@@ -1,7 +1,22 @@
 """Keelway: data pipelines as plain functions, wired by the names of their data."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from keelway.config import OmegaConfigLoader as OmegaConfigLoader
+    from keelway.errors import KeelwayError as KeelwayError
+    from keelway.hooks import hook_impl as hook_impl
+    from keelway.io import DataCatalog as DataCatalog
+    from keelway.io import MemoryDataset as MemoryDataset
+    from keelway.pipeline import Node as Node
+    from keelway.pipeline import Pipeline as Pipeline
+    from keelway.pipeline import node as node
+    from keelway.project import find_pipelines as find_pipelines
+    from keelway.runner import ParallelRunner as ParallelRunner
+    from keelway.runner import SequentialRunner as SequentialRunner
+    from keelway.runner import ThreadRunner as ThreadRunner
+    from keelway.session import Session as Session
 
 __version__ = "0.1.0"
 
@@ -12,7 +27,12 @@ _HOMES = {
     "MemoryDataset": "io",
     "Node": "pipeline",
     "OmegaConfigLoader": "config",
+    "ParallelRunner": "runner",
     "Pipeline": "pipeline",
+    "SequentialRunner": "runner",
+    "Session": "session",
+    "ThreadRunner": "runner",
+    "find_pipelines": "project",
     "hook_impl": "hooks",
     "node": "pipeline",
 }

@@ -1,19 +1,77 @@
 """The one place where an exception becomes a message and an exit status."""
 
+import os
 import sys
+import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import click
 
-from keelway.errors import KeelwayError
+from keelway.errors import KeelwayDeprecationWarning, KeelwayError, KeelwayWarning
 from keelway.masking import mask
+
+_ADVICE = "_keelway_advice"
+_STOPPED = {"KeyboardInterrupt": 130, "Terminated": 143}
+
+
+def advise(error: BaseException, line: str) -> None:
+    """Have a line printed below the error."""
+    vars(error)[_ADVICE] = line
 
 
 @contextmanager
 def error_boundary() -> Iterator[None]:
     try:
-        yield
-    except KeelwayError as error:
-        click.echo(f"Error: {mask(str(error))}", err=True)
-        sys.exit(error.exit_code)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("default", category=KeelwayDeprecationWarning, append=True)
+            warnings.showwarning = _show_warning
+            yield
+    except (click.ClickException, click.Abort, click.exceptions.Exit, SystemExit, BrokenPipeError):
+        raise
+    except BaseException as error:
+        _say("error", "\n".join(filter(None, [_explain(error), vars(error).get(_ADVICE)])))
+        status = _STOPPED.get(type(error).__name__)
+        # Python would wait at exit for a node that is stuck in a thread.
+        if status and any(not thread.daemon for thread in threading.enumerate()[1:]):
+            sys.stdout.flush()
+            os._exit(status)
+        sys.exit(status or (error.exit_code if isinstance(error, KeelwayError) else 1))
+
+
+def _explain(error: BaseException) -> str:
+    from keelway.runner.failures import failure_of, user_traceback
+
+    failure = failure_of(error)
+    if type(error).__name__ in _STOPPED:
+        return f"Stopped in node {failure.node}." if failure else "Stopped."
+    if not isinstance(error, KeelwayError):
+        cause = f"\nError: Node {failure.node} failed." if failure else ""
+        return user_traceback(error) + cause
+    is_caused = error.__cause__ and getattr(error, "shows_cause", False)
+    frames = f"{user_traceback(error.__cause__)}\n" if is_caused and error.__cause__ else ""
+    is_unnamed = failure and failure.node not in str(error)
+    return f"{frames}Error: {error}" + (
+        f"\nThis was in node {failure.node}." if failure and is_unnamed else ""
+    )
+
+
+def _show_warning(
+    message: Warning | str, category: type[Warning], filename: str, lineno: int, *_: Any, **__: Any
+) -> None:
+    if issubclass(category, KeelwayWarning | KeelwayDeprecationWarning):
+        _say("warning", f"Warning: {message}")
+    else:
+        _say("warning", warnings.formatwarning(message, category, filename, lineno).rstrip())
+
+
+def _say(level: str, text: str) -> None:
+    logs = sys.modules.get("keelway.project.logs")
+    if logs and logs.is_configured() and logs.logs_as_json():
+        import logging
+
+        getattr(logging.getLogger(__name__), level)("%s", text)
+    else:
+        click.echo(mask(text), err=True)

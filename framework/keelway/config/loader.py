@@ -69,6 +69,7 @@ class OmegaConfigLoader(AbstractConfigLoader):
         }
         self.config_patterns |= {"globals": ["globals.yml"], **(config_patterns or {})}
         self.files = ConfigFiles(os.fspath(conf_source), self.base_env, ignore_hidden=ignore_hidden)
+        self.runtime_params_read: set[str] = set()
         self._custom_resolvers = dict(custom_resolvers or {})
         self._documents: dict[str, list[Document]] = {}
 
@@ -142,7 +143,9 @@ class OmegaConfigLoader(AbstractConfigLoader):
     def _resolvers(self, kind: str) -> Resolvers:
         table = {
             "globals": resolvers.globals_resolver(cache(lambda: self["globals"])),
-            "runtime_params": resolvers.runtime_params_resolver(self.runtime_params),
+            "runtime_params": resolvers.runtime_params_resolver(
+                self.runtime_params, self.runtime_params_read
+            ),
         }
         if kind == "credentials":
             table["oc.env"] = resolvers.environment_variable

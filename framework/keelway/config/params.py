@@ -30,10 +30,11 @@ def split_outside_brackets(text: str) -> list[str]:
     return [item for item in map(str.strip, [*items, text[start:]]) if item]
 
 
-def parse_params(text: str) -> dict[str, Any]:
+def parse_params(*texts: str) -> dict[str, Any]:
     """Dots in a key nest it, and each value is read as it would be in a YAML file."""
     params: dict[str, Any] = {}
-    for place, item in enumerate(split_outside_brackets(text), 1):
+    items = (item for text in texts for item in split_outside_brackets(text))
+    for place, item in enumerate(items, 1):
         key, equals, value = item.partition("=")
         *parents, last = path = key.strip().split(".")
         if not equals or not all(path) or len(path) > DEEPEST_NESTING:

@@ -26,8 +26,9 @@ def globals_resolver(load: Callable[[], Mapping[str, Any]]) -> Callable[..., Any
     return resolve
 
 
-def runtime_params_resolver(params: Mapping[str, Any]) -> Callable[..., Any]:
+def runtime_params_resolver(params: Mapping[str, Any], read: set[str]) -> Callable[..., Any]:
     def resolve(path: str, *default: Any) -> Any:
+        read.add(str(path))
         fix = f"Run with --params {path}=…, or give it a default."
         return _look_up(params, str(path), default, "runtime parameter", fix)
 

@@ -4,6 +4,7 @@ import io
 import os
 import pickle
 from hashlib import sha256
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,10 @@ def files_digest(root: Path, pattern: str = "*") -> str:
                 while block := file.read(1 << 20):
                     digest.update(block)
     return digest.hexdigest()[:32]
+
+
+def source_digest(package: str) -> str:
+    return "".join(files_digest(Path(path), "*.py") for path in import_module(package).__path__)
 
 
 def data_digest(data: Any) -> str | None:

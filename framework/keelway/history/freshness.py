@@ -1,6 +1,7 @@
 """Decides for `--stale-only` whether running a node would give what is stored already."""
 
 import json
+import logging
 from pathlib import Path
 
 from keelway.errors import VersionNotFoundError
@@ -14,6 +15,7 @@ from keelway.pipeline.names import is_parameter
 from keelway.runner.control import Observer
 
 ALWAYS_RUN = "always-run"
+logger = logging.getLogger(__name__)
 
 
 class Freshness(Observer):
@@ -32,6 +34,14 @@ class Freshness(Observer):
             if catalog[name]._EPHEMERAL and catalog[name].exists()
         }
         self._judged: dict[Node, Recipe | None] = {}
+
+    def can_skip(self, node: Node) -> bool:
+        reason = self.reason_to_run(node)
+        if reason:
+            logger.info("%s is stale: %s", node.name, reason)
+        else:
+            logger.info("%s is up to date", node.name)
+        return reason is None
 
     def reason_to_run(self, node: Node) -> str | None:
         """To be asked once the node's inputs are final."""

@@ -3,10 +3,9 @@
 import sys
 from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
-from keelway.history.digests import files_digest, text_digest
+from keelway.history.digests import source_digest, text_digest
 from keelway.history.libraries import all_versions, versions_behind
 from keelway.history.reach import Reach
 from keelway.history.saves import underlying
@@ -82,7 +81,3 @@ class Recipes:
     def _everything(self) -> str:
         """Stands in for code that cannot be followed: the whole project, and every library."""
         return text_digest((source_digest(self._package), all_versions()))
-
-
-def source_digest(package: str) -> str:
-    return "".join(files_digest(Path(path), "*.py") for path in sys.modules[package].__path__)

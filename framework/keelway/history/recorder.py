@@ -10,10 +10,11 @@ from keelway.history.saves import location_of
 from keelway.history.store import Store
 from keelway.io import DataCatalog
 from keelway.io.versions import generate_timestamp
-from keelway.masking import mask, mask_values
+from keelway.masking import MASK, mask, mask_values
 from keelway.pipeline import Node
 from keelway.runner.control import Observer
 from keelway.runner.failures import failure_of
+from keelway.runner.preflight import is_stored
 
 
 class Recorder(Observer):
@@ -41,6 +42,13 @@ class Recorder(Observer):
                 *(run_id, save_version, time.time(), socket.gethostname(), os.getpid()),
                 _as_json(arguments),
             )
+            # An attempt that ends before it is prepared must not lose what the last one knew.
+            self._store.execute(
+                "UPDATE attempts SET (load_versions, code, config) = (SELECT load_versions, code, "
+                "config FROM attempts AS last WHERE run_id = ? AND id < last_insert_rowid() "
+                "ORDER BY id DESC) WHERE id = last_insert_rowid()",
+                run_id,
+            )
             for row in self._store.execute("SELECT last_insert_rowid()"):
                 self._attempt = row[0]
         self._arguments = arguments
@@ -51,16 +59,20 @@ class Recorder(Observer):
     ) -> None:
         self._catalog = catalog
         # The arguments again, now that building the datasets has shown which texts are secrets.
-        self._store.execute(
-            "UPDATE attempts SET load_versions = ?, code = ?, config = ?, arguments = ? WHERE id = ?",
-            *(json.dumps(load_versions), code, config, _as_json(self._arguments), self._attempt),
-        )
+        known = json.dumps(load_versions), code, config, _as_json(self._arguments)
+        with self._store.transaction():
+            self._flush()
+            self._store.execute(
+                "UPDATE attempts SET (load_versions, code, config, arguments) = (?, ?, ?, ?) "
+                "WHERE id = ?",
+                *(*known, self._attempt),
+            )
 
     def node_started(self, node: Node) -> None:
         outputs = {
             name: location_of(self._catalog, name, saving=True)
             for name in node._output_names
-            if not self._catalog[name]._EPHEMERAL
+            if is_stored(self._catalog, name)
         }
         self._running[node._identity] = time.time(), outputs
         if outputs:
@@ -113,7 +125,7 @@ class Recorder(Observer):
 
 
 def _as_json(arguments: dict[str, Any]) -> str:
-    return json.dumps(mask_values(arguments), default=lambda value: f"<{type(value).__name__}>")
+    return json.dumps(mask_values(arguments), default=lambda value: MASK)
 
 
 def _describe(error: BaseException) -> str:

@@ -14,11 +14,10 @@ def underlying(dataset: AbstractDataset[Any, Any]) -> AbstractDataset[Any, Any]:
 
 
 def versioned(catalog: DataCatalog, name: str) -> AbstractVersionedDataset[Any, Any] | None:
-    dataset = underlying(catalog[name])
-    keeps_versions = isinstance(dataset, AbstractVersionedDataset) and getattr(
-        dataset, "_version", None
-    )
-    return dataset if keeps_versions and isinstance(dataset, AbstractVersionedDataset) else None
+    dataset = underlying(catalog[name]) if name in catalog else None
+    if isinstance(dataset, AbstractVersionedDataset) and getattr(dataset, "_version", None):
+        return dataset
+    return None
 
 
 def location_of(catalog: DataCatalog, name: str, *, saving: bool) -> str:

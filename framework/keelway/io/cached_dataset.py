@@ -17,9 +17,9 @@ class CachedDataset(AbstractDataset[Any, Any]):
         metadata: dict[str, Any] | None = None,
     ) -> None:
         if isinstance(dataset, dict):
-            if "versioned" in dataset:
+            for key in dataset.keys() & {"versioned", "validator"}:
                 raise InvalidValueError(
-                    "Put 'versioned' on the CachedDataset itself, not on the dataset inside it."
+                    f"Put '{key}' on the CachedDataset itself, not on the dataset inside it."
                 )
             entry = {**dataset, "versioned": True} if version else dataset
             dataset = AbstractDataset.from_config("dataset", entry, *(version or ()))

@@ -118,6 +118,9 @@ class AbstractDataset(ABC, Generic[Saved, Loaded]):
         )
         return False
 
+    def _can_tell_existence(self) -> bool:
+        return type(self)._exists is not AbstractDataset._exists
+
     def release(self) -> None:
         """Let go of cached data."""
         try:

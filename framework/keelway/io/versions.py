@@ -26,7 +26,11 @@ def generate_timestamp() -> str:
     global _latest
     with _clock:
         _latest = max(_latest + 1, time.time_ns() // 1_000_000)
-        seconds, milliseconds = divmod(_latest, 1000)
+        return timestamp_at(_latest)
+
+
+def timestamp_at(epoch_milliseconds: int) -> str:
+    seconds, milliseconds = divmod(epoch_milliseconds, 1000)
     return f"{time.strftime('%Y-%m-%dT%H.%M.%S', time.gmtime(seconds))}.{milliseconds:03}Z"
 
 

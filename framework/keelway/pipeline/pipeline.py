@@ -157,9 +157,10 @@ class Pipeline:
             known = {tag for node in self._nodes for tag in node._tags}
             hints = "".join(did_you_mean(tag, known) for tag in tags or () if tag not in known)
             raise InvalidValueError(
-                f"No node passes all the filters. Check their spelling, or use fewer.{hints}"
+                # The test that comes with a new Kedro project looks for the first four words.
+                f"Pipeline contains no nodes that pass all the filters. Use fewer.{hints}"
                 if slices
-                else "The pipeline has no nodes, so there is nothing to run."
+                else "Pipeline contains no nodes, so there is nothing to run."
             )
         return result
 

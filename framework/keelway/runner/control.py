@@ -57,6 +57,4 @@ class RunControl(NamedTuple):
     retries: Mapping[str, Retry] = MappingProxyType({})
     # Asked once for each node, when its inputs are final.
     can_skip: Callable[[Node], bool] | None = None
-    # Whether a dataset's last save may have been cut short.
-    is_torn: Callable[[str], bool] | None = None
     worker_initializer: WorkerInitializer | None = None

@@ -7,10 +7,12 @@ from keelway.io import DataCatalog
 from keelway.pipeline import Node, Pipeline
 from keelway.pipeline.names import is_parameter
 
+NEEDED_IN_MEMORY = "a later node needs its output in memory"
+
 
 def prepare_datasets(pipeline: Pipeline, catalog: DataCatalog) -> None:
     """Build every dataset and validator that the run uses, and have its location approved."""
-    _require_inputs(pipeline, catalog)
+    require_inputs(pipeline, catalog)
     for node in pipeline._wiring.order.nodes:
         for name in node._input_names + node._output_names:
             catalog.get(name, fallback_to_runtime_pattern=True)
@@ -21,7 +23,7 @@ def prepare_datasets(pipeline: Pipeline, catalog: DataCatalog) -> None:
     catalog._validators.preflight(pipeline.datasets())
 
 
-def _require_inputs(pipeline: Pipeline, catalog: DataCatalog) -> None:
+def require_inputs(pipeline: Pipeline, catalog: DataCatalog) -> None:
     missing = sorted(
         name
         for name in pipeline.inputs()
@@ -51,17 +53,17 @@ def with_memory_producers(
     return Pipeline(kept)
 
 
-def with_missing_outputs(
-    pipeline: Pipeline, catalog: DataCatalog, is_torn: Callable[[str], bool] | None
-) -> Pipeline:
-    def is_missing(name: str) -> bool:
-        return is_stored(catalog, name) and (
-            not catalog.exists(name) or (is_torn is not None and is_torn(name))
-        )
-
-    return with_memory_producers(
-        pipeline, catalog, lambda node: not node.outputs or any(map(is_missing, node.outputs))
-    )
+def missing_outputs(
+    pipeline: Pipeline, catalog: DataCatalog, is_torn: Callable[[str], bool] = lambda name: False
+) -> dict[Node, str]:
+    """The nodes that `--only-missing-outputs` runs, each with its reason."""
+    reasons = {node: "it has no outputs" for node in pipeline.nodes if not node.outputs}
+    for node in pipeline.nodes:
+        for name in node.outputs:
+            if is_stored(catalog, name) and (not catalog.exists(name) or is_torn(name)):
+                reasons.setdefault(node, f"its output '{name}' is missing")
+    kept = with_memory_producers(pipeline, catalog, reasons.__contains__)
+    return {node: reasons.get(node, NEEDED_IN_MEMORY) for node in kept.nodes}
 
 
 def is_stored(catalog: DataCatalog, name: str) -> bool:

@@ -3,13 +3,15 @@
 import logging
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from keelway.errors import InvalidValueError
 from keelway.io import DataCatalog
 from keelway.pipeline import Node, Pipeline
 from keelway.runner.control import RunControl
-from keelway.runner.preflight import prepare_datasets, with_missing_outputs
+from keelway.runner.preflight import missing_outputs, prepare_datasets
 from keelway.runner.schedule import Schedule
 from keelway.runner.task import NodeRunner
 
@@ -24,6 +26,8 @@ class AbstractRunner(ABC):
 
     _control = RunControl()
     _max_workers: int | None = None
+    # Its `--runner-params`, for a resumed run to build it the same way.
+    _built_with: Mapping[str, Any] = MappingProxyType({})
 
     def __init__(self, is_async: bool = False) -> None:
         """With `is_async`, a node's inputs load side by side in threads, as its outputs save."""
@@ -39,7 +43,7 @@ class AbstractRunner(ABC):
     ) -> dict[str, Any]:
         """Run the pipeline, and return the dataset of each final output by name."""
         if only_missing_outputs:
-            pipeline = with_missing_outputs(pipeline, catalog, self._control.is_torn)
+            pipeline = Pipeline(missing_outputs(pipeline, catalog))
         prepare_datasets(pipeline, catalog)
         self._run(pipeline, catalog, hook_manager, run_id)
         return {name: catalog[name] for name in sorted(pipeline.outputs())}

@@ -1,0 +1,100 @@
+"""Flags that several commands share, and the project and session that they open."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from keelway.project import Project
+    from keelway.session import Session
+    from keelway.session.selection import Selection
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+# A packaged project puts itself in click's `meta` under this key, as it has no pyproject.toml.
+PROJECT_KEY = "keelway.project"
+
+
+def split_names(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> list[str]:
+    from keelway.config.params import split_outside_brackets
+
+    return [name for text in texts for name in split_outside_brackets(text)]
+
+
+def read_params(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> Any:
+    from keelway.config.params import parse_params
+
+    return parse_params(*texts)
+
+
+def names_option(*declarations: str, help: str) -> Callable[[Command], Command]:
+    return click.option(
+        *declarations, multiple=True, callback=split_names, metavar="A,B", help=help
+    )
+
+
+def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+selection_options = _together(
+    names_option("--pipelines", "pipeline_names", help="Pipelines, or a+b, a-b and a&b of them."),
+    click.option("--select", "-s", multiple=True, help="Selectors, such as '+report tag:daily'."),
+    click.option("--exclude", multiple=True, help="Selectors of nodes to leave out."),
+    names_option("--nodes", "-n", "node_names", help="Only these nodes."),
+    names_option("--tags", "-t", help="Only nodes with any of these tags."),
+    names_option("--namespaces", "-ns", help="Only nodes in these namespaces."),
+    names_option("--from-nodes", help="These nodes and all that follow them."),
+    names_option("--to-nodes", help="These nodes and all that they need."),
+    names_option("--from-inputs", help="All that follows from these datasets."),
+    names_option("--to-outputs", help="All that these datasets need."),
+)
+tenant_options = _together(
+    click.option("--tenant", help="The tenant to work for. Default: KEELWAY_TENANT."),
+    click.option("--tenants", metavar="FILE", help="The tenants file. Default: KEELWAY_TENANTS."),
+)
+session_options = _together(
+    click.option("--env", "-e", help="The config environment. Default: KEELWAY_ENV, or local."),
+    click.option("--conf-source", help="A config folder, archive or URL, in place of conf."),
+    click.option(
+        "--params",
+        "runtime_params",
+        multiple=True,
+        callback=read_params,
+        metavar="K=V,…",
+        help="Parameters to lay over the config's. A dot in a key nests it.",
+    ),
+    tenant_options,
+)
+
+
+def take_selection(flags: dict[str, Any]) -> "Selection":
+    """Removes the flags of `selection_options` from `flags`."""
+    from keelway.session.selection import Selection
+
+    return Selection(*(list(flags.pop(field)) for field in Selection._fields))
+
+
+def open_project() -> "Project":
+    from keelway.plugins.setup import SETUP_STEPS
+    from keelway.project import Project
+
+    meta = click.get_current_context().meta
+    project: Project = meta.get(PROJECT_KEY) or meta.setdefault(PROJECT_KEY, Project())
+    for step in SETUP_STEPS:
+        step(project)
+    return project
+
+
+def open_session(**flags: Any) -> "Session":
+    """A project's own session class is given only the flags that were used."""
+    from keelway.session import Session
+
+    project = open_project()
+    cls: type[Session] = project.settings.SESSION_CLASS or Session
+    return cls.create(project, **{key: value for key, value in flags.items() if value})

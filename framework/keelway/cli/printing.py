@@ -1,0 +1,24 @@
+"""How commands print data: as YAML, or as a table with no borders that `grep` and `cut` can use."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+
+def echo_yaml(data: Any) -> None:
+    import yaml
+
+    class Dumper(yaml.CSafeDumper):
+        def ignore_aliases(self, data: Any) -> bool:
+            return True
+
+    Dumper.add_multi_representer(object, lambda dumper, value: dumper.represent_str(str(value)))
+    click.echo(yaml.dump(data, Dumper=Dumper, allow_unicode=True, width=1 << 16), nl=False)
+
+
+def echo_table(heading: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    lines = [[title.upper() for title in heading], *rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        click.echo("  ".join(map(str.ljust, line, widths)).rstrip())

@@ -1,0 +1,44 @@
+"""Builds the runner that `--runner` names."""
+
+import inspect
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any
+
+from keelway.errors import InvalidValueError, did_you_mean
+from keelway.runner import AbstractRunner
+
+_BUILT_IN = {
+    "SequentialRunner": "keelway.runner",
+    "ThreadRunner": "keelway.runner",
+    "ParallelRunner": "keelway.runner",
+    "DaskRunner": "keelway.runner.dask_runner",
+}
+
+
+def build_runner(name: str, params: Mapping[str, Any]) -> AbstractRunner:
+    module, _, attribute = name.rpartition(".")
+    module = module or _BUILT_IN.get(name, "keelway.runner")
+    try:
+        cls = getattr(import_module(module), attribute, None)
+    except ModuleNotFoundError as error:
+        if not f"{module}.".startswith(f"{error.name}."):
+            raise
+        cls = None
+    if not (isinstance(cls, type) and issubclass(cls, AbstractRunner)):
+        hint = did_you_mean(name, _BUILT_IN) or f" Use {', '.join(_BUILT_IN)} or a dotted path."
+        raise InvalidValueError(f"'{name}' is not a runner.{hint}")
+    try:
+        inspect.signature(cls).bind(**params)
+    except TypeError as error:
+        takes = ", ".join(inspect.signature(cls).parameters)
+        raise InvalidValueError(f"--runner-params: {error}. {attribute} takes {takes}.") from None
+    runner = cls(**params)
+    runner._built_with = dict(params)
+    return runner
+
+
+def name_of(runner: AbstractRunner) -> str:
+    cls = type(runner)
+    is_built_in = cls.__module__.startswith("keelway.")
+    return cls.__name__ if is_built_in else f"{cls.__module__}.{cls.__qualname__}"
