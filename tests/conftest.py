@@ -3,11 +3,16 @@ import subprocess
 import sys
 import textwrap
 from pathlib import Path
+from types import SimpleNamespace
+from uuid import uuid4
 
 import pytest
 from hypothesis import settings
 
+from tests.services.programs import free_port, server
+
 os.environ.update(KEDRO_DISABLE_TELEMETRY="1", DO_NOT_TRACK="1", AWS_EC2_METADATA_DISABLED="true")
+os.environ.update(MLFLOW_DISABLE_TELEMETRY="true")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -48,3 +53,31 @@ def write_files():
         return Path(root)
 
     return write
+
+
+@pytest.fixture(scope="session")
+def moto_endpoint(tmp_path_factory):
+    port = free_port()
+    command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", port]
+    with server(command, port, tmp_path_factory.mktemp("moto") / "log"):
+        yield f"http://127.0.0.1:{port}"
+
+
+@pytest.fixture
+def s3(moto_endpoint, monkeypatch):
+    """A new bucket on moto, to which every AWS client is sent."""
+    import s3fs
+
+    settings = {
+        "AWS_ENDPOINT_URL": moto_endpoint,
+        "AWS_ACCESS_KEY_ID": "testing",
+        "AWS_SECRET_ACCESS_KEY": "moto-takes-any-key",
+        "AWS_DEFAULT_REGION": "us-east-1",
+    }
+    for name, value in settings.items():
+        monkeypatch.setenv(name, value)
+    s3fs.S3FileSystem.clear_instance_cache()
+    fs = s3fs.S3FileSystem(skip_instance_cache=True, use_listings_cache=False)
+    bucket = f"bucket-{uuid4().hex}"
+    fs.mkdir(bucket)
+    return SimpleNamespace(url=f"s3://{bucket}", bucket=bucket, endpoint=moto_endpoint, fs=fs)

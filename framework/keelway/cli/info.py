@@ -26,7 +26,8 @@ def info() -> None:
     plugins: dict[str, set[str]] = {}
     for entry in entry_points(*groups):
         if entry.distribution not in (PLATFORM, "kedro"):
-            label = f"{entry.distribution} {entry.version}{'' if entry in permitted else ', not loaded'}"
+            state = "" if entry in permitted else ", not loaded"
+            label = f"{entry.distribution} {entry.version}{state}"
             plugins.setdefault(label, set()).add(entry.group.partition(".")[2])
     click.echo("Plugins:" if plugins else "No plugins are installed.")
     for label, kinds in sorted(plugins.items()):

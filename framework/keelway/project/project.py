@@ -61,7 +61,7 @@ class Project:
         return self.path / (os.environ.get("KEELWAY_STATE_DIR") or self.settings.STATE_DIR)
 
     def pipelines(self, only: Collection[str] | None = None) -> dict[str, Pipeline]:
-        """The registered pipelines. With `only`, the others are not imported if they need not be."""
+        """The registered pipelines. With `only`, the others are imported only if need be."""
         if (
             self._registered is None
             and only
