@@ -5,14 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from keelway_starters.errors import StarterError
-from keelway_starters.names import check_folder_name, check_package_name, check_project_name
+from keelway_starters.names import NAMES, check_folder_name, check_package_name, check_project_name
 from keelway_starters.questions import ask, check_answers
 from keelway_starters.record import Record, write_record
 from keelway_starters.rendering import files_of, hashes_of, layers_of
 from keelway_starters.scripts import run_scripts
 from keelway_starters.template import File, Template
-
-_NAMES = ("project_name", "repo_name", "python_package")
 
 
 def create_project(wanted: Record, parent: Path, *, asking: bool) -> Path:
@@ -31,7 +29,7 @@ def create_project(wanted: Record, parent: Path, *, asking: bool) -> Path:
         if "python_package" in template.values:
             check_package_name(str(template.values["python_package"]))
         # Recorded though nobody typed them, so that no later starter can rename the project.
-        names = {name: template.values[name] for name in _NAMES if name in template.values}
+        names = {name: template.values[name] for name in NAMES if name in template.values}
         project = parent / template.folder_name
         _place(template, replace(record, answers=names | answers), project)
     return project

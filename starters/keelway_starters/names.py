@@ -6,6 +6,7 @@ import sys
 
 from keelway_starters.errors import StarterError
 
+NAMES = ("project_name", "repo_name", "python_package")
 # A package of one of these names would hide what every project imports, or its own folders.
 _TAKEN = frozenset({
     "click", "conf", "fsspec", "jinja2", "kedro", "keelway", "keelway_ci", "keelway_image",

@@ -24,6 +24,7 @@ def platform_source(given: str | None) -> str:
         )
     if not is_url(source) and Path(source).expanduser().exists():
         return Path(source).expanduser().resolve().as_uri()
+    source = re.sub(r"^([\w.-]+@[\w.-]+):", r"git+ssh://\1/", source)
     if not re.fullmatch(r"[a-z][a-z0-9+]*://[\w%+,./:=@#&?~-]+", source, re.ASCII):
         raise StarterError(
             f"--platform-source {source!r} is not a folder, a wheel or a URL that pip takes, "

@@ -50,14 +50,12 @@ class PipelineFiles:
     def _template(self, folder: Path | None) -> Template:
         own = self._project.path / "templates" / "pipeline"
         folder = folder or (own if own.is_dir() else TEMPLATES / "parts" / "pipeline")
-        tools = tomlkit.parse((self._project.path / "pyproject.toml").read_text("utf-8-sig"))[
-            "tool"
-        ]
+        pyproject = (self._project.path / "pyproject.toml").read_text(encoding="utf-8-sig")
         answers = {
             "pipeline_name": self._name,
             "python_package": self._project.package_name,
             # A Kedro project goes on importing from kedro, so that it can switch back.
-            "framework": "keelway" if "keelway" in tools else "kedro",  # type: ignore[operator]
+            "framework": "keelway" if "keelway" in tomlkit.parse(pyproject)["tool"] else "kedro",
         }
         return Template(stack(folder, answers, TEMPLATES), answers, platform_source="")
 

@@ -9,6 +9,7 @@ import click
 from keelway.errors import did_you_mean
 from keelway_starters.errors import StarterError
 from keelway_starters.layers import Layer, variables_of
+from keelway_starters.names import NAMES
 from keelway_starters.template import Template
 from keelway_starters.yaml_file import read_mapping
 
@@ -41,7 +42,7 @@ def ask(layers: Sequence[Layer], given: dict[str, Any], platform_source: str) ->
 
 def check_answers(layers: Sequence[Layer], answers: dict[str, Any]) -> None:
     variables, questions = variables_of(layers), questions_of(layers)
-    known = {"project_name", "repo_name", "python_package", *variables, *questions}
+    known = {*NAMES, *variables, *questions}
     for name, answer in answers.items():
         if name.startswith("_"):
             continue

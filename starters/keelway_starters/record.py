@@ -1,6 +1,7 @@
 """`.keelway-starter.yml`: what a project was rendered from, so that it can be upgraded."""
 
 import hashlib
+import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
@@ -22,6 +23,15 @@ _KINDS = {
     "files": dict,
     "pending": dict | None,
 }
+
+
+class _Dumper(yaml.SafeDumper):
+    """Quotes text such as `1e3`, which PyYAML leaves bare and Keelway's reader takes for a number."""
+
+
+_Dumper.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"[-+]?[\d._]+[eE][-+]?\d+$"), list("-+.0123456789")
+)
 
 
 @dataclass(frozen=True)
@@ -70,7 +80,7 @@ def stays_inside(path: str) -> bool:
 
 def dump_record(record: Record) -> bytes:
     data = {key: value for key, value in asdict(record).items() if value is not None}
-    text = yaml.safe_dump({"version": 1, **data}, sort_keys=False, allow_unicode=True, width=1000)
+    text = yaml.dump({"version": 1, **data}, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1000)
     return (_HEADER + text).encode()
 
 

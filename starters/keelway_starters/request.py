@@ -29,7 +29,8 @@ def requested(
     """The starter with its answers, and the folder to make the project in. Flags beat the file."""
     answers: dict[str, Any] = read_mapping(config) if config else {}
     flags = {"project_name": name, "tools": tools, "example_pipeline": example, "_ci": ci}
-    answers |= {key: value for key, value in flags.items() if value is not None}
+    given = (*answers.items(), *flags.items())
+    answers = {key: value for key, value in given if value is not None}
     if config and "project_name" not in answers:
         raise StarterError(f"{config} needs a project_name.")
     parent = Path(str(answers.pop("output_dir", "."))).expanduser().resolve()

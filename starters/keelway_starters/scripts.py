@@ -26,7 +26,7 @@ def _run(script: Path, text: str, project: Path) -> None:
         file = Path(scratch, script.name)
         file.write_text(text, encoding="utf-8")
         file.chmod(0o700)
-        command = [sys.executable, file] if script.suffix == ".py" else [file]
+        command = [sys.executable, str(file)] if script.suffix == ".py" else [str(file)]
         try:
             result = subprocess.run(
                 command, cwd=project, env=env, capture_output=True, errors="replace"

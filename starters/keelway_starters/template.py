@@ -70,7 +70,7 @@ class Template:
         files: dict[str, File] = {}
         for layer in self.layers:
             for pattern in layer.without:
-                pattern = self.fill(pattern, layer.file)
+                pattern = self.fill(str(pattern), layer.file)
                 files = {path: file for path, file in files.items() if not fnmatch(path, pattern)}
             for path, file in self._files_of(layer.project) if layer.project else ():
                 if path.endswith(_APPEND):

@@ -4,6 +4,8 @@ from typing import Any
 from keelway.config.reader import read_yaml
 from keelway_starters.errors import StarterError
 
+_WORDS = {str: "text", list: "a list, such as [one, two]", dict: "`key: value` lines"}
+
 
 def read_mapping(file: Path) -> dict[str, Any]:
     """A YAML file of keys and values. An empty file has none."""
@@ -18,7 +20,7 @@ def parse_mapping(content: bytes, file: Path) -> dict[str, Any]:
     data = read_yaml(content, str(file)).data or {}
     if not isinstance(data, dict):
         raise StarterError(f"{file} must hold `key: value` lines.")
-    return data
+    return {str(key): value for key, value in data.items()}
 
 
 def check_format(file: Path, data: dict[str, Any], kinds: dict[str, Any]) -> None:
@@ -30,4 +32,5 @@ def check_format(file: Path, data: dict[str, Any], kinds: dict[str, Any]) -> Non
         )
     for key, kind in kinds.items():
         if not isinstance(data.get(key), kind):
-            raise StarterError(f"{file}: '{key}' cannot be {data.get(key)!r}.")
+            wanted = next(words for each, words in _WORDS.items() if issubclass(each, kind))
+            raise StarterError(f"{file}: '{key}' must be {wanted}, not {data.get(key)!r}.")
