@@ -24,7 +24,9 @@ class Layer:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.file = folder / "starter.yml"
-        manifest: dict[str, Any] = read_mapping(self.file) if self.file.is_file() else {"version": 1}
+        manifest: dict[str, Any] = (
+            read_mapping(self.file) if self.file.is_file() else {"version": 1}
+        )
         check_format(self.file, manifest, _KINDS)
         for key in manifest.keys() - {"version", *_KINDS}:
             raise StarterError(f"{self.file}: unknown key '{key}'.{did_you_mean(key, _KINDS)}")
@@ -33,7 +35,9 @@ class Layer:
         self._extends: list[str] = manifest.get("extends") or []
         self._optional: dict[str, dict[str, str]] = manifest.get("optional") or {}
         if not all(isinstance(choices, dict) for choices in self._optional.values()):
-            raise StarterError(f"{self.file}: 'optional' must be `variable: {{answer: layer}}` lines.")
+            raise StarterError(
+                f"{self.file}: 'optional' must be `variable: {{answer: layer}}` lines."
+            )
 
     @property
     def project(self) -> Path | None:

@@ -80,7 +80,9 @@ def stays_inside(path: str) -> bool:
 
 def dump_record(record: Record) -> bytes:
     data = {key: value for key, value in asdict(record).items() if value is not None}
-    text = yaml.dump({"version": 1, **data}, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1000)
+    text = yaml.dump(
+        {"version": 1, **data}, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1000
+    )
     return (_HEADER + text).encode()
 
 

@@ -44,7 +44,16 @@ def commit():
     def run(folder, subject="Change the starter"):
         git("init", "--quiet", "--initial-branch=main", cwd=folder)
         git("add", "--all", "--force", cwd=folder)
-        git("-c", "user.name=t", "-c", "user.email=t@example.com", "commit", "-m", subject, cwd=folder)
+        git(
+            "-c",
+            "user.name=t",
+            "-c",
+            "user.email=t@example.com",
+            "commit",
+            "-m",
+            subject,
+            cwd=folder,
+        )
         return git("rev-parse", "HEAD", cwd=folder).strip()
 
     return run

@@ -25,7 +25,15 @@ def test_a_git_url_with_checkout_and_directory(command, repository, checkout, te
     root, commits = repository
     url = f"git+{root.as_uri()}"
 
-    command("new", "-n", "churn", "-s", url, "--directory=etl", *["--checkout", checkout] * bool(checkout))
+    command(
+        "new",
+        "-n",
+        "churn",
+        "-s",
+        url,
+        "--directory=etl",
+        *["--checkout", checkout] * bool(checkout),
+    )
 
     record = read_record(Path("churn"))
     assert Path("churn/version.txt").read_text() == text
