@@ -26,7 +26,7 @@ _KINDS = {
 
 
 class _Dumper(yaml.SafeDumper):
-    """Quotes text such as `1e3`, which PyYAML leaves bare and Keelway's reader takes for a number."""
+    """Quotes text such as `1e3`, which PyYAML leaves bare and Keelway reads as a number."""
 
 
 _Dumper.add_implicit_resolver(

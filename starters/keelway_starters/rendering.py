@@ -13,7 +13,7 @@ from keelway_starters.errors import SourceUnavailableError, StarterError
 from keelway_starters.layers import Layer, stack
 from keelway_starters.packaged import TEMPLATES, is_packaged
 from keelway_starters.record import Record, file_hash, stays_inside
-from keelway_starters.sources import fetch, fetch_platform, head_of
+from keelway_starters.sources import fetch, fetch_platform, head_of, local_path
 from keelway_starters.template import File, Template
 
 
@@ -72,7 +72,8 @@ def installed_revision() -> str:
     source = install_source() or ""
     if source.startswith("git+"):
         return source.partition("#")[0].rpartition("@")[2]
-    return head_of(TEMPLATES) or __version__
+    is_folder = source.startswith("file:") and local_path(source).is_dir()
+    return (is_folder and head_of(local_path(source))) or __version__
 
 
 def _installed(wanted: Record) -> tuple[Path, str]:

@@ -106,7 +106,7 @@ def test_files_come_out_as_cookiecutter_writes_them(command, starter, tmp_path):
         {
             "cookiecutter.json": json.dumps(variables),
             "templates/head.txt": "# {{ cookiecutter.__loud }}\n",
-            "*/{{ cookiecutter.engine }}.py": "{% include 'head.txt' %}{{ cookiecutter.owners.lead }}\n",
+            "*/{{cookiecutter.engine}}.py": "{% include 'head.txt' %}{{cookiecutter.owners.lead}}",
             "*/{% if cookiecutter.docs %}docs.md{% endif %}": "left out",
             "*/page.html": "{{ kept }}",
             "*/raw/notes.txt": "{{ kept }}",
@@ -151,7 +151,7 @@ KEDRO_STARTER = {
           regex_validator: "^[^ ]+$"
           error_message: It must be one word.
     """,
-    "*/about.txt": "{{ cookiecutter.team }} {{ cookiecutter.kedro_version }} {{ cookiecutter.tools }}",
+    "*/about.txt": "{{cookiecutter.team}} {{cookiecutter.kedro_version}} {{cookiecutter.tools}}",
 }
 
 
