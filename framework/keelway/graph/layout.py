@@ -79,7 +79,8 @@ def _placed(keys: list[str], layers: Layers, sizes: Mapping[str, Size], sideways
     extents = [turned(*sizes[key]) for key in keys]
     extents += [(0, 0)] * (len(layers.above) - len(keys))
     middle = _spread(layers, [breadth for breadth, _ in extents])
-    band, start = {}, 0.0
+    band: dict[int, tuple[float, float]] = {}
+    start = 0.0
     for row in layers.rows:
         end = start + max((extents[vertex][1] for vertex in row), default=0)
         band |= dict.fromkeys(row, (start, end))
