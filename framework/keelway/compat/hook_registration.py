@@ -6,7 +6,7 @@ from typing import Any
 from pluggy import PluginManager
 
 from keelway.errors import InvalidTypeError
-from keelway.plugins import EntryPoint, permitted_entry_points
+from keelway.compat.plugin_lists import enabled_entry_points
 
 
 class _NullPluginManager:
@@ -36,11 +36,5 @@ def _register_hooks(hook_manager: PluginManager, hooks: Iterable[Any]) -> None:
 def _register_hooks_entry_points(
     hook_manager: PluginManager, disabled_plugins: Iterable[str]
 ) -> None:
-    _register_hooks(hook_manager, [entry.load() for entry in enabled("hooks", disabled_plugins)])
-
-
-def enabled(kind: str, disabled_plugins: Iterable[str]) -> list[EntryPoint]:
-    """The entry points of `kedro.<kind>` and `keelway.<kind>` that a project has left on."""
-    disabled = {name.lower().replace("_", "-") for name in disabled_plugins}
-    entries = permitted_entry_points(f"kedro.{kind}", f"keelway.{kind}")
-    return [entry for entry in entries if entry.distribution not in disabled]
+    entries = enabled_entry_points("hooks", disabled=disabled_plugins)
+    _register_hooks(hook_manager, [entry.load() for entry in entries])

@@ -10,11 +10,11 @@ _MODULES: dict[str, dict[str, str]] = {
         "compat.notebook.extension": "load_ipython_extension",
     },
     "kedro.config.abstract_config": {
-        "config": "AbstractConfigLoader BadConfigException MissingConfigException",
+        "config": "AbstractConfigLoader BadConfigException=ConfigError MissingConfigException",
     },
     "kedro.config.omegaconf_config": {"config": "OmegaConfigLoader"},
     "kedro.framework.cli.catalog": {"cli.catalog": "catalog"},
-    "kedro.framework.cli.cli": {"compat.program": "main cli KedroCLI"},
+    "kedro.framework.cli.cli": {"compat.program": "main cli"},
     "kedro.framework.cli.hooks.manager": {
         "compat.cli_hooks": "CLIHooksManager get_cli_hook_manager",
     },
