@@ -1,0 +1,59 @@
+"""The same calls on Kedro and on Keelway, as libraries."""
+
+import json
+
+import pytest
+
+from tests.services.compat.engines import PROBES, kedro, keelway_alone
+
+
+def agree(theirs, ours):
+    if "raises" in theirs and "raises" in ours:
+        # Whatever catches Kedro's error must catch Keelway's.
+        return set(theirs["raises"]) <= set(ours["raises"])
+    return theirs == ours
+
+
+@pytest.mark.parametrize(
+    "probe", ["api_calls", "random_config", "random_patterns", "random_pipelines"]
+)
+def test_calls_give_what_they_give_in_kedro(probe, tmp_path):
+    theirs = kedro().probe(probe, tmp_path / "kedro")
+    ours = keelway_alone().probe(probe, tmp_path / "keelway")
+
+    assert sum("gives" in outcome for outcome in theirs.values()) > 60
+    differences = [
+        f"{label}\n  Kedro:   {outcome}\n  Keelway: {ours.get(label)}"
+        for label, outcome in theirs.items()
+        if not agree(outcome, ours.get(label, {}))
+    ]
+    assert not differences, "\n".join(differences)
+
+
+def takes_the_same_calls(theirs, ours):
+    positional = [name for name, kind, _ in theirs if kind == "POSITIONAL_OR_KEYWORD"]
+    keywords = {name for name, kind, _ in theirs if kind == "KEYWORD_ONLY"}
+    optional = {name for name, _, is_required in theirs if not is_required}
+    names = [name for name, kind, _ in ours if not kind.startswith("VAR")]
+    required = {name for name, kind, needed in ours if needed and not kind.startswith("VAR")}
+    return (
+        names[: len(positional)] == positional
+        and keywords <= set(names)
+        and required <= {*positional, *keywords} - optional
+    )
+
+
+def test_no_public_name_or_parameter_of_kedro_is_missing(tmp_path):
+    theirs = kedro().probe("public_names", tmp_path / "kedro")
+    listing = tmp_path / "kedro" / "observed.json"
+    keelway_alone().script(PROBES / "public_names.py", listing, cwd=tmp_path)
+    ours = json.loads((tmp_path / "observed.json").read_text())
+
+    assert len(theirs) > 400
+    differences = [
+        f"{path}\n  Kedro:   {wanted}\n  Keelway: {ours[path]}"
+        for path, wanted in theirs.items()
+        if ours[path] == "missing"
+        or (wanted and ours[path] is not None and not takes_the_same_calls(wanted, ours[path]))
+    ]
+    assert not differences, "\n".join(differences)
