@@ -1,0 +1,136 @@
+"""Kedro's main plugins, as PyPI has them, on Keelway's engine with real Kedro installed too."""
+
+import json
+import sqlite3
+import subprocess
+import urllib.request
+
+import pytest
+
+from tests.services.compat import shop
+from tests.services.compat.engines import keelway_beside_kedro
+from tests.services.programs import free_port, program, server
+
+# Imported by every Python process, workers included, that has its folder on PYTHONPATH.
+WATCHER = """
+    import os, sys
+
+    def watch(event, args):
+        file = getattr(args[0], "co_filename", "") if event == "exec" else ""
+        if "/kedro/" in file or "/kedro_telemetry/" in file:
+            with open(os.path.join(os.path.dirname(__file__), "loaded.txt"), "a") as log:
+                print(file, file=log)
+
+    sys.addaudithook(watch)
+    """
+
+
+@pytest.fixture
+def watched(tmp_path, write_files):
+    """Variables for a command. The test fails if any of its processes loads real Kedro."""
+    folder = write_files(tmp_path / "watcher", {"sitecustomize.py": WATCHER})
+    path = keelway_beside_kedro().environment()["PYTHONPATH"]
+    yield {"PYTHONPATH": f"{path}:{folder}", "HOME": tmp_path}
+    loaded = (folder / "loaded.txt").read_text().splitlines()
+    assert loaded
+    assert [file for file in loaded if "/compat/shim/" not in file] == []
+
+
+@pytest.fixture
+def make_shop(tmp_path, write_files):
+    def make(*, hooks_of=(), files=None):
+        root = write_files(write_files(tmp_path / "shop", shop.FILES), files or {})
+        off = tuple({"kedro-viz", "kedro-mlflow"} - set(hooks_of))
+        with open(root / "src/shop/settings.py", "a") as settings:
+            settings.write(f"\nDISABLE_HOOKS_FOR_PLUGINS = {off}\n")
+        return root
+
+    return make
+
+
+def test_kedro_datasets_load_and_save_in_spawned_workers(make_shop, watched):
+    catalog = """
+        orders: {type: kedro_datasets.pandas.CSVDataset, filepath: data/orders.csv}
+        clean: {type: pandas.FeatherDataset, filepath: data/clean.feather, versioned: true}
+        totals: {type: kedro_datasets.yaml.YAMLDataset, filepath: data/totals.yml}
+        """
+    root = make_shop(files={"conf/base/catalog.yml": catalog})
+
+    env = watched | {"KEDRO_MP_CONTEXT": "spawn"}
+    keelway_beside_kedro().command("run", "-r", "ParallelRunner", cwd=root, env=env)
+
+    assert (root / "data/totals.yml").read_text() == "Cairo: 120.6\nRiyadh: 80.0\nlabel: plain\n"
+    assert len(list(root.glob("data/clean.feather/*/clean.feather"))) == 1
+
+
+def test_kedro_airflow_groups_the_nodes_that_share_memory(make_shop, watched):
+    root = make_shop()
+
+    line = ["airflow", "create", "--group-by", "memory", "--pipelines", "sales"]
+    keelway_beside_kedro().command(*line, cwd=root, env=watched)
+
+    dag = (root / "airflow_dags/shop_sales_dag.py").read_text()
+    compile(dag, "dag", "exec")
+    assert "['large', 'add_up']" in dag.replace('"', "'")
+    assert dag.count(" >> ") == 1
+
+
+def test_kedro_mlflow_records_a_run_with_its_parameters_and_artifacts(make_shop, watched):
+    files = {
+        "conf/local/mlflow.yml": "server: {mlflow_tracking_uri: 'sqlite:///mlflow.db'}",
+        "conf/local/catalog.yml": """
+            totals:
+              type: kedro_mlflow.io.artifacts.MlflowArtifactDataset
+              dataset: {type: json.JSONDataset, filepath: data/totals.json}
+            """,
+    }
+    root = make_shop(hooks_of=["kedro-mlflow"], files=files)
+
+    keelway_beside_kedro().command("run", "--params=least=50", cwd=root, env=watched)
+
+    store = sqlite3.connect(root / "mlflow.db")
+    assert store.execute("select status from runs").fetchall() == [("FINISHED",)]
+    assert ("least", "50") in store.execute("select key, value from params").fetchall()
+    store.close()
+    (artifact,) = root.glob("mlruns/**/totals.json")
+    assert json.loads(artifact.read_text())["Riyadh"] == 80
+
+
+def test_kedro_viz_records_a_run_and_shows_the_graph_in_a_browser(make_shop, watched, tmp_path):
+    root, engine, port = make_shop(hooks_of=["kedro-viz"]), keelway_beside_kedro(), free_port()
+    engine.command("run", cwd=root, env=watched)
+    line = [engine.python, "-m", "keelway", "viz", "run", "--no-browser", "--port", port]
+    # Viz asks PyPI for its newest version, and its page asks for fonts: neither may leave here.
+    offline = {"HTTPS_PROXY": f"http://127.0.0.1:{port}", "https_proxy": f"http://127.0.0.1:{port}"}
+
+    with server(line, port, tmp_path / "viz.log", cwd=root, env=engine.environment(watched | offline)):
+        with urllib.request.urlopen(f"http://127.0.0.1:{port}/api/run-status") as response:
+            assert json.load(response)["pipeline"]["status"] == "success"
+        page = rendered(f"http://127.0.0.1:{port}/", tmp_path)
+
+    assert "pipeline-node--task" in page
+    assert "add_up" in page
+
+
+def test_kedro_viz_builds_a_static_site(make_shop, watched):
+    root = make_shop()
+
+    keelway_beside_kedro().command("viz", "build", cwd=root, env=watched)
+
+    graph = json.loads((root / "build/api/main").read_text())
+    tasks = {node["name"] for node in graph["nodes"] if node["type"] == "task"}
+    assert tasks == {"tidy", "large", "add_up", "write"}
+
+
+def rendered(url, tmp_path):
+    browser = [
+        program("chromium"),
+        "--headless",
+        "--no-sandbox",
+        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+        "--no-proxy-server",
+        f"--user-data-dir={tmp_path / 'browser'}",
+        "--virtual-time-budget=20000",
+        "--dump-dom",
+    ]
+    return subprocess.run([*browser, url], capture_output=True, text=True, timeout=300).stdout
