@@ -1,6 +1,8 @@
 """Kedro's main plugins, as PyPI has them, on Keelway's engine with real Kedro installed too."""
 
 import json
+import os
+import signal
 import sqlite3
 import subprocess
 import urllib.request
@@ -16,6 +18,9 @@ WATCHER = """
     import os, sys
 
     def watch(event, args):
+        # Viz asks PyPI for its newest version.
+        if event == "socket.getaddrinfo" and args[0] not in ("127.0.0.1", "localhost", None):
+            raise OSError("these tests stay on this machine")
         file = getattr(args[0], "co_filename", "") if event == "exec" else ""
         if "/kedro/" in file or "/kedro_telemetry/" in file:
             with open(os.path.join(os.path.dirname(__file__), "loaded.txt"), "a") as log:
@@ -30,7 +35,7 @@ def watched(tmp_path, write_files):
     """Variables for a command. The test fails if any of its processes loads real Kedro."""
     folder = write_files(tmp_path / "watcher", {"sitecustomize.py": WATCHER})
     path = keelway_beside_kedro().environment()["PYTHONPATH"]
-    yield {"PYTHONPATH": f"{path}:{folder}", "HOME": tmp_path}
+    yield {"PYTHONPATH": f"{path}:{folder}", "HOME": tmp_path, "no_proxy": "*", "NO_PROXY": "*"}
     loaded = (folder / "loaded.txt").read_text().splitlines()
     assert loaded
     assert [file for file in loaded if "/compat/shim/" not in file] == []
@@ -99,14 +104,15 @@ def test_kedro_mlflow_records_a_run_with_its_parameters_and_artifacts(make_shop,
 def test_kedro_viz_records_a_run_and_shows_the_graph_in_a_browser(make_shop, watched, tmp_path):
     root, engine, port = make_shop(hooks_of=["kedro-viz"]), keelway_beside_kedro(), free_port()
     engine.command("run", cwd=root, env=watched)
-    line = [engine.python, "-m", "keelway", "viz", "run", "--no-browser", "--port", port]
-    # Viz asks PyPI for its newest version, and its page asks for fonts: neither may leave here.
-    offline = {"HTTPS_PROXY": f"http://127.0.0.1:{port}", "https_proxy": f"http://127.0.0.1:{port}"}
+    line = ["setsid", engine.python, "-m", "keelway", "viz", "run", "--no-browser", "--port", port]
 
-    with server(line, port, tmp_path / "viz.log", cwd=root, env=engine.environment(watched | offline)):
-        with urllib.request.urlopen(f"http://127.0.0.1:{port}/api/run-status") as response:
-            assert json.load(response)["pipeline"]["status"] == "success"
-        page = rendered(f"http://127.0.0.1:{port}/", tmp_path)
+    with server(line, port, tmp_path / "log", cwd=root, env=engine.environment(watched)) as viz:
+        try:
+            with urllib.request.urlopen(f"http://127.0.0.1:{port}/api/run-status") as response:
+                assert json.load(response)["pipeline"]["status"] == "success"
+            page = rendered(f"http://127.0.0.1:{port}/", tmp_path)
+        finally:
+            os.killpg(viz.pid, signal.SIGTERM)  # The server is a child of the command.
 
     assert "pipeline-node--task" in page
     assert "add_up" in page
