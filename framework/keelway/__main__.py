@@ -1,13 +1,8 @@
 """The `keelway` program."""
 
-from keelway.cli.main import cli
-from keelway.compat import alias
+from keelway.compat.program import main
 
-
-def main() -> None:
-    alias.install()
-    cli.main(prog_name="keelway")
-
+__all__ = ["main"]
 
 if __name__ == "__main__":
     main()

@@ -1,6 +1,7 @@
 """Commands from a project's `cli.py` and from Kedro plugins. Each comes as a click group."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -8,11 +9,20 @@ from typing import Any
 
 import click
 
+from keelway.cli.boundary import error_boundary
+from keelway.cli.options import PROJECT_KEY
+from keelway.cli.run import run
 from keelway.compat import current
 from keelway.compat.plugin_lists import enabled_entry_points
-from keelway.compat.startup import ProjectMetadata, bootstrap_project
+from keelway.compat.startup import (
+    ProjectMetadata,
+    _get_project_metadata,
+    configure_project,
+    project_at,
+)
 from keelway.masking import mask
 from keelway.plugins import EntryPoint
+from keelway.project import Project
 from keelway.project.metadata import find_root
 
 _KINDS = {"global": "global_commands", "project": "project_commands"}
@@ -20,10 +30,13 @@ _KINDS |= {kind: kind for kind in ("init", "line_magic", "hooks", "cli_hooks", "
 ENTRY_POINT_GROUPS = {name: f"kedro.{kind}" for name, kind in _KINDS.items()}
 
 
-def open_project() -> ProjectMetadata | None:
+def open_project(ctx: click.Context) -> ProjectMetadata | None:
     """Make the project around the working folder, if there is one, the current project."""
     root = find_root(Path.cwd())
-    return bootstrap_project(root) if root else None
+    if root is None:
+        return None
+    current.bind(ctx.meta.setdefault(PROJECT_KEY, Project(root)))
+    return _get_project_metadata(root)
 
 
 def command_groups(
@@ -59,13 +72,17 @@ def load_entry_points(name: str) -> list[Any]:
 
 def find_run_command(package_name: str) -> Callable[..., Any]:
     """The `run` command of an installed project, for its `__main__.py`."""
-    from keelway.cli.run import run
-    from keelway.compat.packaged import PackagedRun
-    from keelway.compat.project_globals import configure_project
-
     if current.package_name != package_name:
         configure_project(package_name)
-    return PackagedRun(added_command(click.Context(run), "run") or run)
+    outer = click.Context(click.Group(), help_option_names=["-h", "--help"])
+    outer.meta[PROJECT_KEY] = project_at(None)
+    command = added_command(outer, "run") or run
+
+    def main(*args: Any, **kwargs: Any) -> Any:
+        with error_boundary() if kwargs.get("standalone_mode", True) else nullcontext():
+            return command.main(*args, parent=outer, **kwargs)
+
+    return main
 
 
 def _cli_of(module: str) -> Any:

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from keelway.plugins.setup import SETUP_STEPS
+
 if TYPE_CHECKING:
     from keelway.project import Project
 
@@ -10,9 +12,15 @@ package_name: str | None = None
 
 
 def bind(opened: "Project") -> None:
+    from keelway.compat.catalog_commands import ProjectCatalog
+    from keelway.compat.sessions import KedroSession
+
     global project, package_name
     project, package_name = opened, opened.package_name
+    opened.default_settings = {"DATA_CATALOG_CLASS": ProjectCatalog, "SESSION_CLASS": KedroSession}
 
 
 def follow_sessions() -> None:
     """Have every session, and each of its workers, bind the project that it opens."""
+    if bind not in SETUP_STEPS:
+        SETUP_STEPS.append(bind)

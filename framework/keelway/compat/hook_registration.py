@@ -5,8 +5,8 @@ from typing import Any
 
 from pluggy import PluginManager
 
-from keelway.errors import InvalidTypeError
 from keelway.compat.plugin_lists import enabled_entry_points
+from keelway.errors import InvalidTypeError
 
 
 class _NullPluginManager:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from typing import Any
 
 import click
@@ -36,13 +35,17 @@ class Program(framework.RootGroup):
         is_ours = name in self.list_commands(ctx)
         if is_ours and not _may_be_extended(name):
             return super().invoke(ctx)
+        from keelway.compat import added_commands as added
+        from keelway.compat.startup import start_logging
+
         with error_boundary():
-            added = import_module("keelway.compat.added_commands")
-            ctx.obj = None if name in _ANYWHERE else added.open_project()
+            ctx.obj = None if name in _ANYWHERE else added.open_project(ctx)
             for entry in enabled_entry_points("init"):
                 entry.load()()
             # Turning a plugin's hooks off does not take its own commands away.
             ctx.meta[_ADDED] = added.added_command(ctx, name, None if is_ours else ())
+            if ctx.meta[_ADDED] and current.project:
+                start_logging(current.project)
             with _cli_hooks(ctx.obj, args):
                 return super().invoke(ctx)
 

@@ -8,13 +8,13 @@ from typing import Any
 from keelway.compat import current
 from keelway.errors import InvalidValueError
 from keelway.pipeline import Pipeline
-from keelway.project import Project, discovery
+from keelway.project import discovery
 from keelway.project.settings import Settings
 
 _DEFAULT_CLASSES = {
     "CONFIG_LOADER_CLASS": ("keelway.config", "OmegaConfigLoader"),
     "CONTEXT_CLASS": ("keelway.session", "Context"),
-    "DATA_CATALOG_CLASS": ("keelway.io", "DataCatalog"),
+    "DATA_CATALOG_CLASS": ("keelway.compat.catalog_commands", "ProjectCatalog"),
     "SESSION_CLASS": ("keelway.compat.sessions", "KedroSession"),
     "SESSION_STORE_CLASS": ("keelway.compat.session_store", "BaseSessionStore"),
 }
@@ -88,11 +88,6 @@ class _ProjectPipelines(MutableMapping[str, Pipeline]):
 
 settings = _ProjectSettings()
 pipelines = _ProjectPipelines()
-
-
-def configure_project(package_name: str, preserve_logging: bool = False) -> None:
-    """Make an installed package the current project. Config and data are in the working folder."""
-    current.bind(Project(package_name=package_name))
 
 
 def validate_settings() -> None:

@@ -1,7 +1,14 @@
 """Facts about a session, which a subclass named by `SESSION_STORE_CLASS` can keep."""
 
 from collections import UserDict
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
+
+import click
+
+from keelway.masking import mask_values
+from keelway.session import Session
 
 
 class BaseSessionStore(UserDict[str, Any]):
@@ -16,4 +23,43 @@ class BaseSessionStore(UserDict[str, Any]):
         return {}
 
     def save(self) -> None:
+        return None
+
+
+def facts_about(session: Session) -> dict[str, Any]:
+    import getpass
+
+    facts = {
+        "project_path": session._project_path,
+        "session_id": session.session_id,
+        "cli": _command(),
+        "env": session._env,
+        "runtime_params": mask_values(session._runtime_params),
+        "git": _commit(session._project_path),
+    }
+    with suppress(KeyError, OSError):  # A container's user may have no name.
+        facts["username"] = getpass.getuser()
+    return {key: value for key, value in facts.items() if value}
+
+
+def _command() -> dict[str, Any] | None:
+    ctx = click.get_current_context(silent=True)
+    return ctx and {
+        "args": ctx.args,
+        "params": mask_values(ctx.params),
+        "command_name": ctx.command.name,
+        "command_path": ctx.command_path,
+    }
+
+
+def _commit(folder: Path) -> dict[str, Any] | None:
+    import subprocess
+
+    def git(*args: str) -> bytes:
+        return subprocess.check_output(["git", *args], cwd=folder, stderr=subprocess.DEVNULL)
+
+    try:
+        commit = git("rev-parse", "--short", "HEAD").decode().strip()
+        return {"commit_sha": commit, "dirty": bool(git("status", "--short"))}
+    except (OSError, subprocess.CalledProcessError):
         return None

@@ -71,9 +71,9 @@ _MODULES: dict[str, dict[str, str]] = {
     "kedro.framework.project": {
         "compat.current": "PACKAGE_NAME=package_name",
         "compat.project_globals": """
-            LOGGING configure_logging configure_project find_pipelines pipelines settings
-            validate_settings _ProjectPipelines _ProjectSettings
+            find_pipelines pipelines settings validate_settings _ProjectPipelines _ProjectSettings
         """,
+        "compat.startup": "configure_logging configure_project",
     },
     "kedro.framework.session.abstract_session": {
         "errors": "KedroSessionError=SessionError",
@@ -131,7 +131,7 @@ _MODULES: dict[str, dict[str, str]] = {
             load_ipython_extension magic_load_node magic_reload_kedro reload_kedro
         """,
     },
-    "kedro.logging": {"compat.rich_handler": "RichHandler"},
+    "kedro.logging": {"logging": "RichHandler=ConsoleHandler"},
     "kedro.pipeline.llm_context": {
         "compat.llm_context": "LLMContext LLMContextNode llm_context_node tool",
     },

@@ -41,7 +41,9 @@ def cell(root):
 def test_a_kernel_has_the_project_reloads_it_and_writes_out_a_node(root, cell):
     assert "4 local" in cell("print(len(catalog.load('orders')), context.env or 'local')")[0]
     assert "'large'" in cell("print(catalog.describe_datasets('sales'))")[0]
-    assert "'Cairo': 120.6" in cell("print(session.run(pipeline_names=['sales'])['totals'].load())")[0]
+    assert (
+        "'Cairo': 120.6" in cell("print(session.run(pipeline_names=['sales'])['totals'].load())")[0]
+    )
 
     sales = root / "src/shop/pipelines/sales/__init__.py"
     sales.write_text(sales.read_text().replace('name="tidy"', 'name="tidy_up"'))

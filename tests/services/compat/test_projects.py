@@ -38,9 +38,7 @@ def journal_of(root):
 
 def outcome(engine, root, lines, env=None):
     """Each line's exit status, the data that they leave, and the hook calls that they cause."""
-    results = [
-        engine.command(*shlex.split(line), cwd=root, env=env, status=None) for line in lines
-    ]
+    results = [engine.command(*shlex.split(line), cwd=root, env=env, status=None) for line in lines]
     print(*(result.stdout for result in results))
     return [result.returncode for result in results], data_of(root), journal_of(root)
 

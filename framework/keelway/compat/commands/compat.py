@@ -53,7 +53,7 @@ def commands(ctx: click.Context) -> None:
     """List the commands that Kedro plugins and the project's cli.py add."""
     from keelway.compat.added_commands import command_groups, open_project
 
-    open_project()
+    open_project(ctx)
     for source, group in command_groups(disabled=()):
         for name in group.list_commands(ctx):
             click.echo(f"{name}  ({source})")
