@@ -89,6 +89,10 @@ def get_project_snapshot(
         runtime_params=runtime_params,
         **options,
     )
+    return snapshot_of(session)
+
+
+def snapshot_of(session: Session) -> ProjectSnapshot:
     project = session._project
     with session._credentials():
         loader = session._get_config_loader()

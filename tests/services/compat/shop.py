@@ -152,11 +152,9 @@ FILES = {
                 note("context", context.env, context.project_path)
 
             @hook_impl
-            def after_catalog_created(
-                self, catalog, conf_catalog, conf_creds, parameters, load_versions
-            ):
-                names = sorted(catalog.keys())
-                note("catalog", names, conf_catalog, dict(conf_creds), dict(sorted(parameters.items())))
+            def after_catalog_created(self, catalog, conf_catalog, conf_creds, parameters):
+                note("catalog", sorted(catalog.keys()), conf_catalog, dict(conf_creds))
+                note("parameters", sorted(parameters.items()))
 
             @hook_impl
             def before_pipeline_run(self, run_params, pipeline):

@@ -1,4 +1,4 @@
-"""Puts `catalog`, `context`, `pipelines` and `session` in a notebook, and renews them on request."""
+"""Puts `catalog`, `context`, `pipelines` and `session` in a notebook, and renews them."""
 
 import logging
 import os
