@@ -24,7 +24,7 @@ def apply_fixes(project: ProjectModel, findings: Iterable[Finding]) -> list[Find
 def edited(
     project: ProjectModel, findings: Iterable[Finding]
 ) -> tuple[dict[str, bytes], list[Finding]]:
-    """New content by path, and the findings that it fixes. Overlapping ones wait for a next pass."""
+    """New content by path, and the findings that it fixes. Those that overlap others must wait."""
     contents = {}
     chosen: dict[str, set[Edit]] = {}
     fixed = []

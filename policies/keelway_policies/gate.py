@@ -25,6 +25,8 @@ __all__ = ["GateResult", "ProjectResult", "check"]
 _MOST_FIX_PASSES = 5
 # These speak of the excuses themselves, so nothing excuses them.
 _NEVER_EXCUSED = {"expired-waiver", "unused-waiver", "no-loosened-policy"}
+# A baseline has no end date, and these would hide every new finding behind them.
+_NEVER_BASELINED = {*_NEVER_EXCUSED, "unreadable-file", "unresolved-pipeline", "pending-upgrade"}
 
 
 @dataclass
@@ -120,7 +122,7 @@ def _check_project(
     # Any rule may come upon a file that cannot be read, so that one goes last.
     for rule in sorted(rules.values(), key=lambda rule: rule.name == "unreadable-file"):
         for finding in _run(rule, project, policy) if rule.name != "unused-waiver" else ():
-            is_open = finding.rule not in policy.locked and finding.rule not in _NEVER_EXCUSED
+            is_open = finding.rule not in policy.locked and finding.rule not in _NEVER_BASELINED
             if waiver := _waiver_for(finding, result):
                 result.waived.append((finding, waiver))
             elif is_open and (new_baseline or old[finding.identity] > 0):

@@ -28,8 +28,12 @@ class PolicyDocument:
             self._document = read_yaml(content, name)
         except KeelwayError as error:
             raise PolicyError(str(error)) from error
+        if not isinstance(self._document.data, dict | None):
+            raise self.error("A policy is a mapping of keys to values, as in 'profile: strict'.")
+        # A section whose lines are all commented out is empty. It does not bring the default back.
         self.data: dict[str, Any] = {
-            key: value for key, value in (self._document.data or {}).items() if value is not None
+            key: _empty(key) if value is None else value
+            for key, value in (self._document.data or {}).items()
         }
 
     def locate(self, *keys: str | int) -> Position:
@@ -73,6 +77,11 @@ class PolicyDocument:
         elif fault.validator in ("pattern", "minLength"):
             message = f"{name} must not be empty."
         return self.error(message, *keys)
+
+
+def _empty(key: str) -> Any:
+    described = json.loads(schema())["properties"].get(key, {})
+    return {"array": [], "object": {}}.get(described.get("type", "object"))
 
 
 @cache

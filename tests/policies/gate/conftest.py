@@ -34,7 +34,7 @@ def run(tmp_path, monkeypatch):
 
     def invoke(*args, status=0, env=None):
         result = CliRunner().invoke(cli, list(map(str, args)), env=env, catch_exceptions=False)
-        assert result.exit_code == status, result.output
+        assert status in (None, result.exit_code), result.output
         return result
 
     return invoke

@@ -22,9 +22,9 @@ _STORERS = {"append", "extend", "update", "insert", "add"}
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
 
 
-def is_report(node: ast.expr) -> bool:
-    """A call that only prints or logs."""
-    return isinstance(node, ast.Call) and _called(node) in _REPORTS
+def is_report(node: ast.Call) -> bool:
+    """Whether it only prints or logs."""
+    return _called(node) in _REPORTS
 
 
 def distrust(
@@ -32,11 +32,14 @@ def distrust(
 ) -> None:
     machine, rebound = scope.machine, set()
     seen = set() if seen is None else seen
+    defined: dict[str, Function] = {}
     for node in _walk(nodes, machine):
-        for changed in _changed_by(node):
+        if isinstance(node, ast.FunctionDef):
+            defined[node.name] = Function(node, scope, {}, {})
+        for changed in _named_in(_changed_by(node)):
             _suspect(_root(changed, scope), scope, cause, seen)
         if isinstance(node, ast.Call):
-            suspect_call(_root(node.func, scope), cause, seen)
+            suspect_call(defined.get(_called(node)) or _root(node.func, scope), cause, seen)
         elif isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
             rebound.add(node.id)
         elif isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load):
@@ -55,6 +58,12 @@ def distrust(
             machine.doubt(scope.yielded, cause)
     for name in rebound:
         scope.bind(name, cause)
+
+
+def distrust_choice(node: ast.expr, scope: Scope, cause: Unknown) -> None:
+    """The result of `a if unknown else b` may be changed later, and it is one of the two."""
+    for candidate in _named_in([node]) if isinstance(node, ast.IfExp | ast.BoolOp) else ():
+        scope.machine.doubt(_root(candidate, scope), cause)
 
 
 def suspect_call(function: Any, cause: Unknown, seen: set[int]) -> None:
@@ -91,7 +100,9 @@ def _walk(nodes: Sequence[ast.AST], machine: "Machine") -> Iterator[ast.AST]:
         machine.spend()
         yield (node := pending.pop())
         if not isinstance(node, _DEFINITIONS):
-            pending += ast.iter_child_nodes(node)
+            pending += reversed(list(ast.iter_child_nodes(node)))
+        if isinstance(node, ast.Call) and _called(node) not in _READERS:
+            pending += [each.body for each in node.args if isinstance(each, ast.Lambda)]
 
 
 def _changed_by(node: ast.AST) -> list[ast.expr]:
@@ -99,15 +110,34 @@ def _changed_by(node: ast.AST) -> list[ast.expr]:
         return [node.value]
     if isinstance(node, ast.AugAssign):
         return [node.target]
-    if isinstance(node, ast.Assign) and isinstance(node.value, ast.Name):
-        return [node.value]
+    if isinstance(node, ast.Assign):
+        return _not_computed([node.value])
     if not isinstance(node, ast.Call) or _called(node) in _READERS:
         return []
     receiver = [node.func.value] if isinstance(node.func, ast.Attribute) else []
     if receiver and _called(node) in _STORERS:
         return receiver
     arguments = [*node.args, *(keyword.value for keyword in node.keywords)]
-    return receiver + [each for each in arguments if isinstance(each, ast.Name | ast.Attribute)]
+    return receiver + _not_computed(arguments)
+
+
+def _not_computed(nodes: list[ast.expr]) -> list[ast.expr]:
+    return [each for each in _named_in(nodes) if isinstance(each, ast.Name | ast.Attribute)]
+
+
+def _named_in(nodes: list[ast.expr]) -> Iterator[ast.expr]:
+    """Each expression, with its parts in place of a choice or a tuple."""
+    pending = list(nodes)
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.IfExp):
+            pending += [node.body, node.orelse]
+        elif isinstance(node, ast.BoolOp):
+            pending += node.values
+        elif isinstance(node, ast.Tuple):
+            pending += node.elts
+        else:
+            yield node
 
 
 def _suspect(value: Any, scope: Scope, cause: Unknown, seen: set[int]) -> None:

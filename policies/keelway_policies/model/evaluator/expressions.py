@@ -6,7 +6,7 @@ from functools import singledispatch
 from typing import Any
 
 from keelway_policies.model.evaluator import calls, classes, operators, statements
-from keelway_policies.model.evaluator.doubts import distrust
+from keelway_policies.model.evaluator.doubts import distrust, distrust_choice
 from keelway_policies.model.evaluator.library import lookup
 from keelway_policies.model.evaluator.values import Scope, Stream, Unknown, Unresolved, need
 
@@ -64,19 +64,23 @@ def _set(node: ast.Set, scope: Scope) -> Any:
 @evaluate.register
 def _dict(node: ast.Dict, scope: Scope) -> Any:
     machine, built = scope.machine, {}
-    for key, value in zip(node.keys, node.values, strict=True):
-        if key is None:
-            built.update(operators.mapping(machine, machine.evaluate(value, scope)))
-        else:
-            name = machine.key(machine.evaluate(key, scope))
-            built[name] = machine.evaluate(value, scope)
-    return built
+
+    def run() -> Any:
+        for key, value in zip(node.keys, node.values, strict=True):
+            if key is None:
+                built.update(operators.mapping(machine, machine.evaluate(value, scope)))
+            else:
+                name = machine.key(machine.evaluate(key, scope))
+                built[name] = machine.evaluate(value, scope)
+        return built
+
+    return _undecided(run, node, scope)
 
 
 @evaluate.register
 def _f_string(node: ast.JoinedStr, scope: Scope) -> Any:
     machine = scope.machine
-    return "".join([machine.plain(machine.evaluate(part, scope)) for part in node.values])
+    return "".join(machine.plain([machine.evaluate(part, scope) for part in node.values]))
 
 
 @evaluate.register
@@ -123,7 +127,9 @@ def _undecided(run: Callable[[], Any], node: ast.expr, scope: Scope) -> Any:
     try:
         return run()
     except Unresolved as error:
-        distrust([node], scope, scope.machine.unknown(error, scope.position(node)))
+        cause = scope.machine.unknown(error, scope.position(node))
+        distrust_choice(node, scope, cause)
+        distrust([node], scope, cause)
         raise
 
 
@@ -172,7 +178,10 @@ def _slice(node: ast.Slice, scope: Scope) -> Any:
 
 @evaluate.register
 def _walrus(node: ast.NamedExpr, scope: Scope) -> Any:
-    scope.bind(node.target.id, value := scope.machine.evaluate(node.value, scope))
+    value = scope.machine.evaluate(node.value, scope)
+    while scope.is_comprehension and scope.parent:
+        scope = scope.parent
+    scope.bind(node.target.id, value)
     return value
 
 
@@ -225,7 +234,7 @@ def _bindings(loops: list[ast.comprehension], scope: Scope) -> Iterator[None]:
 def _comprehension(
     node: ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp, scope: Scope
 ) -> Any:
-    machine, inner = scope.machine, scope.child()
+    machine, inner = scope.machine, scope.child(is_comprehension=True)
 
     def run() -> Any:
         rounds = _bindings(node.generators, inner)

@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING, Any
 
 from keelway.errors import Position
 from keelway.pipeline import Node, Pipeline
-from keelway_policies.model.evaluator.signatures import function_name, input_types
+from keelway_policies.model.evaluator.signatures import function_name, typed_inputs
 from keelway_policies.model.evaluator.values import (
     External,
+    Function,
     Native,
     Scope,
     Unknown,
@@ -80,9 +81,12 @@ def _node(machine: "Machine", func: Any, inputs: Any, outputs: Any, **options: A
     options.pop("preview_fn", None)
     inputs, outputs, options = machine.plain((inputs, outputs, options))
     inputs = [inputs] if isinstance(inputs, str) else inputs or []
-    stand_in = NodeFunction(function_name(func), position, input_types(machine, func, inputs))
-    names = list(inputs.values()) if isinstance(inputs, dict) else inputs
-    return Node(stand_in, names, outputs, **options)
+    typed = typed_inputs(machine, func, inputs)
+    stand_in = NodeFunction(function_name(func), position, [model for _, model in typed])
+    if isinstance(func, Function):
+        # A node without a name is known by its function's module, wherever the node is made.
+        stand_in.__module__ = func.scope.module
+    return Node(stand_in, [name for name, _ in typed], outputs, **options)
 
 
 def _pipeline(machine: "Machine", nodes: Any = None, pipe: Any = None, **options: Any) -> Pipeline:
@@ -115,9 +119,14 @@ def _find_pipelines(
         if isinstance(module, Scope) and "create_pipeline" not in module.names:
             return module.doubt
         try:
-            return machine.call(modules.member(module, "create_pipeline"))
+            function = modules.member(module, "create_pipeline")
+            built = machine.call(function)
         except Unresolved as error:
             return machine.unknown(error, position)
+        if isinstance(built, Pipeline | Unknown):
+            return built
+        at = function.scope.position(function.node) if isinstance(function, Function) else position
+        return Unknown("its create_pipeline() does not return a pipeline", at)
 
     found: dict[str, Any] = {}
     if not wanted or "__default__" in wanted:

@@ -21,24 +21,27 @@ def function_name(function: Any) -> str:
     return "<function>"
 
 
-def input_types(
+def typed_inputs(
     machine: "Machine", function: Any, inputs: list[str] | dict[str, str]
-) -> list[str | None]:
+) -> list[tuple[str, str | None]]:
+    """Each input with the model that it is annotated with, in the order of the arguments."""
+    given = list(inputs.items() if isinstance(inputs, dict) else enumerate(inputs))
     function = function.function if isinstance(function, Unknown) else function
     if isinstance(function, Function):
         function = function.attributes.get("__wrapped__", function)
     if not isinstance(function, Function):
-        return [None] * len(inputs)
+        return [(name, None) for _, name in given]
     declared = function.node.args
     positional = [*declared.posonlyargs, *declared.args]
     arguments: dict[Any, ast.arg] = {arg.arg: arg for arg in (*positional, *declared.kwonlyargs)}
     arguments |= dict(enumerate(positional))
-    return [
-        _model(machine, arguments[key].annotation, function)
-        if key in arguments and isinstance(name, str) and is_parameter(name)
-        else None
-        for key, name in (inputs.items() if isinstance(inputs, dict) else enumerate(inputs))
-    ]
+    places = {key: place for place, key in enumerate(arguments)}
+    typed = []
+    for key, name in sorted(given, key=lambda pair: places.get(pair[0], len(places))):
+        is_typed = key in arguments and isinstance(name, str) and is_parameter(name)
+        annotation = arguments[key].annotation if is_typed else None
+        typed.append((name, _model(machine, annotation, function)))
+    return typed
 
 
 def _model(machine: "Machine", annotation: ast.expr | None, function: Function) -> str | None:

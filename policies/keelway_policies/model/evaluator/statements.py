@@ -1,6 +1,7 @@
 """One function for each kind of statement."""
 
 import ast
+from collections.abc import Iterable
 from functools import singledispatch
 from typing import Any, NamedTuple
 
@@ -48,15 +49,23 @@ def execute(node: ast.stmt, scope: Scope) -> Exit | None:
     raise Unresolved(f"`{type(node).__name__.lower()}` statements are not read")
 
 
-@execute.register(ast.Pass)
-@execute.register(ast.Assert)
-def _nothing(node: ast.stmt, scope: Scope) -> None:
+@execute.register
+def _pass(node: ast.Pass, scope: Scope) -> None:
     return None
 
 
 @execute.register
+def _assert(node: ast.Assert, scope: Scope) -> None:
+    scope.risks += 1
+    scope.machine.evaluate(node.test, scope)
+
+
+@execute.register
 def _expression(node: ast.Expr, scope: Scope) -> None:
-    if not is_report(node.value):
+    if isinstance(node.value, ast.Call) and is_report(node.value):
+        for argument in node.value.args:
+            scope.machine.evaluate(argument.value if isinstance(argument, ast.Starred) else argument, scope)
+    else:
         result = scope.machine.evaluate(node.value, scope)
         # A call whose result is dropped is made for its effect, most likely on its arguments.
         if isinstance(result, Unknown):
@@ -125,14 +134,12 @@ def _loop(node: ast.For | ast.While, scope: Scope) -> Exit | None:
         sequence = machine.evaluate(node.iter, scope)
         values = machine.items(sequence)
         # A list may grow while it is looped over.
-        rounds = (
-            assign(node.target, v, scope) for v in (sequence if type(sequence) is list else values)
-        )  # type: ignore[func-returns-value]
+        rounds: Iterable[Any] = sequence if type(sequence) is list else values
     else:
-        rounds = (
-            None for _ in iter(lambda: operators.truth(machine.evaluate(node.test, scope)), False)
-        )
-    for _ in rounds:
+        rounds = iter(lambda: operators.truth(machine.evaluate(node.test, scope)), False)
+    for value in rounds:
+        if isinstance(node, ast.For):
+            assign(node.target, value, scope)
         leave = machine.execute(node.body, scope)
         if leave and leave.statement is not ast.Continue:
             return leave if leave.statement is ast.Return else None

@@ -53,6 +53,7 @@ class Scope(Opaque):
     #: Names that `global` and `nonlocal` bind in another scope.
     owners: dict[str, "Scope"] = field(default_factory=dict)
     is_class: bool = False
+    is_comprehension: bool = False
     yielded: Stream | None = None
     #: How many of this scope's operations might have raised an exception.
     risks: int = 0
