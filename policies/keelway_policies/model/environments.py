@@ -90,6 +90,9 @@ class Environment:
         return [UNKNOWN] if is_left or settings.has_templated_loader else []
 
     def _load(self, loader: OmegaConfigLoader, kind: str) -> dict[str, Any]:
+        if not self._project.has_config_within:
+            self.unreadable.add(kind)
+            return {}
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             try:

@@ -148,12 +148,18 @@ class ProjectModel:
     def settings(self) -> Settings:
         return read_settings(self._machine, self.files, f"{self.package_dir}/settings.py")
 
+    @property
+    def has_config_within(self) -> bool:
+        """Whether its config folder is in the repository, and so may be read."""
+        folder = self.settings.conf_source
+        real = Path(os.path.realpath(self.root / folder))
+        return "://" not in folder and real.is_relative_to(self.files.boundary)
+
     @cached_property
     def config_paths(self) -> list[str]:
         """Every file in the config folder, but for hidden ones that git ignores."""
         folder = self.settings.conf_source
-        real = Path(os.path.realpath(self.root / folder))
-        if "://" in folder or not real.is_relative_to(self.files.boundary):
+        if not self.has_config_within:
             position = Position(f"{self.package_dir}/settings.py", 1)
             self.files.report(position, "its CONF_SOURCE lies outside the repository")
             return []

@@ -61,12 +61,18 @@ OUTSIZE = {
 
 def unreadable(root):
     found = findings(root, profile="minimal")
-    return [f.position.path for f in found if f.rule == "unreadable-file" and f.severity.label == "error"]
+    return [
+        f.position.path
+        for f in found
+        if f.rule == "unreadable-file" and f.severity.label == "error"
+    ]
 
 
 def test_no_project_code_runs_without_deep(tmp_path, run):
     trace = tmp_path / "trace"
-    writes = f"open({str(trace)!r}, 'w').close()\nimport pathlib\npathlib.Path({str(trace)!r}).touch()\n"
+    writes = (
+        f"open({str(trace)!r}, 'w').close()\nimport pathlib\npathlib.Path({str(trace)!r}).touch()\n"
+    )
     modules = ("src/shop/__init__.py", SETTINGS, NODES, PIPELINE)
     files = {path: writes + CLEAN[path] for path in modules}
     make_project(tmp_path, files | {"setup.py": writes, "conftest.py": writes, "yaml.py": writes})

@@ -68,7 +68,10 @@ def test_only_an_error_fails_the_gate(tmp_path, run):
     ("text", "message"),
     [
         ("plugin: {}", "policy.yml:1: There is no key 'plugin' here. Did you mean 'plugins'?"),
-        ("rules:\n  no-memory-output: off", "policy.yml:2: There is no rule 'no-memory-output'. Did"),
+        (
+            "rules:\n  no-memory-output: off",
+            "policy.yml:2: There is no rule 'no-memory-output'. Did",
+        ),
         ("rules:\n  named-nodes: fatal", "policy.yml:2: 'named-nodes' is 'fatal', but must be one"),
         ("rules:\n  named-nodes: on", "policy.yml:2: 'named-nodes' is"),
         ("rules:\n  named-nodes: 0", "policy.yml:2: 'named-nodes' is"),

@@ -47,12 +47,19 @@ REGISTRIES = (
 
 
 def spelled(rng, suffix):
-    forms = ('f"{{PREFIX}}_{0}"', 'PREFIX + "_{0}"', '"%s_{0}" % PREFIX', '"_".join([PREFIX, "{0}"])')
+    forms = (
+        'f"{{PREFIX}}_{0}"',
+        'PREFIX + "_{0}"',
+        '"%s_{0}" % PREFIX',
+        '"_".join([PREFIX, "{0}"])',
+    )
     return rng.choice(forms).format(suffix)
 
 
 def node_lines(rng, index):
-    source = rng.choice(['"orders"', spelled(rng, f"d{rng.randrange(index)}")] if index else ['"raw"'])
+    source = rng.choice(
+        ['"orders"', spelled(rng, f"d{rng.randrange(index)}")] if index else ['"raw"']
+    )
     target, label = spelled(rng, f"d{index}"), spelled(rng, f"n{index}")
     options = rng.choice(["", f", name={label}", f", name={label}, tags=['a', PREFIX]"])
     return rng.choice([

@@ -101,6 +101,8 @@ def _walk(nodes: Sequence[ast.AST], machine: "Machine") -> Iterator[ast.AST]:
         yield (node := pending.pop())
         if not isinstance(node, _DEFINITIONS):
             pending += reversed(list(ast.iter_child_nodes(node)))
+        elif not isinstance(node, ast.ClassDef):
+            pending += node.args.defaults
         if isinstance(node, ast.Call) and _called(node) not in _READERS:
             pending += [each.body for each in node.args if isinstance(each, ast.Lambda)]
 

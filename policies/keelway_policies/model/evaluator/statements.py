@@ -64,7 +64,9 @@ def _assert(node: ast.Assert, scope: Scope) -> None:
 def _expression(node: ast.Expr, scope: Scope) -> None:
     if isinstance(node.value, ast.Call) and is_report(node.value):
         for argument in node.value.args:
-            scope.machine.evaluate(argument.value if isinstance(argument, ast.Starred) else argument, scope)
+            scope.machine.evaluate(
+                argument.value if isinstance(argument, ast.Starred) else argument, scope
+            )
     else:
         result = scope.machine.evaluate(node.value, scope)
         # A call whose result is dropped is made for its effect, most likely on its arguments.
