@@ -6,6 +6,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import click
@@ -27,7 +28,7 @@ def error_boundary() -> Iterator[None]:
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("default", category=KeelwayDeprecationWarning, append=True)
-            warnings.showwarning = _show_warning
+            warnings.showwarning = partial(_show_warning, set())
             yield
     except (click.ClickException, click.Abort, click.exceptions.Exit, SystemExit, BrokenPipeError):
         raise
@@ -59,12 +60,16 @@ def _explain(error: BaseException) -> str:
 
 
 def _show_warning(
-    message: Warning | str, category: type[Warning], filename: str, lineno: int, *_: Any, **__: Any
+    shown: set[str], message: Warning, category: type[Warning], *place: Any, **_: Any
 ) -> None:
-    if issubclass(category, KeelwayWarning | KeelwayDeprecationWarning):
-        _say("warning", f"Warning: {message}")
-    else:
-        _say("warning", warnings.formatwarning(message, category, filename, lineno).rstrip())
+    is_ours = issubclass(category, KeelwayWarning | KeelwayDeprecationWarning)
+    text = (
+        f"Warning: {message}" if is_ours else warnings.formatwarning(message, category, *place[:2])
+    )
+    # Python's own memory of what it has shown is wiped whenever a library changes the filters.
+    if text not in shown:
+        shown.add(text)
+        _say("warning", text.rstrip())
 
 
 def _say(level: str, text: str) -> None:

@@ -97,4 +97,4 @@ def open_session(**flags: Any) -> "Session":
 
     project = open_project()
     cls: type[Session] = project.settings.SESSION_CLASS or Session
-    return cls.create(project, **{key: value for key, value in flags.items() if value})
+    return cls.create(project_path=project, **{key: value for key, value in flags.items() if value})

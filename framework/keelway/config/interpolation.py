@@ -92,7 +92,9 @@ class Interpolation:
         return self._resolvers[resolver](*map(str.strip, arguments.split(",")))
 
     def _follow(self, dots: str, path: str, start: Keys) -> Any:
-        keys = start[: max(len(start) - len(dots), 0)] if dots else ()
+        if len(dots) > len(start):
+            raise Unresolvable(f"'{dots}{path}' leads above the top level. Take a dot off.")
+        keys = start[: len(start) - len(dots)] if dots else ()
         value: Any = self.data
         for key in keys:
             value = value[key]

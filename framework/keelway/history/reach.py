@@ -7,6 +7,7 @@ it was computed, and neither comments nor line numbers count at all.
 import ast
 import dis
 import linecache
+import os
 import sys
 import sysconfig
 from collections.abc import Iterator
@@ -24,6 +25,7 @@ from typing import Any
 
 _SCALARS = (type(None), bool, int, float, complex, str, bytes, type(...))
 _LOOKS_UP_BY_NAME = frozenset({"eval", "exec", "globals", "__import__", "import_module", "modules"})
+_READS_ENVIRONMENT = frozenset({"environ", "getenv"})
 _INSTALLED = tuple({sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")})
 
 
@@ -112,6 +114,9 @@ class Reach:
     def _globals_used(self, code: CodeType, namespace: dict[str, Any]) -> Iterator[Any]:
         if not _LOOKS_UP_BY_NAME.isdisjoint(code.co_names):
             self.is_complete = False
+        if not _READS_ENVIRONMENT.isdisjoint(code.co_names):
+            names = (*code.co_consts, *map(namespace.get, code.co_names))
+            yield [os.environ.get(name) for name in names if _is_variable_name(name)]
         steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
         for index, step in enumerate(steps):
             if step.opname == "IMPORT_NAME":
@@ -173,6 +178,10 @@ def _class_bodies(source: str) -> dict[str, list[ast.ClassDef]]:
         if isinstance(statement, ast.ClassDef):
             bodies.setdefault(statement.name, []).append(statement)
     return bodies
+
+
+def _is_variable_name(value: Any) -> bool:
+    return isinstance(value, str) and value.isidentifier()
 
 
 def _is_slot(member: Any) -> bool:

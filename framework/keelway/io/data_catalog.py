@@ -85,6 +85,23 @@ class DataCatalog:
     def config_resolver(self) -> CatalogConfigResolver:
         return self._config_resolver
 
+    @property
+    def validation_enabled(self) -> bool:
+        return self._validators.enabled
+
+    @validation_enabled.setter
+    def validation_enabled(self, enabled: bool) -> None:
+        self._validators.enabled = enabled
+
+    @property
+    def validator_specs(self) -> dict[str, Any]:
+        return dict(self._validators.specs)
+
+    @property
+    def validators(self) -> dict[str, Any]:
+        """Each declared validator, as its entry would be written."""
+        return {name: spec.to_config() for name, spec in self._validators.specs.items()}
+
     def keys(self) -> list[str]:
         return [*self._unbuilt, *self._datasets]
 
@@ -239,7 +256,7 @@ class DataCatalog:
         type_regex: str | re.Pattern[str] | None = None,
         by_type: type | Iterable[type] | None = None,
     ) -> list[str]:
-        """The names that pass every filter. A regex given as text ignores case."""
+        """The names that pass every filter."""
         names = self.keys()
         if name_regex:
             names = list(filter(_regex(name_regex).search, names))
@@ -257,6 +274,8 @@ class DataCatalog:
             if name.startswith("params:") or name == "parameters":
                 continue
             if name in self._assigned:
+                if type(self._datasets[name]) is MemoryDataset:
+                    continue
                 entry = copy_entry(self._datasets[name]._init_config())
                 if entry.pop("version", None):
                     entry["versioned"] = True
@@ -290,6 +309,6 @@ def _name_dataset(error: DatasetError, name: str) -> None:
 
 def _regex(pattern: str | re.Pattern[str]) -> re.Pattern[str]:
     try:
-        return re.compile(pattern, re.IGNORECASE) if isinstance(pattern, str) else pattern
+        return re.compile(pattern)
     except re.error as error:
         raise InvalidValueError(f"'{pattern}' is not a regular expression: {error}.") from None

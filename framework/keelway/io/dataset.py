@@ -4,6 +4,7 @@ import inspect
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from copy import deepcopy
 from functools import wraps
 from pathlib import PurePath
 from typing import Any, Generic, TypeVar
@@ -152,6 +153,11 @@ class AbstractDataset(ABC, Generic[Saved, Loaded]):
     def _at(self, version: Version) -> "AbstractDataset[Saved, Loaded]":
         """A dataset that loads another version of this one's data."""
         raise DatasetError(f"{self!r} has no versions. Add 'versioned: true' to its entry.")
+
+    def _copy(self, **attributes: Any) -> "AbstractDataset[Saved, Loaded]":
+        copy = deepcopy(self)
+        vars(copy).update(attributes)
+        return copy
 
     def _init_config(self) -> dict[str, Any]:
         """The catalog entry that would build this dataset again."""

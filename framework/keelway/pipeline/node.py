@@ -70,8 +70,8 @@ class Node:
         # Eight hex digits collide among 100,000 nodes, so a pipeline goes by `_identity` instead.
         label = identity = self._name
         if not label or not identity:
-            module, function = _origin(self._func)
-            identity = f"{module}.{function}|{self.inputs}|{self.outputs}"
+            prefix, function = _origin(self._func)
+            identity = f"{prefix}{function}|{self.inputs}|{self.outputs}"
             label = f"{function}__{sha256(identity.encode()).hexdigest()[:8]}"
         self._full_name = f"{namespace}.{label}" if namespace else label
         self._identity = f"{namespace}.{identity}" if namespace else identity
@@ -160,7 +160,15 @@ class Node:
         return self._copy(tags=self._tags | as_tags(tags))
 
     def preview(self) -> Any:
-        return self._preview_fn() if self._preview_fn else None
+        if self._preview_fn is None:
+            return None
+        preview = self._preview_fn()
+        if not hasattr(preview, "to_dict") or not hasattr(preview, "kind"):
+            raise InvalidValueError(
+                f"The preview_fn of node {self.name} returned a {type(preview).__name__}. "
+                "Return a TextPreview, MermaidPreview, ImagePreview or CustomPreview."
+            )
+        return preview
 
     def run(self, inputs: dict[str, Any] | None = None) -> dict[str, Any]:
         """Call the function on data keyed by input name, and key its result by output name."""
@@ -232,8 +240,7 @@ def _flatten(role: str, names: Names) -> tuple[str, ...]:
     )
 
 
-def _origin(func: Callable[..., Any]) -> tuple[str | None, str]:
+def _origin(func: Callable[..., Any]) -> tuple[str, str]:
     if isinstance(func, partial):
-        module, name = _origin(func.func)
-        return module, f"partial({name})"
-    return getattr(func, "__module__", None), getattr(func, "__name__", type(func).__name__)
+        return "", f"partial({_origin(func.func)[1]})"
+    return f"{getattr(func, '__module__', None)}.", getattr(func, "__name__", type(func).__name__)

@@ -6,6 +6,7 @@ from functools import cached_property
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from keelway.errors import ProjectError
 from keelway.pipeline import Pipeline
@@ -33,6 +34,8 @@ class Project:
             self._make_importable(metadata.source_dir)
         else:
             self.package_name = self.name = package_name
+        # For a higher layer to fill, before the settings are read.
+        self.default_settings: dict[str, Any] = {}
         self._registered: dict[str, Pipeline] | None = None
 
     def _make_importable(self, source_dir: Path) -> None:
@@ -53,7 +56,8 @@ class Project:
     @cached_property
     def settings(self) -> Settings:
         module = f"{self.package_name}.settings"
-        return Settings(vars(import_module(module)) if find_spec(module) else {})
+        given = vars(import_module(module)) if find_spec(module) else {}
+        return Settings(self.default_settings | given)
 
     @property
     def state_dir(self) -> Path:
