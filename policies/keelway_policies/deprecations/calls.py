@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from keelway_policies.deprecations import layout
 from keelway_policies.deprecations.assignments import as_assignments
-from keelway_policies.deprecations.code import Code
+from keelway_policies.deprecations.code import Code, Node
 from keelway_policies.deprecations.receivers import callee, kind_of
 from keelway_policies.deprecations.table import NOTHING, TABLE, Deprecation, Kind, entries
 from keelway_policies.deprecations.uses import Use
@@ -58,7 +58,8 @@ def _member(code: Code, attribute: ast.Attribute, entry: Deprecation) -> tuple[E
         return ()
     if entry.of == "catalog":
         return as_assignments(code, call, attribute)
-    last = max([*call.args, *call.keywords], key=code.file.span, default=None)
+    given: list[Node] = [*call.args, *call.keywords]
+    last = max(given, key=code.file.span, default=None)
     if last is None:
         return ()
     if entry.takes_list:

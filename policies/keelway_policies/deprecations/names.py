@@ -8,9 +8,11 @@ from keelway_policies.deprecations.table import Deprecation, Kind, entries
 
 _SPELLED = ("kedro", "kedro_datasets", "kedro_datasets_experimental", "kedro_mlflow")
 # The first part of a short catalog type, such as `pandas` in `pandas.CSVDataset`.
-_DATASET_MODULES = frozenset(
-    ["api", "biosequence", "dask", "databricks", "email", "geopandas", "holoviews", "json", "matplotlib", "networkx", "pandas", "partitions", "pickle", "pillow", "plotly", "polars", "redis", "snowflake", "spark", "svmlight", "tensorflow", "text", "tracking", "video", "yaml"]
-)
+_DATASET_MODULES = {
+    "api", "biosequence", "dask", "databricks", "email", "geopandas", "holoviews", "json",
+    "matplotlib", "networkx", "pandas", "partitions", "pickle", "pillow", "plotly", "polars",
+    "redis", "snowflake", "spark", "svmlight", "tensorflow", "text", "tracking", "video", "yaml",
+}  # fmt: skip
 _BUILT_IN = re.compile(r"(Cached|Incremental|Lambda|Memory|Partitioned)Data[sS]et")
 
 

@@ -54,7 +54,8 @@ def _loader_arguments(code: Code) -> Iterator[Use]:
         given |= {keyword.arg for keyword in code.file.nodes(ast.keyword)}
         missing = {key: value for key, value in _ENVIRONMENTS.items() if key not in given}
         if code.text(target) == "CONFIG_LOADER_ARGS" and missing:
-            value, edits = statement.value, ()
+            value = statement.value
+            edits: tuple[Edit, ...] = ()
             if isinstance(value, ast.Dict):
                 items = [f'"{key}": "{name}"' for key, name in missing.items()]
                 edits = _first_in_dict(code, value, items)

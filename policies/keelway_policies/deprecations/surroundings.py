@@ -49,7 +49,7 @@ def _customises_loader(file: PythonFile) -> bool:
     if "ConfigLoader" not in file.source.text:
         return False
     bases = (file.qualified(base) for each in file.nodes(ast.ClassDef) for base in each.bases)
-    words = [each.arg for each in file.nodes(ast.keyword)]
+    words: list[object] = [each.arg for each in file.nodes(ast.keyword)]
     words += [each.value for each in file.nodes(ast.Constant)]
     return any(re.search(r"\.(Templated)?ConfigLoader$", base) for base in bases) or any(
         isinstance(word, str) and _OLD_LOADER_ARGUMENT.fullmatch(word) for word in words

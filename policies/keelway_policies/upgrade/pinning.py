@@ -1,0 +1,172 @@
+"""Moves each pin to what the starter, the policy and this Keelway ask for, wherever it stands."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
+from keelway_policies.model import ProjectModel, SourceFile
+from keelway_policies.policy import Policy
+from keelway_policies.upgrade.pins import Form, Pin, holds_pins, pins_in
+from keelway_policies.upgrade.plan import Item, Plan
+from keelway_policies.upgrade.references import is_version, numbers, place_of, ref_of
+from keelway_policies.versions import overlap
+from keelway_starters.record import RECORD_FILE
+from keelway_starters.template import File
+
+#: The Kedro whose API the codemods write and Keelway runs.
+KEDRO = "1.7"
+#: The first releases that go with it.
+FIRST_FOR_KEDRO_1 = {
+    "kedro-airflow": ">=0.10",
+    "kedro-datasets": ">=9",
+    "kedro-mlflow": ">=1",
+    "kedro-viz": ">=12",
+}
+_LOCK_FILE = re.compile(r"(uv|poetry|pdm|Pipfile)\.lock|pylock(\.[\w-]+)?\.toml")
+
+StarterPins = dict[tuple[Form, str], str]
+
+
+@dataclass
+class Aim:
+    policy: Policy
+    keelway_version: str
+    #: Where the project installs Keelway from, before and after.
+    old_source: str | None
+    new_source: str | None
+    is_before_kedro_1: bool
+    old_starter: StarterPins = field(default_factory=dict)
+    new_starter: StarterPins = field(default_factory=dict)
+
+
+def starter_pins(files: Mapping[str, File], policy: Policy) -> StarterPins:
+    sources = (SourceFile(path, files[path].content) for path in sorted(files) if holds_pins(path))
+    return {pin.key: pin.value for source in sources for pin in pins_in(source, policy)}
+
+
+def pinning_files(project: ProjectModel) -> Iterator[SourceFile]:
+    conf = f"{project.settings.conf_source}/"
+    own = [
+        p for p in project.paths if holds_pins(p) and not p.startswith(conf) and p != RECORD_FILE
+    ]
+    paths = dict.fromkeys([*own, *(source.path for source in project.ci_files)])
+    return filter(None, map(project.files.read, paths))
+
+
+def move_pins(plan: Plan, aim: Aim) -> None:
+    for source in list(pinning_files(plan.draft.model())):
+        if not plan.may_rewrite(source.path):
+            continue
+        text = source.text
+        items: list[Item] = []
+        for pin in reversed(pins_in(source, aim.policy)):
+            line, wanted = source.position(pin.start).line, _wanted(pin, aim)
+            if wanted == pin.value:
+                continue
+            if step := _why_by_hand(pin, wanted, source):
+                plan.manual_steps.append(Item(source.path, line, step))
+                continue
+            text = text[: pin.start] + wanted + text[pin.start + len(pin.value) :]
+            items.insert(0, Item(source.path, line, f"{pin.name}: {pin.value} becomes {wanted}"))
+        if items:
+            plan.draft.rewrite(source.path, source.encode(text))
+            plan.changes += items
+
+
+def ask_for_new_locks(plan: Plan, before: ProjectModel, after: ProjectModel) -> None:
+    """Only the tool that wrote a lock file can say what else has to move."""
+    wanted = [
+        {(each.name, each.specifier, each.url) for each in project.requirements}
+        for project in (before, after)
+    ]
+    locks = {each.position.path for each in before.requirements if not each.declared}
+    locks.update(filter(_LOCK_FILE.fullmatch, after.paths))
+    for path in sorted(locks) if wanted[0] != wanted[1] else ():
+        plan.manual_steps.append(Item(path, 0, "Requirements changed. Lock them again."))
+
+
+def _why_by_hand(pin: Pin, wanted: str, source: SourceFile) -> str:
+    if "@sha256:" in pin.value and "@sha256:" not in wanted:
+        return f"Move {pin.name} to {wanted}, with that image's digest."
+    if pin.form in (Form.RANGE, Form.URL) and "--hash=" in source.text:
+        return f"Move {pin.name} to {wanted}, and compile the hashes again."
+    return ""
+
+
+def _wanted(pin: Pin, aim: Aim) -> str:
+    old, new = aim.old_starter.get(pin.key), aim.new_starter.get(pin.key)
+    if pin.form is Form.URL and pin.name == "keelway" and not new:
+        old, new = aim.old_source, aim.new_source
+    if new is not None:
+        # A pin that the starter left alone, or that the team took further, is the team's choice.
+        value = _following(pin, old, new) if old != new else pin.value
+    elif pin.form is Form.IMAGE:
+        value = _image_at(pin, aim.keelway_version) if pin.name == "keelway-base" else pin.value
+    elif pin.form is Form.TEMPLATE:
+        value = _template_ref(pin, aim)
+    else:
+        value = pin.value if pin.form is Form.URL else _range(pin, aim)
+    return _within_policy(pin, value, aim.policy) if pin.key[0] is Form.RANGE else value
+
+
+def _following(pin: Pin, old: str | None, new: str) -> str:
+    if pin.value == old:
+        return new
+    if pin.form is Form.URL:
+        is_same_place = place_of(pin.value) in (place_of(new), old and place_of(old))
+        is_ahead = numbers(ref_of(pin.value)) > numbers(ref_of(new)) > ()
+        return new if is_same_place and not is_ahead else pin.value
+    if pin.form is Form.IMAGE and is_version(new):
+        return _image_at(pin, new)
+    return new if () < numbers(pin.value) < numbers(new) else pin.value
+
+
+def _image_at(pin: Pin, version: str) -> str:
+    """With what follows the version, as in `0.1.0-spark`."""
+    if not () < numbers(pin.value) < numbers(version)[: pin.value.count(".") + 1]:
+        return pin.value
+    variant = re.sub(r"^v?[\d.]+", "", pin.value.partition("@")[0])
+    return version + variant
+
+
+def _template_ref(pin: Pin, aim: Aim) -> str:
+    """One that comes from Keelway's own repository goes with the Keelway that is pinned."""
+    names = pin.name.split("/")
+    if "keelway" not in (posixpath.basename(pin.name), *names[-2:-1]):
+        return pin.value
+    old, new = (ref_of(source or "") for source in (aim.old_source, aim.new_source))
+    if new and pin.value == old:
+        return new
+    if is_version(pin.value) and numbers(pin.value) < numbers(aim.keelway_version):
+        return new or "v" * pin.value.startswith("v") + aim.keelway_version
+    return pin.value
+
+
+def _range(pin: Pin, aim: Aim) -> str:
+    least = max((numbers(clause) for clause in pin.value.split(",")), default=())
+    if pin.name == "kedro":
+        return f"~={KEDRO}" if least < numbers(KEDRO) else pin.value
+    if pin.name == "keelway":
+        allowed = _specifier(pin.value)
+        if least > numbers(aim.keelway_version) or (allowed and aim.keelway_version in allowed):
+            return pin.value
+        return ("~=" if pin.value.startswith("~=") else "==") + aim.keelway_version
+    first = FIRST_FOR_KEDRO_1.get(pin.name)
+    return first if first and aim.is_before_kedro_1 and least < numbers(first) else pin.value
+
+
+def _within_policy(pin: Pin, value: str, policy: Policy) -> str:
+    approved, wanted = policy.plugins.get(pin.name), _specifier(value)
+    if approved and wanted and not overlap(wanted, approved):
+        return ",".join(sorted(map(str, approved), reverse=True))
+    return value
+
+
+def _specifier(text: str) -> SpecifierSet | None:
+    try:
+        return SpecifierSet(text)
+    except InvalidSpecifier:
+        return None
