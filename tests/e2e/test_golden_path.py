@@ -54,7 +54,7 @@ def test_a_bad_feed_stops_at_load_with_every_fault_in_one_message(keelway, proje
     result = keelway("run", cwd=project, status=1)
 
     message = result.stderr[result.stderr.index("Error:") :]
-    for value in ("flights", "origin", "BOS", "distance", "far", "unique", "1545"):
+    for value in ("flights", "origin", "BOS", "distance", "far", "duplicate", "1545"):
         assert value in message
     assert len(message.splitlines()) <= 10
     assert "Traceback" not in result.output
