@@ -3,7 +3,7 @@
 import hashlib
 import re
 from dataclasses import asdict, dataclass, field
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -25,7 +25,7 @@ _KINDS = {
 }
 
 
-class _Dumper(yaml.SafeDumper):
+class _Dumper(yaml.CSafeDumper):
     """Quotes text such as `1e3`, which PyYAML leaves bare and Keelway reads as a number."""
 
 
@@ -74,8 +74,8 @@ def parse_record(content: bytes, file: Path = Path(RECORD_FILE)) -> Record:
 
 
 def stays_inside(path: str) -> bool:
-    spellings = PurePosixPath(path), PureWindowsPath(path)
-    return not any(spelling.anchor or ".." in spelling.parts for spelling in spellings)
+    """Whether a path is relative and never goes up, on Windows too."""
+    return not re.search(r"^([/\\]|\w:)|(^|[/\\])\.\.($|[/\\])", path)
 
 
 def dump_record(record: Record) -> bytes:

@@ -81,27 +81,22 @@ class Template:
         return files
 
     def _files_of(self, project: Path) -> Iterator[tuple[str, File]]:
-        for source in sorted(project.rglob("*")):
-            name = source.relative_to(project)
-            # pip compiles every Python file that it installs, a template's too.
-            if not source.is_file() or "__pycache__" in name.parts:
-                continue
-            path = self.fill(name.as_posix(), source)
+        for name, entry in _walk(project):
+            source = Path(entry)
+            path = self.fill(name, source)
             # A name that renders as nothing is cookiecutter's way to leave something out.
             if "" in path.split("/"):
                 continue
             if not stays_inside(path):
                 raise StarterError(f"{source} would be written outside the project, at {path}.")
-            is_executable = os.name != "nt" and bool(source.stat().st_mode & 0o100)
+            is_executable = os.name != "nt" and bool(entry.stat().st_mode & 0o100)
             yield path, File(self._content(source, name), is_executable)
 
-    def _content(self, source: Path, name: Path) -> bytes:
+    def _content(self, source: Path, name: str) -> bytes:
         content = source.read_bytes()
-        patterns = self.values.get("_copy_without_render", ())
-        if any(
-            fnmatch(p.as_posix(), pattern) for p in (name, *name.parents) for pattern in patterns
-        ):
-            return content
+        for pattern in self.values.get("_copy_without_render", ()):
+            if fnmatch(name, pattern) or fnmatch(name, f"{pattern}/*"):
+                return content
         try:
             text = content.decode()
         except UnicodeDecodeError:
@@ -110,6 +105,17 @@ class Template:
             return content
         newline = self.values.get("_new_lines") or ("\r\n" if "\r\n" in text else "\n")
         return filled.replace("\n", newline).encode()
+
+
+def _walk(folder: str | Path, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        if entry.is_file():
+            yield prefix + entry.name, entry
+        # pip compiles every Python file that it installs, a template's too.
+        elif entry.is_dir(follow_symlinks=False) and entry.name != "__pycache__":
+            yield from _walk(entry.path, f"{prefix}{entry.name}/")
+        elif entry.is_symlink():
+            raise StarterError(f"{entry.path} is a link, but not to a file. Copy what it means in.")
 
 
 @contextmanager
