@@ -1,0 +1,53 @@
+"""Runs a project's pipelines on request, each run in a process of its own."""
+
+import os
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from keelway.plugins import missing_extra
+
+if TYPE_CHECKING:
+    from fastapi import FastAPI
+
+__all__ = ["create_http_server"]
+
+
+def create_http_server(
+    project_path: str | os.PathLike[str] | None = None,
+    env: str | None = None,
+    conf_source: str | None = None,
+    *,
+    tenants: str | os.PathLike[str] | None = None,
+    workers: int | None = None,
+    queue_size: int = 100,
+    time_limit: float = 3600,
+    reload: bool = False,
+) -> "FastAPI":
+    """An application that takes more routes. Those need a token wherever its own do.
+
+    `workers` runs go on at once, `queue_size` may wait for each tenant, and each may take
+    `time_limit` seconds. With `reload`, each run imports the project anew.
+    """
+    if find_spec("fastapi") is None or find_spec("uvicorn") is None:
+        raise missing_extra("The server", "server")
+    from keelway.project import Project
+    from keelway.server.app import build_app
+    from keelway.server.jobs import Served
+    from keelway.server.service import Limits, Service
+
+    project = Project(project_path or _variable("PROJECT_PATH"))
+    tenants = tenants or os.environ.get("KEELWAY_TENANTS")
+    source = conf_source or _variable("SERVER_CONF_SOURCE")
+    served = Served(
+        str(project.path),
+        env or _variable("SERVER_ENV"),
+        os.path.abspath(source) if source and "://" not in source else source,
+        os.path.abspath(tenants) if tenants else None,
+        preloads=not reload,
+    )
+    limits = Limits(workers or os.cpu_count() or 1, queue_size, time_limit)
+    return build_app(project.name, Service(served, project.state_dir, limits))
+
+
+def _variable(name: str) -> str | None:
+    return os.environ.get(f"KEELWAY_{name}") or os.environ.get(f"KEDRO_{name}")

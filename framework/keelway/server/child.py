@@ -1,0 +1,125 @@
+"""Does one job, in the process that was forked for it."""
+
+import io
+import logging
+import os
+import sys
+from dataclasses import asdict
+from typing import Any
+
+from keelway.config.params import parse_params
+from keelway.config.untrusted import refuse_interpolations
+from keelway.errors import InvalidValueError, KeelwayError
+from keelway.masking import mask, remember_secrets_in
+from keelway.project import Project
+from keelway.project.logs import configure_logging
+from keelway.runner import AbstractRunner
+from keelway.runner.failures import failure_of, user_traceback
+from keelway.server.jobs import Check, Job, Outcome, Pipelines, Problem, Served, Snapshot
+from keelway.session import Session
+from keelway.session.descriptions import describe_datasets
+from keelway.session.inspection import snapshot_of
+from keelway.session.runners import build_runner
+from keelway.tenancy import read_tenants
+
+logger = logging.getLogger(__name__)
+_LONGEST_MESSAGE = 10_000
+
+
+def carry_out(served: Served, preloaded: Project | None, job: Job) -> Outcome:
+    try:
+        if isinstance(job, Pipelines):
+            _log_to(job.log)
+        project = preloaded or Project(served.project_path)
+        if isinstance(job, Snapshot):
+            return Outcome(_snapshot(served, project, job))
+        if isinstance(job, Check):
+            _check(served, project)
+        else:
+            _run(served, project, job)
+    except BaseException as error:
+        message = mask(str(error))[:_LONGEST_MESSAGE].encode(errors="replace").decode()
+        if isinstance(job, Pipelines):
+            failure = failure_of(error)
+            cause = message if isinstance(error, KeelwayError) else user_traceback(error)
+            logger.error("%s failed:\n%s", f"Node {failure.node}" if failure else "The run", cause)
+        return Outcome(problem=Problem(type(error).__name__, message))
+    finally:
+        sys.stdout.flush()
+    return Outcome()
+
+
+def _run(served: Served, project: Project, job: Pipelines) -> None:
+    options = dict(job.request)
+    params = options.pop("params", None)
+    remember_secrets_in(params)
+    configure_logging(project)
+    with _session(served, project, job.tenant, runtime_params=params, run_id=job.run_id) as session:
+        runner = _runner(project, options.pop("runner", None), options.pop("is_async", False))
+        session.run(runner=runner, **options)
+
+
+def _runner(project: Project, name: str | None, is_async: bool) -> AbstractRunner:
+    """The module is checked before it is imported, since importing runs its code."""
+    module, _, attribute = (name or "SequentialRunner").rpartition(".")
+    allowed = (project.package_name, *project.settings.RUNNER_MODULE_ALLOWLIST)
+    if module in ("", "keelway.runner", "kedro.runner"):
+        name = attribute
+    elif "__main__" in module or not f"{module}.".startswith(tuple(f"{m}." for m in allowed)):
+        raise InvalidValueError(
+            f"A request may not take a runner from '{module}'. Name one of Keelway's or the "
+            "project's, or add the module to RUNNER_MODULE_ALLOWLIST in settings.py."
+        )
+    return build_runner(str(name), {"is_async": True} if is_async else {})
+
+
+def _snapshot(served: Served, project: Project, job: Snapshot) -> dict[str, Any]:
+    params = parse_params(job.params or "")
+    refuse_interpolations(params)
+    with _session(served, project, job.tenant, runtime_params=params) as session:
+        return asdict(snapshot_of(session))
+
+
+def _check(served: Served, project: Project) -> None:
+    """One sound tenant is enough: another's broken config must not take the server from it."""
+    pipelines = project.pipelines()
+    *others, last = read_tenants(served.tenants) if served.tenants else [None]
+    for tenant in [*others, last]:
+        try:
+            with _session(served, project, tenant) as session:
+                describe_datasets(session.load_context().catalog, pipelines)
+        except Exception:
+            if tenant == last:
+                raise
+        else:
+            return
+
+
+def _session(served: Served, project: Project, tenant: str | None, **more: Any) -> Session:
+    return Session.create(
+        project,
+        env=served.env,
+        conf_source=served.conf_source,
+        tenant=tenant,
+        tenants=served.tenants,
+        untrusted_params=True,
+        **more,
+    )
+
+
+class _MaskedStream(io.TextIOWrapper):
+    """The log is served over HTTP, so a secret that a node prints is masked too."""
+
+    def write(self, text: str) -> int:
+        super().write(mask(text))
+        return len(text)
+
+
+def _log_to(path: str) -> None:
+    with open(path, "ab") as log:
+        for number in (1, 2):
+            os.dup2(log.fileno(), number)
+    sys.stdout, sys.stderr = (
+        _MaskedStream(stream.buffer, "utf-8", "backslashreplace", line_buffering=True)
+        for stream in (sys.stdout, sys.stderr)
+    )

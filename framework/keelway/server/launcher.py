@@ -1,0 +1,109 @@
+"""The server's side of the preloaded parent: has a process forked, and sees it to its end."""
+
+import json
+import multiprocessing
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+
+from keelway.server.jobs import (
+    GRACE_SECONDS,
+    Exited,
+    Job,
+    Outcome,
+    Problem,
+    Served,
+    Started,
+    signal_group,
+)
+
+# Not multiprocessing, which would import the main script again, and start its server again.
+_PARENT = """
+import json, sys
+descriptor, sys.path[:], served = json.loads(sys.argv[1])
+from keelway.server.parent import Served, serve
+serve(descriptor, Served(*served))
+"""
+
+
+class Launcher:
+    def __init__(self, served: Served) -> None:
+        self._served = served
+        self._lock = threading.Lock()
+        self._parent: subprocess.Popen[bytes] | None = None
+
+    def start(self) -> None:
+        """Also replaces a parent that has died."""
+        if self._parent is not None:
+            if self._parent.poll() is None:
+                return
+            self._control.close()
+        self._control: socket.socket
+        self._control, theirs = socket.socketpair()
+        with theirs:
+            setup = json.dumps([theirs.fileno(), sys.path, self._served], default=str)
+            self._parent = subprocess.Popen(
+                [sys.executable, "-c", _PARENT, setup],
+                cwd=self._served.project_path,
+                stdin=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                # Ctrl-C is for the server, which then stops each run in good order.
+                start_new_session=True,
+            )
+
+    def stop(self) -> None:
+        with self._lock:
+            if self._parent is not None:
+                self._control.close()
+                self._parent.kill()
+                self._parent.wait()
+
+    def carry_out(self, job: Job, must_stop: Callable[[], object]) -> Outcome:
+        """Returns when the process is gone. Once `must_stop`, it gets SIGTERM and then SIGKILL."""
+        pipe, theirs = multiprocessing.Pipe()
+        with pipe:
+            try:
+                with theirs, self._lock:
+                    self.start()
+                    socket.send_fds(self._control, [b"."], [theirs.fileno()])
+            except OSError as error:
+                return _failed(f"No process could be started: {error}.")
+            return _supervise(pipe, job, must_stop)
+
+
+def _supervise(pipe: Connection, job: Job, must_stop: Callable[[], object]) -> Outcome:
+    pid, outcome, kill_at = None, None, None
+    try:
+        while True:
+            message = pipe.recv() if pipe.poll(0.1) else None
+            if isinstance(message, Started):
+                pid = message.pid
+                pipe.send(job)
+            elif isinstance(message, Outcome):
+                outcome = message
+            elif isinstance(message, Exited):
+                return outcome or _death(message.code)
+            if kill_at is None and must_stop():
+                if pid is None:
+                    return _failed("It was stopped before its process had started.")
+                signal_group(pid, signal.SIGTERM)
+                kill_at = time.monotonic() + GRACE_SECONDS
+            if pid and kill_at and time.monotonic() > kill_at:
+                signal_group(pid, signal.SIGKILL)
+    except (EOFError, OSError):
+        return outcome or _failed("The run's process was lost. See the server's log.")
+
+
+def _death(code: int) -> Outcome:
+    how = f"was killed by signal {-code}" if code < 0 else f"ended with status {code}"
+    hint = " The system kills like this when memory runs out." if code == -9 else ""
+    return _failed(f"The run's process {how} before the run was over.{hint}")
+
+
+def _failed(message: str) -> Outcome:
+    return Outcome(problem=Problem("RunError", message))

@@ -1,0 +1,102 @@
+"""The runs that a server was asked for: those that wait, and what became of the others."""
+
+import json
+import secrets
+import sqlite3
+import time
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from keelway.io.versions import generate_timestamp
+from keelway.masking import mask_values
+from keelway.server.database import Database
+from keelway.server.jobs import Problem
+
+Status = Literal[
+    "queued", "running", "succeeded", "failed", "cancelled", "timed_out", "interrupted"
+]
+KEPT_RUNS = 1000
+
+
+class Run(NamedTuple):
+    id: str
+    tenant: str | None
+    status: Status
+    # Secrets are whole only while the run waits.
+    request: dict[str, Any]
+    submitted: float
+    started: float | None
+    ended: float | None
+    problem: Problem | None
+
+
+class Ledger:
+    def __init__(self, database: Database) -> None:
+        self._execute = database.execute
+        self._logs = database.folder / "logs"
+        self._logs.mkdir(exist_ok=True)
+
+    def add(self, tenant: str | None, request: dict[str, Any]) -> Run:
+        run_id, now = f"{generate_timestamp()}-{secrets.token_hex(4)}", time.time()
+        self._execute(
+            "INSERT INTO runs (id, tenant, status, request, submitted) VALUES (?, ?, ?, ?, ?)",
+            *(run_id, tenant, "queued", json.dumps(request), now),
+        )
+        return Run(run_id, tenant, "queued", request, now, None, None, None)
+
+    def begin(self, run: Run) -> Run:
+        return self._update(run._replace(status="running", started=time.time()))
+
+    def end(self, run: Run, status: Status, problem: Problem | None) -> Run:
+        run = self._update(run._replace(status=status, ended=time.time(), problem=problem))
+        self._forget_old(run.tenant)
+        return run
+
+    def _update(self, run: Run) -> Run:
+        self._execute(
+            "UPDATE runs SET status = ?, request = ?, started = ?, ended = ?, error_type = ?, "
+            "error_message = ? WHERE id = ?",
+            *(run.status, json.dumps(mask_values(run.request)), run.started, run.ended),
+            *(run.problem or (None, None)),
+            run.id,
+        )
+        return run
+
+    def _forget_old(self, tenant: str | None) -> None:
+        for row in self._execute(
+            "SELECT id FROM runs WHERE tenant IS ?1 AND ended AND number <= "
+            "(SELECT number FROM runs WHERE tenant IS ?1 ORDER BY number DESC LIMIT 1 OFFSET ?2)",
+            *(tenant, KEPT_RUNS),
+        ):
+            self.log_of(row["id"]).unlink(missing_ok=True)
+            self._execute("DELETE FROM runs WHERE id = ?", row["id"])
+
+    def find(self, tenant: str | None, run_id: str) -> Run | None:
+        rows = self._execute("SELECT * FROM runs WHERE tenant IS ? AND id = ?", tenant, run_id)
+        return _run(rows[0]) if rows else None
+
+    def history(
+        self, tenant: str | None, status: Status | None, before: str | None, limit: int
+    ) -> list[Run]:
+        """Newest first."""
+        rows = self._execute(
+            "SELECT * FROM runs WHERE tenant IS ?1 AND status = coalesce(?2, status) AND (?3 IS "
+            "NULL OR number < (SELECT number FROM runs WHERE tenant IS ?1 AND id = ?3)) "
+            "ORDER BY number DESC LIMIT ?4",
+            *(tenant, status, before, limit),
+        )
+        return list(map(_run, rows))
+
+    def with_status(self, status: Status) -> list[Run]:
+        """Of all tenants, oldest first."""
+        rows = self._execute("SELECT * FROM runs WHERE status = ? ORDER BY number", status)
+        return list(map(_run, rows))
+
+    def log_of(self, run_id: str) -> Path:
+        return self._logs / f"{run_id}.log"
+
+
+def _run(row: sqlite3.Row) -> Run:
+    problem = Problem(row["error_type"], row["error_message"]) if row["error_type"] else None
+    times = row["submitted"], row["started"], row["ended"]
+    return Run(row["id"], row["tenant"], row["status"], json.loads(row["request"]), *times, problem)

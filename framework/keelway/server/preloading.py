@@ -1,0 +1,50 @@
+"""Imports, once and ahead of any request, what every run would otherwise import for itself."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib import import_module
+from typing import Any
+
+from keelway.io.dataset_types import dataset_class
+from keelway.plugins.setup import SETUP_STEPS
+from keelway.project import Project
+from keelway.server.jobs import Served
+from keelway.session import opening
+from keelway.session.hooks import project_hooks
+
+
+def preload(served: Served) -> Project | None:
+    """Whatever fails here fails again in the run that needs it, and is reported there."""
+    project = None
+    with suppress(Exception):
+        import_module("keelway.config.full_grammar")
+        if served.preloads:
+            project = Project(served.project_path)
+            for step in SETUP_STEPS:
+                step(project)
+            dict(project_hooks(project.settings))
+            project.pipelines()
+            _import_catalog_classes(project, served)
+    return project
+
+
+def _import_catalog_classes(project: Project, served: Served) -> None:
+    """From the files as they are written: resolving them could take a tenant or credentials."""
+    source = opening.conf_source_of(project, None, served.conf_source)
+    if "://" in source:  # A remote file system starts threads, which do not survive a fork.
+        return
+    loader = opening.config_loader(project, None, source, served.env, {}, untrusted_params=True)
+    for env in loader._envs():
+        for document in loader.files.documents(env, loader.config_patterns["catalog"]):
+            for key, name in _texts(document.data):
+                with suppress(Exception):
+                    if key == "type":
+                        dataset_class(name)
+                    elif key == "validator":
+                        import_module(name.rpartition(".")[0])
+
+
+def _texts(block: Any) -> Iterator[tuple[Any, str]]:
+    for key, value in block.items() if isinstance(block, dict) else ():
+        if key != "metadata":
+            yield from [(key, value)] if isinstance(value, str) else _texts(value)

@@ -1,0 +1,1 @@
+"""Writes what an orchestrator needs to run a project."""

@@ -1,0 +1,256 @@
+import ast
+import itertools
+
+import kubernetes_validate
+import pytest
+import yaml
+from click.testing import CliRunner
+
+from keelway.cli.main import cli
+from keelway.tenancy import read_tenants
+
+IMAGE = "registry.example.com/data/sales@sha256:" + "ab" * 32
+CHAIN = """
+    node(f, "raw", "clean", name="clean", namespace="prepare"),
+    node(f, "clean", "features", name="features", namespace="prepare"),
+    node(f, "features", "report", name="report"),
+"""
+TENANTS = """
+    acme:
+      region: eu-central-1
+      storage: [s3://acme-data/prod]
+      role_arn: arn:aws:iam::123456789012:role/acme
+    Big_Co:
+      storage: [s3://bigco-data]
+"""
+numbers = itertools.count()
+
+
+@pytest.fixture
+def project(tmp_path, write_files, monkeypatch):
+    """Writes a project, and gives back its package's name."""
+    monkeypatch.chdir(tmp_path)
+
+    def write(nodes=CHAIN, stored=("raw", "features", "report"), root="s3://bucket", files=()):
+        package = f"sales{next(numbers)}"
+        catalog = {
+            name: {"type": "json.JSONDataset", "filepath": f"{root}/{name}"} for name in stored
+        }
+        registry = (
+            "from keelway import Pipeline, node\ndef f(*inputs): ...\n"
+            f"def register_pipelines(): return {{'__default__': Pipeline([{nodes}])}}"
+        )
+        sources = {
+            "pyproject.toml": f"[tool.keelway]\npackage_name = '{package}'",
+            f"src/{package}/__init__.py": "",
+            f"src/{package}/pipeline_registry.py": registry,
+            "conf/base/catalog.yml": yaml.dump(catalog),
+            "tenants.yml": TENANTS,
+        }
+        write_files(tmp_path, sources | dict(files))
+        return package
+
+    return write
+
+
+def deploy(*args, status=0):
+    result = CliRunner().invoke(cli, ["deploy", *args], catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result.output
+
+
+def constants(path):
+    assignments = (
+        item for item in ast.parse(path.read_text()).body if isinstance(item, ast.Assign)
+    )
+    return {item.targets[0].id: ast.literal_eval(item.value) for item in assignments}
+
+
+def manifests(folder):
+    """By kind, once each has passed Kubernetes' own schema."""
+    found = {}
+    for path in sorted(folder.iterdir()):
+        for manifest in yaml.safe_load_all(path.read_text()):
+            version = kubernetes_validate.utils.latest_version()
+            kubernetes_validate.validate(manifest, version, strict=True)
+            found[manifest["kind"]] = manifest
+    return found
+
+
+@pytest.mark.parametrize(
+    ("options", "first"), [([], "prepare.features"), (["--group-by", "namespace"], "prepare")]
+)
+def test_nodes_that_share_memory_or_a_namespace_become_one_task(project, tmp_path, options, first):
+    name = project()
+
+    deploy("airflow", *options)
+
+    assert constants(tmp_path / f"deploy/airflow/{name}.py")["TASKS"] == {
+        first: {"nodes": ["prepare.clean", "prepare.features"], "after": []},
+        "report": {"nodes": ["report"], "after": [first]},
+    }
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "",
+        "clean: {type: MemoryDataset}",
+        "'{any}': {type: CachedDataset, dataset: {type: MemoryDataset}}",
+    ],
+)
+def test_a_cut_through_memory_data_is_refused_by_name(project, tmp_path, entry):
+    project(files={"conf/base/catalog_more.yml": entry})
+
+    output = deploy("airflow", "--group-by", "node", status=1)
+
+    assert "cuts through 'clean'" in output
+    assert not (tmp_path / "deploy").exists()
+
+
+@pytest.mark.parametrize("grouping", ["namespace", "memory"])
+def test_a_grouping_that_makes_a_cycle_is_refused_with_its_datasets(project, grouping):
+    nodes = """
+        node(f, "raw", ["kept", "there"], name="first", namespace="ends"),
+        node(f, "there", "back", name="middle"),
+        node(f, ["kept", "back"], "report", name="last", namespace="ends"),
+    """
+    project(nodes, stored=["raw", "there", "back", "report"])
+
+    output = deploy("airflow", "--group-by", grouping, status=1)
+
+    assert "makes a cycle" in output
+    assert "task middle needs 'there'" in output
+    assert "needs 'back' from task middle" in output
+
+
+def test_a_node_that_confirms_stays_with_the_one_that_reads(project, tmp_path):
+    nodes = """
+        node(f, "raw", "features", name="read"),
+        node(f, "features", "report", name="confirm", confirms="raw"),
+    """
+    name = project(nodes)
+
+    assert "confirms 'raw' in another task" in deploy("airflow", "-g", "node", status=1)
+    deploy("airflow")
+
+    assert list(constants(tmp_path / f"deploy/airflow/{name}.py")["TASKS"]) == ["confirm"]
+
+
+def test_each_tenant_gets_a_dag_with_the_schedule_and_retries_from_config(project, tmp_path):
+    settings = b"\xef\xbb\xbfschedule: 30 5 * * MON-FRI\r\nretries: 3\r\n"
+    name = project(root="${tenant:root}", files={"conf/base/deploy.yml": settings})
+
+    deploy("airflow", "--tenants", "tenants.yml")
+    deploy("airflow", "--tenants", "tenants.yml", "--tenant", "acme", "--output", "one")
+
+    for tenant in ("acme", "Big_Co"):
+        dag = tmp_path / f"deploy/airflow/{name}.{tenant}.py"
+        assert f"--tenant={tenant}" in constants(dag)["COMMAND"]
+        assert "schedule='30 5 * * MON-FRI'" in dag.read_text()
+        assert '"retries": 3' in dag.read_text()
+    assert [path.name for path in (tmp_path / "one").iterdir()] == [f"{name}.acme.py"]
+
+
+def test_each_tenant_gets_a_fenced_cron_job_that_fits_the_schemas(project, tmp_path):
+    settings = f"""
+        image: {IMAGE}
+        schedule: "@daily"
+        namespace: sales
+        retries: 2
+        time_limit: 600
+        secrets: [warehouse]
+        egress: [10.0.5.0/24:5432]
+    """
+    project(root="${tenant:root}", files={"conf/base/deploy.yml": settings})
+
+    deploy("kubernetes", "--tenants", "tenants.yml")
+
+    acme, other = sorted((tmp_path / "deploy/kubernetes").iterdir())
+    found = manifests(acme)
+    assert list(found) == ["Namespace", "ServiceAccount", "NetworkPolicy", "ConfigMap", "CronJob"]
+    namespace = found.pop("Namespace")["metadata"]
+    assert namespace["labels"]["pod-security.kubernetes.io/enforce"] == "restricted"
+    assert {item["metadata"]["namespace"] for item in found.values()} == {"sales-acme"}
+    assert other.name.startswith("sales-big-co")
+    account = found["ServiceAccount"]["metadata"]
+    assert account["annotations"]["eks.amazonaws.com/role-arn"].endswith("role/acme")
+    job = found["CronJob"]["spec"]["jobTemplate"]["spec"]
+    assert (job["backoffLimit"], job["activeDeadlineSeconds"]) == (2, 600)
+    pod = job["template"]["spec"]
+    (container,) = pod["containers"]
+    assert pod["serviceAccountName"] == account["name"]
+    assert pod["securityContext"]["runAsNonRoot"]
+    assert container["securityContext"]["capabilities"] == {"drop": ["ALL"]}
+    assert (container["image"], container["args"]) == (IMAGE, ["keelway", "run", "--tenant=acme"])
+    assert {"name": "AWS_REGION", "value": "eu-central-1"} in container["env"]
+    policy = found["NetworkPolicy"]["spec"]
+    assert policy["podSelector"]["matchLabels"] == job["template"]["metadata"]["labels"]
+    assert "Ingress" in policy["policyTypes"]
+    assert "ingress" not in policy
+    assert policy["egress"][-1]["to"] == [{"ipBlock": {"cidr": "10.0.5.0/24"}}]
+    (tmp_path / "in_pod.yml").write_text(found["ConfigMap"]["data"]["tenants.yml"])
+    assert read_tenants("in_pod.yml") == {"acme": read_tenants("tenants.yml")["acme"]}
+
+
+def test_local_outputs_need_a_volume_and_parameters_stay_text(project, tmp_path):
+    name = project(root="data")
+    options = ["kubernetes", "--image", IMAGE, "--params", "note=$(HOME)"]
+
+    assert "'features', 'report' would be saved on the pod's own disk" in deploy(*options, status=1)
+    deploy(*options, "--volume", "data=sales")
+
+    pod = manifests(tmp_path / "deploy/kubernetes" / name)["Job"]["spec"]["template"]["spec"]
+    assert pod["containers"][0]["volumeMounts"][-1]["mountPath"] == "/app/data"
+    assert pod["volumes"][-1]["persistentVolumeClaim"] == {"claimName": "sales"}
+    assert pod["containers"][0]["args"][-1] == "--params=note=$$(HOME)"
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("shedule: '@daily'", "Did you mean 'schedule'?"),
+        ("schedule: 0 25 * * *", "It needs a cron line"),
+        ("schedule: daily", "It needs a cron line"),
+        ("image: sales:latest", "A tag can move"),
+        ("retries: many", "It needs a whole number"),
+        ("timezone: Berlin", "Europe/Berlin"),
+        ("memory: 4", "512Mi"),
+        ("egress: [db.example.com]", "10.0.5.0/24:5432"),
+        ("version: 2", "newer Keelway"),
+    ],
+)
+def test_a_bad_setting_is_refused_at_its_line(project, line, message):
+    project(files={"conf/base/deploy.yml": f"cpu: 2\n{line}\n"})
+
+    output = deploy("kubernetes", status=1)
+
+    assert "conf/base/deploy.yml:2" in output
+    assert message in output
+
+
+def test_a_missing_image_and_a_secret_parameter_are_refused(project):
+    project()
+
+    assert "--image NAME@sha256:DIGEST" in deploy("kubernetes", status=1)
+    output = deploy("airflow", "--params", "db.password=hunter22", status=1)
+    assert "holds a secret" in output
+    assert "hunter22" not in output
+
+
+def test_check_finds_a_dag_that_is_out_of_date(project, tmp_path):
+    project()
+    deploy("airflow")
+    deploy("airflow", "--check")
+
+    (tmp_path / "conf/base/deploy.yml").write_text("retries: 1")
+
+    assert "Out of date" in deploy("airflow", "--check", status=1)
+
+
+def test_a_file_that_a_person_wrote_is_not_replaced(project, write_files, tmp_path):
+    dag = f"deploy/airflow/{project()}.py"
+    write_files(tmp_path, {dag: "mine"})
+
+    assert "was not written by this command" in deploy("airflow", status=1)
+    assert (tmp_path / dag).read_text() == "mine"
