@@ -27,7 +27,8 @@ def advise(error: BaseException, line: str) -> None:
 def error_boundary() -> Iterator[None]:
     try:
         with warnings.catch_warnings():
-            warnings.filterwarnings("default", category=KeelwayDeprecationWarning, append=True)
+            if not sys.warnoptions:
+                warnings.filterwarnings("default", category=KeelwayDeprecationWarning)
             warnings.showwarning = partial(_show_warning, set())
             yield
     except (click.ClickException, click.Abort, click.exceptions.Exit, SystemExit, BrokenPipeError):

@@ -4,7 +4,8 @@ import warnings
 from typing import Any
 
 from keelway.config.errors import YamlError
-from keelway.config.reader import DEEPEST_NESTING, read_yaml
+from keelway.config.reader import read_yaml
+from keelway.config.syntax import DEEPEST_NESTING
 from keelway.errors import InvalidValueError, KeelwayWarning
 from keelway.masking import is_secret_key
 

@@ -12,12 +12,11 @@ from yaml import AliasEvent, MappingStartEvent, ScalarEvent, SequenceStartEvent
 
 from keelway.config import scalars
 from keelway.config.errors import YamlError
-from keelway.config.syntax import syntax_error
+from keelway.config.syntax import DEEPEST_NESTING, syntax_error
 from keelway.errors import Position
 from keelway.masking import is_secret_key
 
 LARGEST_FILE_MB = 32
-DEEPEST_NESTING = 100
 MOST_ALIASED_VALUES = 1_000_000
 
 _NO_KEY: Any = object()

@@ -5,6 +5,8 @@ import yaml
 from keelway.config.errors import YamlError
 from keelway.errors import Position
 
+DEEPEST_NESTING = 100
+
 
 def syntax_error(error: yaml.YAMLError, content: bytes, path: str) -> YamlError:
     if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
@@ -23,6 +25,8 @@ def _explain(problem: str, line: bytes) -> str:
         return "This line is indented with a tab. YAML takes spaces only."
     if line.startswith(b"\xc2\xa0"):
         return "This line is indented with no-break spaces. Retype them."
+    if "nesting depth" in problem:
+        return f"This is nested more than {DEEPEST_NESTING} deep."
     if "escape" in problem or "hexdecimal" in problem:
         return "A backslash inside double quotes starts an escape. Use single quotes, or '/'."
     if "end of stream" in problem:

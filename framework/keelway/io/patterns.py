@@ -7,6 +7,8 @@ from typing import Any
 from keelway.errors import DatasetError, did_you_mean, listed
 
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
+# In an entry, doubled braces stand for plain ones.
+_IN_ENTRY = re.compile(r"\{\{|\}\}|\{([^{}]*)\}")
 # A repeated placeholder needs backtracking, whose cost grows with this power of a name's length.
 _MOST_PLACEHOLDERS_WITH_REPEATS = 4
 
@@ -96,8 +98,9 @@ def fill(entry: Any, values: dict[str, str]) -> Any:
         return {key: fill(item, values) for key, item in entry.items()}
     if isinstance(entry, list | tuple):
         return type(entry)(fill(item, values) for item in entry)
-    if isinstance(entry, str) and "{" in entry:
-        return _PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), entry)
+    if isinstance(entry, str):
+        filled = {"{{": "{", "}}": "}"} | {f"{{{name}}}": text for name, text in values.items()}
+        return _IN_ENTRY.sub(lambda match: filled.get(match[0], match[0]), entry)
     return entry
 
 
@@ -106,7 +109,7 @@ def _placeholders_in(entry: Any) -> Iterator[str]:
         for item in entry.values() if isinstance(entry, dict) else entry:
             yield from _placeholders_in(item)
     elif isinstance(entry, str):
-        yield from _PLACEHOLDER.findall(entry)
+        yield from filter(None, _IN_ENTRY.findall(entry))
 
 
 def _fold(text: str) -> str:

@@ -14,7 +14,7 @@ def configure_logging(project: Project) -> None:
     """From the project's `logging.yml` if it has one, or else to the console."""
     logging.setLogRecordFactory(_MaskedRecord)
     root = logging.getLogger()
-    for name in ("keelway", project.package_name):
+    for name in ("keelway", "keelway_plugins", project.package_name):
         logging.getLogger(name).setLevel(logging.INFO)
     if path := find_logging_file(project.path):
         apply_logging_file(path)

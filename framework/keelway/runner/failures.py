@@ -30,8 +30,9 @@ def raise_terminated(signal_number: int, frame: object) -> None:
     raise Terminated("SIGTERM")
 
 
-def note_failure(error: BaseException, failure: Failure) -> None:
+def note_failure(error: BaseException, failure: Failure) -> BaseException:
     vars(error)[_NOTE] = failure
+    return error
 
 
 def failure_of(error: BaseException) -> Failure | None:
@@ -57,8 +58,8 @@ def user_traceback(error: BaseException) -> str:
     return mask("".join(lines).rstrip())
 
 
-def portable(error: BaseException, node: str) -> BaseException:
-    """An error that survives the way to another process, with its traceback as text."""
+def pickled_error(error: BaseException, node: str) -> bytes:
+    """For the way to another process, with its traceback as text."""
     failure = failure_of(error) or Failure(node, while_saving=True)
     failure = failure._replace(traceback=user_traceback(error))
     sendable: BaseException = RunError(
@@ -67,5 +68,14 @@ def portable(error: BaseException, node: str) -> BaseException:
     # Exceptions with their own constructor often pickle, and then fail to unpickle.
     with suppress(Exception):
         sendable = pickle.loads(pickle.dumps(error))
-    note_failure(sendable, failure)
-    return sendable
+    return pickle.dumps(_Noted(sendable, failure))
+
+
+class _Noted:
+    """Unpickles as the error with its note, which an error's own `__reduce__` might drop."""
+
+    def __init__(self, error: BaseException, failure: Failure) -> None:
+        self._arguments = error, failure
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return note_failure, self._arguments

@@ -13,7 +13,7 @@ from keelway.runner.control import WorkerInitializer
 from keelway.runner.schedule import Schedule
 from keelway.runner.shipping import NotShippableError
 from keelway.runner.task import NodeRunner
-from keelway.runner.worker import Request, Worker, pickled, unpickled
+from keelway.runner.worker import Request, Worker, pickled, stops_held_back, unpickled
 
 
 class ProcessPool:
@@ -53,19 +53,21 @@ class ProcessPool:
             if dataset in self._produced and self._nodes.catalog[name]._EPHEMERAL
         ]
         inputs = pickled(shipping.from_memory(self._nodes, in_memory))
-        worker = self._idle.pop() if self._idle else Worker(self._context, *self._work)
-        self._busy[worker] = node
+        with stops_held_back():
+            worker = self._idle.pop() if self._idle else Worker(self._context, *self._work)
+            self._busy[worker] = node
         worker.send(Request(node.name, self._sent.get(node._identity, node._identity), inputs))
 
     def _collect(self, worker: Worker, schedule: Schedule) -> None:
         answer = worker.answer()
-        node = self._busy.pop(worker)
+        with stops_held_back():
+            node = self._busy.pop(worker)
+            self._idle += [] if answer is None else [worker]
         if answer is None:
             death = worker.death(node.name)
             self._nodes.report_error(node, death, {})
             schedule.fail(node, death)
             return
-        self._idle.append(worker)
         if answer.error is not None:
             schedule.fail(node, pickle.loads(answer.error))
             return

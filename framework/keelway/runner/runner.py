@@ -129,7 +129,7 @@ def _run_on(executor: "Executor", workers: int, schedule: Schedule, nodes: NodeR
             while len(running) < workers and (node := schedule.take()):
                 running[executor.submit(threads.run, node, schedule.last_reader_of(node))] = node
             if not running:
-                return
+                break
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 node = running.pop(future)
                 if error := future.exception():
@@ -137,7 +137,7 @@ def _run_on(executor: "Executor", workers: int, schedule: Schedule, nodes: NodeR
                 else:
                     schedule.finish(node)
     except BaseException as error:
-        threads.interrupt(running, error)
+        threads.interrupt(error)
+        executor.shutdown(wait=False)
         raise
-    finally:
-        executor.shutdown(wait=not running)
+    executor.shutdown()

@@ -2,8 +2,8 @@
 
 import ctypes
 import threading
+import time
 from collections.abc import Iterable
-from concurrent.futures import Future, wait
 
 from keelway.pipeline import Node
 from keelway.runner.failures import Terminated
@@ -15,22 +15,28 @@ GRACE_SECONDS = 3
 class InterruptibleNodes:
     def __init__(self, nodes: NodeRunner) -> None:
         self._nodes = nodes
-        self._threads: dict[str, int] = {}
+        self._running: dict[int, Node] = {}
+        self._is_stopped = False
 
     def run(self, node: Node, last_reader_of: Iterable[str]) -> None:
-        self._threads[node._identity] = threading.get_ident()
+        self._running[threading.get_ident()] = node
         try:
-            self._nodes.run(node, last_reader_of)
+            if not self._is_stopped:
+                self._nodes.run(node, last_reader_of)
         finally:
-            del self._threads[node._identity]
+            del self._running[threading.get_ident()]
 
-    def interrupt(self, running: dict[Future[None], Node], cause: BaseException) -> None:
+    def interrupt(self, cause: BaseException) -> None:
         """Raise inside each running node, so that its hooks fire and its temporary files go."""
+        self._is_stopped = True
         kind = KeyboardInterrupt if isinstance(cause, KeyboardInterrupt) else Terminated
-        for thread in list(self._threads.values()):
+        for thread in list(self._running):
             ctypes.pythonapi.PyThreadState_SetAsyncExc(
                 ctypes.c_ulong(thread), ctypes.py_object(kind)
             )
+        deadline = time.monotonic() + GRACE_SECONDS
+        while self._running and time.monotonic() < deadline:
+            time.sleep(0.01)
         # A node that is inside a long call into C notices nothing until that call returns.
-        for future in wait(running, GRACE_SECONDS).not_done:
-            self._nodes.report_error(running[future], cause, {})
+        for node in list(self._running.values()):
+            self._nodes.report_error(node, cause, {})

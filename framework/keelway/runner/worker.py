@@ -4,9 +4,10 @@ import multiprocessing
 import os
 import pickle
 import signal
+import sys
 import threading
-from collections.abc import Mapping
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
@@ -14,7 +15,13 @@ from keelway.errors import RunError
 from keelway.io import AbstractVersionedDataset
 from keelway.pipeline import Node
 from keelway.runner import shipping
-from keelway.runner.failures import Failure, Terminated, note_failure, portable, raise_terminated
+from keelway.runner.failures import (
+    Failure,
+    Terminated,
+    note_failure,
+    pickled_error,
+    raise_terminated,
+)
 from keelway.runner.shipping import NotShippableError, Shipment
 from keelway.runner.task import NodeRunner
 
@@ -75,6 +82,22 @@ class Worker:
         self.pipe.close()
 
 
+@contextmanager
+def stops_held_back() -> Iterator[None]:
+    """Ctrl-C and SIGTERM wait until the block ends, and in a new worker until it is ready."""
+    _hold_stops(True)
+    try:
+        yield
+    finally:
+        _hold_stops(False)
+
+
+def _hold_stops(hold: bool) -> None:
+    if sys.platform != "win32":
+        how = signal.SIG_BLOCK if hold else signal.SIG_UNBLOCK
+        signal.pthread_sigmask(how, (signal.SIGINT, signal.SIGTERM))
+
+
 def pickled(data: Mapping[str, Any]) -> Pickled:
     try:
         return {name: pickle.dumps(value, pickle.HIGHEST_PROTOCOL) for name, value in data.items()}
@@ -95,13 +118,14 @@ def _serve(pipe: Connection, work: NodeRunner | Shipment, inherited: Mapping[str
     signal.signal(signal.SIGTERM, raise_terminated)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     with suppress(Terminated, EOFError), ExitStack() as stack:
+        _hold_stops(False)
         while request := pipe.recv():
             try:
                 if isinstance(work, Shipment):
                     work = stack.enter_context(work.open())
                 pipe.send(Answer(_run(work, request, inherited)))
             except Exception as error:
-                pipe.send(Answer({}, pickle.dumps(portable(error, request.name))))
+                pipe.send(Answer({}, pickled_error(error, request.name)))
 
 
 def _run(nodes: NodeRunner, request: Request, inherited: Mapping[str, Node]) -> Pickled:

@@ -10,6 +10,7 @@ from typing import Any
 from keelway.config import AbstractConfigLoader, OmegaConfigLoader
 from keelway.errors import KeelwayWarning
 from keelway.io.config_resolver import LocatedEntries
+from keelway.io.patterns import is_pattern
 
 _PATH_KEYS = ("filepath", "path", "filename")
 # A root, a drive or a protocol.
@@ -19,7 +20,11 @@ _is_anchored = re.compile(r"[/\\]|[A-Za-z][\w+.-]*:").match
 def catalog_entries(
     config: Mapping[str, Any], project_path: Path, loader: AbstractConfigLoader
 ) -> dict[str, Any]:
-    entries = {name: _anchored(entry, project_path) for name, entry in config.items()}
+    in_factory = Path(str(project_path).replace("{", "{{").replace("}", "}}"))
+    entries = {
+        name: _anchored(entry, in_factory if is_pattern(str(name)) else project_path)
+        for name, entry in config.items()
+    }
     if not isinstance(loader, OmegaConfigLoader):
         return entries
     for name, entry in entries.items():

@@ -153,7 +153,7 @@ class Demo:
 
     def append(self, path, text):
         with open(self.root / path, "a") as file:
-            file.write(textwrap.dedent(text))
+            file.write(textwrap.dedent(text) if text.startswith("\n") else text)
 
     def __call__(self, *args, **options):
         return self._keelway(*args, **{"cwd": self.root} | options)

@@ -69,7 +69,11 @@ def test_a_stopped_run_fires_the_error_hooks(demo, runner, number, status):
     demo.write({"wait_total": ""})
     # A shell ignores Ctrl-C for what it starts in the background, as CI may have started us.
     process = demo.start(
-        "--runner", runner, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+        "--runner",
+        runner,
+        "--pipelines",
+        "main",
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)
     output = process.communicate()[0]

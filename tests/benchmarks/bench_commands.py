@@ -1,0 +1,58 @@
+"""The command line, on projects that `kedro new` made and that both programs run unmodified."""
+
+import shutil
+
+from tests.benchmarks.harness import Row
+
+REGISTRY = """
+from kedro.pipeline import Pipeline, node
+
+def step(x):
+    return x + 1
+
+def register_pipelines():
+    names = ["first", *(f"d{{n}}" for n in range(1, {nodes})), "last"]
+    steps = [node(step, a, b, name=f"to_{{b}}") for a, b in zip(names, names[1:])]
+    return {{"__default__": Pipeline(steps)}}
+"""
+
+
+def measure(bench):
+    kedro = bench.kedro / "kedro"
+    programs = (bench.keelway, kedro)
+    ours, theirs = bench.in_turns(
+        *(lambda p=p: bench.run(p, "--help").seconds for p in programs), rounds=10
+    )
+    yield Row("`--help`", ours, "Kedro", theirs, at_least=5)
+
+    answers = ("--tools", "none", "--example", "n", "--telemetry", "no")
+    bench.run(kedro, "new", "--name", "chain", *answers)
+    cases = [
+        ("`run`, 1 node", 1, 0, (), 4),
+        ("`run`, 1,000-node chain", 1000, 0, (), 15),
+        ("`run`, 1,500 catalog entries", 1, 1500, (), 4),
+        ("`run`, 100-node chain, ParallelRunner", 100, 0, ("--runner", "ParallelRunner"), 8),
+    ]
+    for work, nodes, entries, flags, target in cases:
+        nodes = min(nodes, 10) if bench.quick else nodes
+        project = shutil.copytree(bench.folder / "chain", bench.folder / f"{work[7:]}")
+        _fill(project, nodes, entries)
+
+        def run(program, project=project, nodes=nodes, flags=flags):
+            seconds = bench.run(program, "run", *flags, cwd=project).seconds
+            assert (project / "last.json").read_text() == str(nodes)
+            (project / "last.json").unlink()
+            return seconds
+
+        ours, theirs = bench.in_turns(*(lambda p=p: run(p) for p in programs))
+        yield Row(work, ours, "Kedro", theirs, at_least=target)
+
+
+def _fill(project, nodes, entries):
+    names = ["first", "last", *(f"other_{n}" for n in range(entries))]
+    catalog = "".join(
+        f"{name}:\n  type: json.JSONDataset\n  filepath: {name}.json\n" for name in names
+    )
+    (project / "conf/base/catalog.yml").write_text(catalog)
+    (project / "src/chain/pipeline_registry.py").write_text(REGISTRY.format(nodes=nodes))
+    (project / "first.json").write_text("0")
