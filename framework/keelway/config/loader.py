@@ -109,6 +109,23 @@ class OmegaConfigLoader(AbstractConfigLoader):
                     owners[key] = [*owners.get(key, ()), layer] if strategy == "soft" else [layer]
         return _Resolving(owners)
 
+    def load_and_merge_dir_config(
+        self,
+        conf_path: str,
+        patterns: Sequence[str],
+        key: str,
+        processed_files: set[Any],
+        read_environment_variables: bool | None = False,
+    ) -> dict[str, Any]:
+        """One folder of the config source alone, for a subclass that merges in its own way."""
+        folder = os.path.relpath(conf_path, self.conf_source)
+        documents = self.files.documents("" if folder == "." else folder, patterns)
+        data = join(documents, by_leaf=key == "parameters")
+        table = self._resolvers("credentials" if read_environment_variables else key)
+        layer = self._layer(key, data, table, partial(_locate, documents))
+        shown = (name for name in layer.data if key == "parameters" or str(name)[:1] != "_")
+        return {name: layer.get(name) for name in shown}
+
     def locate(self, kind: str, *keys: Any) -> Position | None:
         """Where a key of a kind that was loaded stands, in the environment that wins."""
         documents = reversed(self._documents.get(kind, ()))

@@ -13,8 +13,8 @@ _IN_ENTRY = re.compile(r"\{\{|\}\}|\{([^{}]*)\}")
 _MOST_PLACEHOLDERS_WITH_REPEATS = 4
 
 
-def is_pattern(key: str) -> bool:
-    return "{" in key
+def is_pattern(pattern: str) -> bool:
+    return "{" in pattern
 
 
 class Pattern:

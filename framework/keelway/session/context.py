@@ -57,7 +57,10 @@ class Context:
     @property
     def credentials(self) -> Mapping[str, Any]:
         """Blocks by name, each resolved when a dataset asks for it. A hook may assign others."""
-        return self._load("credentials") if self._credentials is None else self._credentials
+        if self._credentials is not None:
+            return self._credentials
+        is_replaced = type(self)._get_config_credentials is not Context._get_config_credentials
+        return self._get_config_credentials() if is_replaced else self._load("credentials")
 
     @credentials.setter
     def credentials(self, blocks: Mapping[str, Any]) -> None:
