@@ -6,10 +6,16 @@ import pandas as pd
 import pandera.pandas as pa
 
 
+class Airlines(pa.DataFrameModel):
+    carrier: str = pa.Field(unique=True)
+    name: str
+
+
 class Flights(pa.DataFrameModel):
     year: int
     month: int
     day: int
+    hour: int
     carrier: str
     flight: int
     origin: str = pa.Field(isin=["EWR", "JFK", "LGA"])

@@ -1,4 +1,5 @@
 import pandas as pd
+from matplotlib.figure import Figure
 
 
 def total_by_carrier(departures: pd.DataFrame) -> pd.DataFrame:
@@ -9,7 +10,4 @@ def total_by_carrier(departures: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def name_carriers(totals: pd.DataFrame, airlines: pd.DataFrame) -> pd.DataFrame:
-    """A carrier that `airlines` does not know stays in the report, without a name."""
-    named = totals.merge(airlines, on="carrier", how="left", validate="one_to_one")
-    return named[["carrier", "name", "flights", "cancelled", "mean_arr_delay"]].round(2)
+{% include "report_nodes.py" -%}

@@ -1,7 +1,6 @@
 from keelway import Node, Pipeline
 
-from .chart import plot_delays
-from .nodes import name_carriers, total_by_carrier
+from .nodes import name_carriers, plot_delays, total_by_carrier
 
 
 def create_pipeline() -> Pipeline:

@@ -12,7 +12,3 @@ flights:
 departures:
   type: spark.SparkDataset
   filepath: {{ cookiecutter._output_root }}/02_intermediate/departures.parquet
-
-carrier_totals:
-  type: spark.SparkDataset
-  filepath: {{ cookiecutter._output_root }}/03_primary/carrier_totals.parquet

@@ -7,7 +7,3 @@ flights:
 departures:
   type: pandas.ParquetDataset
   filepath: {{ cookiecutter._output_root }}/02_intermediate/departures.parquet
-
-carrier_totals:
-  type: pandas.ParquetDataset
-  filepath: {{ cookiecutter._output_root }}/03_primary/carrier_totals.parquet
