@@ -1,0 +1,1 @@
+"""Schemas that teams publish for each other, and `keelway contracts`."""

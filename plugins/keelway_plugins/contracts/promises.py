@@ -1,0 +1,95 @@
+"""What a contract promises its readers, in terms that Pandera and Pydantic have in common."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from hashlib import sha256
+from types import CodeType
+from typing import Any, NamedTuple
+
+from keelway.errors import KeelwayError
+
+WHOLE = ""
+
+
+class ContractError(KeelwayError):
+    """A contract cannot be found, read or compared."""
+
+    exit_code = 2
+
+
+class Bound(NamedTuple):
+    value: Any
+    inclusive: bool = True
+
+
+@dataclass
+class Promises:
+    """About one column or field or, under the name `WHOLE`, about the table or document."""
+
+    type: str = "any"
+    required: bool = True
+    nullable: bool = False
+    # Nothing but the listed columns or fields is allowed in it.
+    closed: bool = False
+    allowed: frozenset[str] | None = None
+    forbidden: frozenset[str] = frozenset()
+    # By what is bounded: "value" or "length".
+    lowest: dict[str, Bound] = field(default_factory=dict)
+    highest: dict[str, Bound] = field(default_factory=dict)
+    # Checks that can only be compared for being the same: each one's name, and its content.
+    others: set[tuple[str, str]] = field(default_factory=set)
+
+    def allow_only(self, values: Any) -> None:
+        shown = frozenset(map(repr, values))
+        self.allowed = shown if self.allowed is None else self.allowed & shown
+
+    def at_least(self, measure: str, bound: Bound) -> None:
+        if measure not in self.lowest or is_above(bound, self.lowest[measure]):
+            self.lowest[measure] = bound
+
+    def at_most(self, measure: str, bound: Bound) -> None:
+        if measure not in self.highest or is_below(bound, self.highest[measure]):
+            self.highest[measure] = bound
+
+
+@dataclass
+class Contract:
+    kind: str
+    fields: dict[str, Promises]
+    unique: set[frozenset[str]] = field(default_factory=set)
+
+
+def is_above(one: Bound, other: Bound) -> bool:
+    """Whether `one`, as a lower bound, shuts out more."""
+    return bool((one.value, not one.inclusive) > (other.value, not other.inclusive))
+
+
+def is_below(one: Bound, other: Bound) -> bool:
+    return bool((one.value, one.inclusive) < (other.value, other.inclusive))
+
+
+def code_digest(function: Any) -> str:
+    """The same for two checks that are written the same, wherever they stand."""
+    return sha256(repr(_content(function, set())).encode()).hexdigest()
+
+
+def _content(value: Any, seen: set[int]) -> Any:
+    value = getattr(value, "__func__", value)
+    if isinstance(value, CodeType):
+        return value.co_code, value.co_names, [_content(item, seen) for item in value.co_consts]
+    if isinstance(value, partial):
+        return _content(value.func, seen), value.args, value.keywords
+    if isinstance(value, set | frozenset):
+        return sorted(map(repr, value))
+    # Each version is a class of its own, and a check that is a method holds its class.
+    if isinstance(value, type) or id(value) in seen:
+        return None
+    if not hasattr(value, "__code__"):
+        return repr(value)
+    seen.add(id(value))
+    held = [cell.cell_contents for cell in value.__closure__ or ()]
+    named = [value.__globals__.get(name) for name in value.__code__.co_names]
+    # A library's functions are the same in both versions, and lead on for ever.
+    own = [it for it in named if getattr(it, "__globals__", value.__globals__) is value.__globals__]
+    parts = [value.__code__, value.__defaults__, *held, *own]
+    return [_content(part, seen) for part in parts]
