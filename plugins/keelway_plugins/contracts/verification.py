@@ -1,12 +1,12 @@
 """Checks a project's stored data against its validators, without running a node."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
 from keelway.errors import KeelwayError
 from keelway.io import DataCatalog
+from keelway.pipeline.names import is_parameter
 from keelway.session import Session
 from keelway.validation import ValidationResult, validate_dataset
 from keelway.validation.reporting import declared_spec
@@ -16,12 +16,10 @@ from keelway_plugins.contracts.promises import ContractError
 def verify(names: Sequence[str], contract: str | None, **options: Any) -> list[ValidationResult]:
     """`contract` takes the place of the named datasets' own validators."""
     try:
-        with Session.create(**options) as session:
-            tenant = session.tenant
-            with tenant.credentials() if tenant else nullcontext():
-                catalog = session.load_context().catalog
-                chosen = names or list(_with_validators(catalog, session))
-                return [_result(catalog, name, contract, bool(names)) for name in chosen]
+        with Session.create(**options) as session, session._credentials():
+            catalog = session.load_context().catalog
+            chosen = names or list(_with_validators(catalog, session))
+            return [_result(catalog, name, contract, bool(names)) for name in chosen]
     except KeelwayError as error:
         raise ContractError(str(error)) from error
 
@@ -31,9 +29,9 @@ def _with_validators(catalog: DataCatalog, session: Session) -> Iterator[str]:
     resolver = catalog.config_resolver
     # Only the pipelines tell which datasets a factory makes.
     if any(entry.get("validator") for entry in resolver._factories.values()):
-        pipelines = session.project.pipelines().values()
+        pipelines = session._project.pipelines().values()
         for name in sorted({name for pipeline in pipelines for name in pipeline.datasets()}):
-            is_made = name not in catalog.keys() and not name.startswith("params:")  # noqa: SIM118
+            is_made = name not in resolver._entries and not is_parameter(name)
             if is_made and (resolver.entry(name) or {}).get("validator"):
                 yield name
 

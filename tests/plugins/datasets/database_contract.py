@@ -1,0 +1,81 @@
+"""What the SQL datasets do on any database. A subclass gives the fixture `con`, a URL."""
+
+import pickle
+import traceback
+from uuid import uuid4
+
+import pandas as pd
+import pytest
+
+from keelway.errors import DatasetError
+from keelway_plugins.datasets.sql import SQLQueryDataset, SQLTableDataset
+
+FRAME = pd.DataFrame({"city": ["Zürich", "O'Hare", "100%"], "flights": [3, 4, 5]})
+
+
+class DatabaseContract:
+    @pytest.fixture
+    def name(self):
+        return f"t{uuid4().hex}"
+
+    @pytest.fixture
+    def table(self, con, name):
+        def table(load_args=None, **save_args):
+            return SQLTableDataset(
+                table_name=name, credentials={"con": con}, load_args=load_args, save_args=save_args
+            )
+
+        return table
+
+    @pytest.fixture
+    def query(self, con, name, table):
+        table().save(FRAME)
+
+        def query(where, **load_args):
+            sql = f"select city from {name} where {where} order by flights"
+            return SQLQueryDataset(sql, {"con": con}, load_args).load()["city"].tolist()
+
+        return query
+
+    def test_a_table_is_saved_replaced_and_appended_to(self, table):
+        assert not table().exists()
+        table().save(FRAME)
+        assert table().exists()
+        assert pickle.loads(pickle.dumps(table())).load().equals(FRAME)
+        with pytest.raises(DatasetError, match="if_exists: replace"):
+            table().save(FRAME)
+        table(if_exists="replace").save(FRAME.head(1))
+        table(if_exists="append").save(FRAME)
+        assert [len(chunk) for chunk in table({"chunksize": 3}).load()] == [3, 1]
+        assert table().preview(nrows=1)["data"] == [["Zürich", 3]]
+
+    @pytest.mark.parametrize("if_exists", ["replace", "append"])
+    def test_a_failed_save_leaves_the_table_as_it_was(self, table, if_exists):
+        table().save(FRAME)
+        last_row_fails = pd.DataFrame({"city": ["Oslo", "Rome", object()], "flights": [1, 2, 3]})
+        with pytest.raises(DatasetError):
+            table(if_exists=if_exists, chunksize=1).save(last_row_fails)
+        assert table().load().equals(FRAME)
+
+    def test_a_failed_first_save_leaves_no_table(self, table):
+        with pytest.raises(DatasetError):
+            table(chunksize=1).save(pd.DataFrame({"city": ["Oslo", object()]}))
+        assert not table().exists()
+
+    def test_parameters_are_bound(self, query):
+        assert query("city = :city", params={"city": "O'Hare"}) == ["O'Hare"]
+        assert query("city = :city", params={"city": "x' or '1'='1"}) == []
+        assert query("flights in :some", params={"some": [3, 5]}) == ["Zürich", "100%"]
+        assert query("city like '100%'") == ["100%"]
+
+    def test_a_query_is_read_from_a_file(self, con, tmp_path):
+        (tmp_path / "q.sql").write_bytes("select 'é' as a\r\n".encode("utf-8-sig"))
+        dataset = SQLQueryDataset(filepath=str(tmp_path / "q.sql"), credentials={"con": con})
+        assert dataset.load()["a"].tolist() == ["é"]
+
+    def test_an_error_does_not_quote_the_rows(self, table):
+        table().save(FRAME)
+        frame = pd.DataFrame({"other": ["confidential".upper()]})
+        with pytest.raises(DatasetError, match="other") as failure:
+            table(if_exists="append").save(frame)
+        assert "CONFIDENTIAL" not in "".join(traceback.format_exception(failure.value))

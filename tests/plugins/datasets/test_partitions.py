@@ -1,0 +1,144 @@
+import pickle
+
+import pytest
+
+from keelway.errors import DatasetError
+from keelway.io import DataCatalog
+from keelway.tenancy.errors import TenantError
+from keelway.tenancy.guard import TenantGuard
+
+TEXT = {"dataset": "text.TextDataset", "filename_suffix": ".txt"}
+
+
+def partitioned(place, **settings):
+    return place.dataset("partitions.PartitionedDataset", "p", **TEXT | settings)
+
+
+def incremental(place, **settings):
+    return place.dataset("partitions.IncrementalDataset", "p", **TEXT | settings)
+
+
+def contents(dataset):
+    return {name: load() for name, load in dataset.load().items()}
+
+
+def test_partitions_are_files_that_load_on_demand(place):
+    dataset = partitioned(place)
+    assert not dataset.exists()
+    dataset.save({"2026/01 [a]": "one", "b": lambda: "two"})
+    place.write("p/notes.md", b"")
+    assert place.files() == ["p/2026/01 [a].txt", "p/b.txt", "p/notes.md"]
+    assert contents(dataset) == {"2026/01 [a]": "one", "b": "two"}
+    assert pickle.loads(pickle.dumps(dataset.load()))["b"]() == "two"
+    assert contents(partitioned(place, load_args={"maxdepth": 1})) == {"b": "two"}
+
+
+def test_a_folder_without_partitions_is_an_error(place):
+    place.write("p/.gitkeep", b"")
+    with pytest.raises(DatasetError, match="No partitions found"):
+        partitioned(place, filename_suffix="").load()
+
+
+def test_overwrite_removes_what_the_save_did_not_write(place):
+    partitioned(place).save({"a": "old", "gone/[b]": "old"})
+    place.write("p2/a.txt", b"a neighbour")
+    partitioned(place).save({"c": "old"})
+    assert len(contents(partitioned(place))) == 3
+    partitioned(place, overwrite=True).save({"a": "new"})
+    assert place.files() == ["p/a.txt", "p2/a.txt"]
+    assert contents(partitioned(place)) == {"a": "new"}
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_a_save_that_fails_at_a_later_partition_changes_none(place, overwrite):
+    dataset = partitioned(place, overwrite=overwrite)
+    dataset.save({"a": "old", "z": "old"})
+    with pytest.raises(DatasetError, match="ZeroDivisionError"):
+        dataset.save({"a": "new", "b": "new", "c": lambda: 1 / 0})
+    assert contents(dataset) == {"a": "old", "z": "old"}
+    assert place.files() == ["p/a.txt", "p/z.txt"]
+
+
+@pytest.mark.parametrize("name", ["../escape", "a/../../escape", "..\\escape", "a::b", "/a", "./a"])
+def test_a_name_cannot_leave_the_folder_or_take_anothers_file(disk, name):
+    with pytest.raises(DatasetError, match=r"does not name a file inside|would be one file"):
+        partitioned(disk).save({"a": "fine", name: "stray"})
+    assert disk.files() == []
+
+
+def test_versioned_partitions_load_their_newest(place):
+    dataset = partitioned(place, dataset={"type": "text.TextDataset", "versioned": True})
+    dataset.save({"a": "old", "b": "old"})
+    dataset.save({"a": "new"})
+    assert contents(dataset) == {"a": "new", "b": "old"}
+    place.write("p/plain.txt", b"")
+    with pytest.raises(DatasetError, match="is a plain file"):
+        dataset.load()
+
+
+def test_mistakes_in_the_inner_entry_show_when_it_is_built(disk):
+    with pytest.raises(DatasetError, match="Did you mean 'save_args'"):
+        partitioned(disk, dataset={"type": "json.JSONDataset", "save_arg": {}})
+    with pytest.raises(DatasetError, match="Move 'validator' out"):
+        partitioned(disk, dataset={"type": "json.JSONDataset", "validator": "a.b"})
+
+
+def test_the_fingerprint_follows_names_and_contents(place):
+    dataset, seen = partitioned(place, overwrite=True), {None}
+    for data in ({"a": "1"}, {"a": "2"}, {"b": "2"}, {"b": "2", "c": ""}):
+        dataset.save(data)
+        assert dataset._fingerprint() not in seen
+        seen.add(dataset._fingerprint())
+
+
+def test_only_partitions_after_the_checkpoint_load(place):
+    assert incremental(place).load() == {}
+    first = incremental(place, filename_suffix="")
+    first.save({"a": "1", "b": "2"})
+    assert first.load() == {"a": "1", "b": "2"}
+    first.confirm()
+    place.write("p/c", b"3")
+    assert place.read("p/CHECKPOINT") == b"b"
+    assert first.load() == {"a": "1", "b": "2"}
+    first.release()
+    assert first.load() == {"c": "3"}
+    assert list(incremental(place, filename_suffix="", checkpoint="").load()) == ["a", "b", "c"]
+
+
+def test_a_file_that_arrives_after_the_load_is_not_confirmed(disk):
+    dataset = incremental(disk)
+    disk.write("p/a.txt", b"1")
+    dataset.load()
+    dataset.release()
+    disk.write("p/b.txt", b"2")
+    dataset.confirm()
+    assert incremental(disk).load() == {"b": "2"}
+
+
+def test_the_checkpoint_is_the_last_by_the_comparison_in_use(disk):
+    incremental(disk).save({"a": "1", "a-b": "2", "b": "3"})
+    backwards = {"comparison_func": "operator.lt", "filepath": f"{disk.root}/mark"}
+    dataset = incremental(disk, checkpoint=backwards | {"force_checkpoint": "b"})
+    assert set(dataset.load()) == {"a", "a-b"}
+    dataset.confirm()
+    assert disk.read("mark") == b"a"
+    assert incremental(disk, checkpoint=backwards).load() == {}
+
+
+def test_the_tenant_guard_sees_each_partition_and_the_checkpoint(tmp_path, write_files):
+    write_files(tmp_path, {"ours/p/a.txt": "1", "shared/p/a.txt": "1", "theirs/a.txt": "secret"})
+    (tmp_path / "ours/p/linked").symlink_to(tmp_path / "theirs")
+    catalog = DataCatalog.from_config(
+        {
+            "own": {"type": "partitions.PartitionedDataset", "path": tmp_path / "ours/p", **TEXT},
+            "feed": {"type": "partitions.IncrementalDataset", "path": tmp_path / "shared/p", **TEXT},
+        }
+    )
+    catalog._guard = TenantGuard("acme", [f"{tmp_path}/ours"], [f"{tmp_path}/shared"], [])
+    with pytest.raises(TenantError):
+        catalog.save("own", {"a": "new", "linked/a": "new"})
+    assert catalog.load("feed") == {"a": "1"}
+    with pytest.raises(TenantError, match="read-only"):
+        catalog.confirm("feed")
+    assert (tmp_path / "ours/p/a.txt").read_text() == "1"
+    assert (tmp_path / "theirs/a.txt").read_text() == "secret"

@@ -1,0 +1,82 @@
+import glob
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import traceback
+from pathlib import Path
+
+import pytest
+
+from keelway.errors import DatasetError
+from keelway_plugins.datasets.sql import SQLQueryDataset
+from tests.plugins.datasets.database_contract import FRAME, DatabaseContract
+from tests.services.programs import free_port, program
+
+PASSWORD = "right-horse-battery"
+KILLED_SAVE = """
+import os, signal, sys, pandas
+from keelway_plugins.datasets.sql import SQLTableDataset
+
+def insert_then_die(table, connection, keys, rows):
+    connection.execute(table.table.insert(), [dict(zip(keys, row)) for row in rows])
+    os.kill(os.getpid(), signal.SIGKILL)
+
+save_args = {"if_exists": "replace", "chunksize": 1, "method": insert_then_die}
+table = SQLTableDataset(table_name=sys.argv[2], credentials={"con": sys.argv[1]}, save_args=save_args)
+table.save(pandas.DataFrame({"other": [1, 2]}))
+"""
+
+
+@pytest.fixture(scope="module")
+def postgresql():
+    # Debian keeps the server's programs off the PATH.
+    initdb = max(glob.glob("/usr/lib/postgresql/*/bin/initdb"), default=None) or program("initdb")
+    # PostgreSQL refuses root, and another user cannot enter pytest's temporary folders.
+    user = "nobody" if os.geteuid() == 0 else None
+    port = free_port()
+    with tempfile.TemporaryDirectory() as folder:
+
+        def run(name, *arguments):
+            command = [Path(initdb).with_name(name), "-D", "data", *arguments]
+            subprocess.run(command, cwd=folder, user=user, check=True, timeout=300)
+
+        Path(folder, "password").write_text(PASSWORD)
+        for path in (folder, f"{folder}/password") if user else ():
+            shutil.chown(path, user)
+        run("initdb", "-U", "ada", "-A", "scram-sha-256", "--pwfile=password", "-E", "UTF8", "-N")
+        run("pg_ctl", "start", "-t", "240", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k '' -F")
+        try:
+            yield f"postgresql+psycopg://ada:{PASSWORD}@127.0.0.1:{port}/postgres"
+        finally:
+            run("pg_ctl", "stop", "-m", "immediate")
+
+
+class TestPostgreSQL(DatabaseContract):
+    @pytest.fixture
+    def con(self, postgresql):
+        return postgresql
+
+    def test_the_drivers_own_marks_are_bound_too(self, query):
+        assert query("city = %(city)s", params={"city": "O'Hare"}) == ["O'Hare"]
+        assert query("flights = any(:some)", params={"some": [4]}) == ["O'Hare"]
+        assert query("flights::text = '3'") == ["Zürich"]
+
+    def test_a_killed_save_leaves_the_table_as_it_was(self, con, name, table):
+        table().save(FRAME)
+        killed = subprocess.run([sys.executable, "-c", KILLED_SAVE, con, name], timeout=300)
+        assert killed.returncode == -signal.SIGKILL
+        assert table().load().equals(FRAME)
+
+    def test_a_query_changes_nothing(self, con, name, table):
+        table().save(FRAME)
+        assert len(SQLQueryDataset(f"delete from {name} returning *", {"con": con}).load()) == 3
+        assert table().load().equals(FRAME)
+
+    def test_a_refused_password_is_not_shown(self, con):
+        dataset = SQLQueryDataset("select 1", {"con": con.replace("right", "wrong")})
+        with pytest.raises(DatasetError, match="authentication failed") as failure:
+            dataset.load()
+        assert "horse" not in "".join(traceback.format_exception(failure.value)) + repr(dataset)
