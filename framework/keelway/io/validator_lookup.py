@@ -64,7 +64,8 @@ def find_target(path: str) -> Any:
     contract = _contract(path) if "@" in path or "." not in path else None
     try:
         return contract.load() if contract else _imported(path)
-    except Exception as error:
+    # A library that exits on import, as PySpark can, must not end the run as a success.
+    except (Exception, SystemExit) as error:
         module = error.name if isinstance(error, ModuleNotFoundError) else None
         if module in _EXTRA_WITH:
             cause = str(missing_extra("it", _EXTRA_WITH[module]))

@@ -67,9 +67,18 @@ class PanderaValidator:
             if library == "polars" and hasattr(data, "collect"):
                 # Pandera checks only the column types of a lazy frame, and passes any values.
                 return self._schema.validate(data.collect(), **self._options).lazy()
-            return self._schema.validate(data, **self._options)
+            return self._validate_in_memory(data, library)
         except (errors.SchemaError, errors.SchemaErrors) as error:
             raise _failed(failures_in(error, data)) from error
+
+    def _validate_in_memory(self, data: Any, library: str | None) -> Any:
+        try:
+            return self._schema.validate(data, **self._options)
+        except ValueError:
+            # Pandera cannot build its report where an index repeats, as one does after a concat.
+            if library == "pandas" and not data.index.is_unique and self._schema.index is None:
+                self._schema.validate(data.reset_index(drop=True), **self._options)
+            raise
 
     def _validate_spark(self, frame: Any) -> Any:
         # Pandera leaves its verdict on the frame, and skips one that it has seen. A new frame

@@ -104,10 +104,8 @@ def _rows(cases: Any, columns: list[str] | None = None) -> tuple[int, list[Any]]
     if "column" not in cases or cases["index"].isna().all():
         values = cases["failure_case"]
         return len(cases), values[~values.map(repr).duplicated()].head(MOST_EXAMPLES).tolist()
-    # A check over several columns is reported cell by cell, one column after the other. Rows
-    # are matched by their place within a column, since a frame's index may repeat.
-    place = cases.groupby(["column", "index"], sort=False, dropna=False).cumcount()
-    row_numbers = cases.groupby([cases["index"], place], sort=False, dropna=False).ngroup()
+    # A check over several columns is reported cell by cell, one column after the other.
+    row_numbers = cases.groupby("index", sort=False, dropna=False).ngroup()
     first = cases[row_numbers < MOST_EXAMPLES * 20]
     examples: dict[str, Any] = {}
     for _, cells in first.groupby(row_numbers):

@@ -5,8 +5,13 @@ from typing import Any
 
 import click
 
+from keelway.cli.options import session_options
+from keelway.cli.printing import echo_table
+
 _FORMAT_VERSION = 1
-_format = click.option("--format", "format_name", type=click.Choice(["text", "json"]), default="text")
+_format = click.option(
+    "--format", "format_name", type=click.Choice(["text", "json"]), default="text"
+)
 
 
 @click.group()
@@ -30,9 +35,7 @@ def list_contracts(format_name: str) -> None:
             (f"{it.name}@{it.version}", it.kind or "broken", it.package, it.error or it.description)
             for it in found
         ]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        for row in rows:
-            click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+        echo_table(("contract", "kind", "package", "description"), rows)
     sys.exit(2 if any(listing.error for listing in found) else 0)
 
 
@@ -66,14 +69,10 @@ def diff(old: str, new: str, format_name: str) -> None:
 @contracts.command()
 @click.argument("datasets", nargs=-1)
 @click.option("--contract", metavar="NAME@VERSION", help="Try this one on the named datasets.")
-@click.option("--env", "-e", metavar="NAME", help="The config environment.")
-@click.option("--conf-source", metavar="PATH_OR_URL", help="Where the config is.")
-@click.option("--params", metavar="KEY=VALUE,...", default="", help="Runtime parameters.")
-@click.option("--tenant", metavar="NAME", help="Default: KEELWAY_TENANT.")
-@click.option("--tenants", metavar="FILE", help="Default: KEELWAY_TENANTS.")
+@session_options
 @_format
 def verify(
-    datasets: tuple[str, ...], contract: str | None, params: str, format_name: str, **options: Any
+    datasets: tuple[str, ...], contract: str | None, format_name: str, **options: Any
 ) -> None:
     """Check stored data against its validators, without a run.
 
@@ -82,13 +81,10 @@ def verify(
     """
     if contract and not datasets:
         raise click.UsageError("Name the datasets to try --contract on.")
-    from keelway.config.params import parse_params
     from keelway_plugins.contracts import verification
     from keelway_plugins.contracts.promises import ContractError
 
-    results = verification.verify(
-        datasets, contract, runtime_params=parse_params(params), **options
-    )
+    results = verification.verify(datasets, contract, **options)
     statuses = [result.status for result in results]
     if set(statuses) <= {"skipped"}:
         raise ContractError("No stored dataset has a validator. Add 'validator:' to an entry.")

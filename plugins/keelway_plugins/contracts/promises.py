@@ -3,12 +3,13 @@
 from dataclasses import dataclass, field
 from functools import partial
 from hashlib import sha256
-from types import CodeType
+from types import CodeType, FunctionType, MethodType
 from typing import Any, NamedTuple
 
 from keelway.errors import KeelwayError
 
 WHOLE = ""
+_CONSTANTS = (int, float, str, tuple, list, set, frozenset)
 
 
 class ContractError(KeelwayError):
@@ -74,22 +75,44 @@ def code_digest(function: Any) -> str:
 
 
 def _content(value: Any, seen: set[int]) -> Any:
-    value = getattr(value, "__func__", value)
-    if isinstance(value, CodeType):
-        return value.co_code, value.co_names, [_content(item, seen) for item in value.co_consts]
-    if isinstance(value, partial):
-        return _content(value.func, seen), value.args, value.keywords
     if isinstance(value, set | frozenset):
         return sorted(map(repr, value))
-    # Each version is a class of its own, and a check that is a method holds its class.
-    if isinstance(value, type) or id(value) in seen:
-        return None
-    if not hasattr(value, "__code__"):
+    if isinstance(value, CodeType):
+        return value.co_code, value.co_names, [_content(item, seen) for item in value.co_consts]
+    parts = _parts(value)
+    if parts is None:
         return repr(value)
+    if id(value) in seen:
+        return None
     seen.add(id(value))
-    held = [cell.cell_contents for cell in value.__closure__ or ()]
-    named = [value.__globals__.get(name) for name in value.__code__.co_names]
-    # A library's functions are the same in both versions, and lead on for ever.
-    own = [it for it in named if getattr(it, "__globals__", value.__globals__) is value.__globals__]
-    parts = [value.__code__, value.__defaults__, *held, *own]
     return [_content(part, seen) for part in parts]
+
+
+def _parts(value: Any) -> list[Any] | None:
+    """What decides how a check behaves, for the things whose repr does not tell."""
+    if isinstance(value, MethodType):
+        return [value.__func__, value.__self__]
+    if isinstance(value, partial):
+        return [value.func, value.args, value.keywords]
+    if isinstance(value, type):
+        # Each version is a class of its own, so only the constants that a check may read count.
+        constants = {name: it for cls in reversed(value.__mro__) for name, it in vars(cls).items()}
+        return [
+            it
+            for name, it in sorted(constants.items())
+            if not name.startswith("__") and isinstance(it, _CONSTANTS)
+        ]
+    if isinstance(value, FunctionType):
+        scope = value.__globals__
+        named = [scope.get(name) for name in _names_in(value.__code__)]
+        # A library's functions are the same in both versions, and lead on for ever.
+        own = [it for it in named if getattr(it, "__globals__", scope) is scope]
+        held = [cell.cell_contents for cell in value.__closure__ or ()]
+        return [value.__code__, value.__defaults__, *held, *own]
+    has_repr = type(value).__repr__ is not object.__repr__
+    return None if has_repr else list(getattr(value, "__dict__", {}).values())
+
+
+def _names_in(code: CodeType) -> list[str]:
+    inner = [it for it in code.co_consts if isinstance(it, CodeType)]
+    return [*code.co_names, *(name for it in inner for name in _names_in(it))]

@@ -8,8 +8,18 @@ from keelway_plugins.contracts.promises import WHOLE, Bound, Contract, Promises,
 
 Schema = dict[str, Any]
 _FOR_PEOPLE = ("title", "description", "examples", "default", "deprecated", "$defs")
-_LOWER = {"minimum": "value", "exclusiveMinimum": "value", "minLength": "length", "minItems": "length"}
-_UPPER = {"maximum": "value", "exclusiveMaximum": "value", "maxLength": "length", "maxItems": "length"}
+_LOWER = {
+    "minimum": "value",
+    "exclusiveMinimum": "value",
+    "minLength": "length",
+    "minItems": "length",
+}
+_UPPER = {
+    "maximum": "value",
+    "exclusiveMaximum": "value",
+    "maxLength": "length",
+    "maxItems": "length",
+}
 
 
 def contract_of_model(model: Any) -> Contract:

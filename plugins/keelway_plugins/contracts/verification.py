@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from keelway.cli.options import open_session
 from keelway.errors import KeelwayError
 from keelway.io import DataCatalog
 from keelway.pipeline.names import is_parameter
@@ -16,7 +17,7 @@ from keelway_plugins.contracts.promises import ContractError
 def verify(names: Sequence[str], contract: str | None, **options: Any) -> list[ValidationResult]:
     """`contract` takes the place of the named datasets' own validators."""
     try:
-        with Session.create(**options) as session, session._credentials():
+        with open_session(**options) as session, session._credentials():
             catalog = session.load_context().catalog
             chosen = names or list(_with_validators(catalog, session))
             return [_result(catalog, name, contract, bool(names)) for name in chosen]
@@ -42,7 +43,9 @@ def _result(
     try:
         is_stored = not catalog[name]._EPHEMERAL
     except KeelwayError as error:
-        return ValidationResult(name, None, "errored", message=str(error), error_type="dataset_error")
+        return ValidationResult(
+            name, None, "errored", message=str(error), error_type="dataset_error"
+        )
     if contract:
         catalog._validators.declare(name, contract)
     spec = declared_spec(catalog, name)

@@ -1,6 +1,7 @@
 """An HTTP endpoint, through requests."""
 
 import json
+import re
 from typing import Any
 
 from keelway.errors import DatasetError
@@ -80,10 +81,9 @@ class APIDataset(AbstractDataset[Any, Any]):
             for sent, body in enumerate(bodies):
                 try:
                     response = self._send(session, json=body)
-                except requests.RequestException as error:
+                except DatasetError as error:
                     before = f" The first {sent} of {len(bodies)} requests were accepted."
-                    failure = self._failure("save", error)
-                    raise DatasetError(f"{failure}{before if sent else ''}") from error
+                    raise DatasetError(f"{error}{before if sent else ''}") from None
         if self._responses is not None:
             self._responses.save(_as_kept_by(self._responses, response))
 
@@ -103,26 +103,37 @@ class APIDataset(AbstractDataset[Any, Any]):
         chunks = [data[start : start + size] for start in range(0, len(data), size)]
         return data if self._send_individually else chunks
 
-    def _send(self, session: Any, **body: Any) -> Any:
-        response = session.request(self._method, self._url, **self._request_args | body)
-        response.raise_for_status()
-        return response
+    def _send(self, session: Any, accepted: tuple[int, ...] = (), **settings: Any) -> Any:
+        import requests
+
+        try:
+            response = session.request(self._method, self._url, **self._request_args | settings)
+            if response.status_code not in accepted:
+                response.raise_for_status()
+            return response
+        except requests.RequestException as error:
+            # Every error in the chain quotes the URL, so none of them is kept.
+            cause = _without_query(f"{type(error).__name__}: {error}")
+            raise DatasetError(f"The request of {self!r} failed: {cause}") from None
 
     def _exists(self) -> bool:
         import requests
 
         if self._method != "GET":
             return False
-        with requests.request("GET", self._url, **self._request_args | {"stream": True}) as answer:
-            if answer.status_code not in (404, 410):
-                answer.raise_for_status()
-            return answer.ok
+        with requests.Session() as session, self._send(session, (404, 410), stream=True) as answer:
+            return bool(answer.ok)
 
     def _locations(self) -> list[str]:
         return [self._url]
 
     def _describe(self) -> Arguments:
-        return {"url": self._url, "method": self._method}
+        return {"url": _without_query(self._url), "method": self._method}
+
+
+def _without_query(text: str) -> str:
+    """Services take their keys there, under any name."""
+    return re.sub(r"\?[^\s'\"]+", "?...", text)
 
 
 def _as_kept_by(dataset: AbstractDataset[Any, Any], response: Any) -> Any:

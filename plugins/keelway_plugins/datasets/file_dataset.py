@@ -93,7 +93,7 @@ class FileDataset(AbstractVersionedDataset[Saved, Loaded], ABC):
         """A file that takes the dataset's place when the block ends, unless the block raises."""
         arguments = self._fs_open_args_save
         path = path or self._save_path()
-        is_new = self._version or "x" in arguments.get("mode", "")
+        is_new = (self._version and not self._replaces_version) or "x" in arguments.get("mode", "")
         mode = "a" if self._appends else "x" if is_new else "w"
         with ExitStack() as stack:
             drafts = self._drafts or stack.enter_context(Drafts())

@@ -47,6 +47,8 @@ class _FrameFile(FileDataset[Any, Any], ABC):
         arguments = self._arguments(given)
         stem, suffix = os.path.splitext(self._filepath.name)
         method = arguments.get("compression", "infer")
+        if method == "infer" and given is self._load_args:
+            method = self._fs_open_args_load.get("compression", method)
         if method == "infer":
             method = _COMPRESSIONS.get(suffix.lower())
         if given is self._save_args and method == "zip":
@@ -106,7 +108,10 @@ class CSVDataset(_FrameFile):
             lines = pd.read_csv(
                 self._source(),
                 **{key: given[key] for key in ("compression", "encoding") if key in given},
-                sep="\x1f", quoting=3, names=["line"], dtype=str,
+                sep="\x1f",
+                quoting=3,
+                names=["line"],
+                dtype=str,
                 nrows=table_layout.LINES_EXAMINED,
                 na_filter=False,
                 skip_blank_lines=False,
@@ -128,7 +133,7 @@ class JSONDataset(_FrameFile):
         arguments = {"encoding": "utf-8-sig"} | self._text_arguments(self._load_args)
         if "chunksize" in arguments:
             return pd.read_json(self._source(), **arguments)
-        with self._reading() as file:
+        with self._storage.open(self._load_path()) as file:
             return pd.read_json(file, **arguments)
 
     def save(self, data: Any) -> None:

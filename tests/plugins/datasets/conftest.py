@@ -46,9 +46,20 @@ def disk(tmp_path):
     return Place((tmp_path / "données [brutes] 1").as_posix())
 
 
+@pytest.fixture(scope="session")
+def shared_bucket(moto_endpoint):
+    """One for all tests, since a new S3 client for each would cost more than the test."""
+    credentials = {"endpoint_url": moto_endpoint, "key": "moto-key", "secret": "moto-takes-any"}
+    place = Place(
+        f"s3://{uuid4().hex}", credentials | {"client_kwargs": {"region_name": "us-east-1"}}
+    )
+    place.fs.mkdir(place.root)
+    return place
+
+
 @pytest.fixture
-def bucket(s3):
-    return Place(f"s3://{s3.bucket}/{uuid4().hex}", s3.credentials)
+def bucket(shared_bucket):
+    return Place(f"{shared_bucket.root}/{uuid4().hex}", **shared_bucket.access)
 
 
 @pytest.fixture

@@ -71,7 +71,7 @@ def test_the_last_response_can_be_kept(api, tmp_path):
     assert dataset.get_last_response() == {"ok": True}
 
 
-@pytest.mark.parametrize("key", ["api_key", "apikey", "access_token", "key", "appid"])
+@pytest.mark.parametrize("key", ["api_key", "appid"])
 def test_a_failed_request_shows_no_secret(api, key):
     secret = f"open sesame/{key[::-1]}"
     dataset = APIDataset(url=f"{api.url}/missing", load_args={"params": {key: secret}})

@@ -133,6 +133,14 @@ def test_of_two_runs_that_save_one_version_at_once_the_second_fails(place):
     assert dataset().load() == "first"
 
 
+def test_a_task_that_is_tried_again_replaces_its_own_version(place):
+    dataset = place.dataset("text.TextDataset", "a", None, V1, versioned=True)
+    dataset.save("first")
+    dataset._replaces_version = True
+    dataset.save("again")
+    assert dataset.load() == "again"
+
+
 def test_a_plain_file_where_versions_should_be_is_left_alone(place):
     place.write("a.txt", b"precious")
     with pytest.raises(DatasetError, match=r"plain file.*move it to '.*a\.txt/.*Z/a\.txt'"):

@@ -56,9 +56,10 @@ def test_local_files_need_neither_fsspec_nor_pandas(tmp_path):
     script = """if True:
         import sys
         from keelway.io import DataCatalog
-        entry = {"type": "json.JSONDataset", "filepath": "a", "versioned": True}
+        kind = "json.JSONDataset"
+        entry = {"type": kind, "filepath": "a", "versioned": True}
         table = {"type": "pandas.CSVDataset", "filepath": "b"}
-        parts = {"type": "partitions.PartitionedDataset", "path": "c", "dataset": "text.TextDataset"}
+        parts = {"type": "partitions.PartitionedDataset", "path": "c", "dataset": kind}
         catalog = DataCatalog.from_config({"a": entry, "b": table, "c": parts})
         catalog.save("a", [1]), catalog.save("c", {"x": "y"})
         print(catalog.load("a"), catalog.exists("b"), catalog.load("c")["x"]())

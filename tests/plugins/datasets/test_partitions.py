@@ -131,7 +131,11 @@ def test_the_tenant_guard_sees_each_partition_and_the_checkpoint(tmp_path, write
     catalog = DataCatalog.from_config(
         {
             "own": {"type": "partitions.PartitionedDataset", "path": tmp_path / "ours/p", **TEXT},
-            "feed": {"type": "partitions.IncrementalDataset", "path": tmp_path / "shared/p", **TEXT},
+            "feed": {
+                "type": "partitions.IncrementalDataset",
+                "path": tmp_path / "shared/p",
+                **TEXT,
+            },
         }
     )
     catalog._guard = TenantGuard("acme", [f"{tmp_path}/ours"], [f"{tmp_path}/shared"], [])

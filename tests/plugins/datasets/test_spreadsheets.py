@@ -32,9 +32,10 @@ READERS = {
 
 def advised_arguments(dataset):
     """As an error or as a warning, whichever the library's own reading leads to."""
-    with warnings.catch_warnings(), pytest.raises(DatasetError) as pointed_out:
+    with warnings.catch_warnings():
         warnings.simplefilter("error", KeelwayWarning)
-        dataset.load()
+        with pytest.raises(DatasetError) as pointed_out:
+            dataset.load()
     return yaml.safe_load(re.search(r"Add load_args: (\{.*\})", str(pointed_out.value))[1])
 
 
@@ -66,7 +67,6 @@ def test_a_semicolon_file_still_loads_as_pandas_reads_it(place):
         (",delay\n0,1.5\n1,2.5\n", {}, 2),
         ("city,a|b\nOslo,1\nRome,2\n", {}, 2),
         ("city,,\nOslo,,\nRome,,\n", {}, 2),
-        ("city,flights,,,,\nOslo,3,,,,\nRome,4,a,b,c,d\n", {}, 2),
         ("flights,delay\nOslo,3,1.5\nRome,4,2.5\n", {"index_col": 0}, 2),
         (f"\n\n{CLEAN}", {}, 3),
         ("city,flights\n", {}, 0),

@@ -25,7 +25,8 @@ def insert_then_die(table, connection, keys, rows):
     os.kill(os.getpid(), signal.SIGKILL)
 
 save_args = {"if_exists": "replace", "chunksize": 1, "method": insert_then_die}
-table = SQLTableDataset(table_name=sys.argv[2], credentials={"con": sys.argv[1]}, save_args=save_args)
+_, con, name = sys.argv
+table = SQLTableDataset(table_name=name, credentials={"con": con}, save_args=save_args)
 table.save(pandas.DataFrame({"other": [1, 2]}))
 """
 

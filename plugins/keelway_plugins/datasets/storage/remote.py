@@ -97,10 +97,12 @@ class RemoteStorage:
             self.filesystem.rm_file(path)
 
     def open(self, path: str, **open_args: Any) -> IO[bytes]:
-        if self.protocol in HTTP_PROTOCOLS:
-            # Parquet and Excel readers seek, which many web servers do not allow.
-            return io.BytesIO(self.filesystem.cat_file(path, **open_args))
-        file: IO[bytes] = self.filesystem.open(path, "rb", **open_args)
+        filesystem = self.filesystem
+        # Parquet and Excel readers seek, which many web servers do not allow. And an archive,
+        # which fsspec does not keep, is closed along with its files when we let go of it.
+        if self.protocol in HTTP_PROTOCOLS or not filesystem.cachable:
+            return io.BytesIO(filesystem.cat_file(path, **open_args))
+        file: IO[bytes] = filesystem.open(path, "rb", **open_args)
         return file
 
     def fingerprint(self, path: str) -> str | None:
