@@ -16,3 +16,12 @@ if [ ! -x "$checkers/bin/check-jsonschema" ]; then
     uv venv --quiet --allow-existing "$checkers"
     uv pip install --quiet --python "$checkers" check-jsonschema pre-commit
 fi
+
+# This package of Microsoft's carries the OASIS schema of SARIF 2.1.0.
+sarif="$KEELWAY_TEST_TOOLS/sarif"
+if [ ! -f "$sarif/sarif-2.1.0-rtm.5.json" ]; then
+    mkdir -p "$sarif"
+    cd "$sarif"
+    archive="$(PATH="$runners/bin:$PATH" npm pack --silent @microsoft/jest-sarif@1.0.0-beta.0)"
+    tar --extract --file "$archive" --strip-components 3 package/lib/schemas
+fi

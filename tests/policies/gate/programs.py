@@ -60,7 +60,8 @@ GRAMMAR = {
     ],
 }  # fmt: skip
 BLOCKS = [
-    ["if {test}:", "else:"], ["if {test}:"], ["for t in {list}[:2]:"], ["for n in range(2):", "else:"],
+    ["if {test}:", "else:"], ["if {test}:"], ["for t in {list}[:2]:"],
+    ["for n in range(2):", "else:"],
     ["try:", "except Exception:"], ["try:", "finally:"], ["with hidden.context():"],
     ["for _ in 'ab':\n>if {test}: continue"], ["while {test}:\n>if {test}: break\n>break\nelse:"],
     ["def run():\n>global a, b, s, t, n, d, box\n>if {test}: return", "run()\nif True:"],

@@ -105,6 +105,7 @@ FIRES = {
     "approved-logging-class": {
         "a third party's": handler("class: vendor.logs.Handler <<<"),
         "a look-alike of logging": handler("class: logging_extras.Handler <<<"),
+        "an object": handler("stream: ext://vendor.logs.sink <<<"),
         "a factory": handler("(): logging.StreamHandler <<<"),
     },
 }
@@ -141,6 +142,7 @@ PASSES = {
     },
     "approved-logging-class": {
         "Python's": handler("class: logging.handlers.RotatingFileHandler"),
+        "a standard stream": handler("stream: ext://sys.stdout"),
         "Kedro's": handler("class: kedro.logging.RichHandler"),
         "in the policy": handler("class: vendor.logs.Handler")
         | {"policy.yml": "logging_modules: [vendor]"},

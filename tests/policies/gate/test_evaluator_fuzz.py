@@ -1,4 +1,4 @@
-"""The evaluator gives Python's own result or says that it cannot tell. It never crashes or hangs."""
+"""The evaluator gives Python's result or says that it cannot tell. It never crashes or hangs."""
 
 import ast
 import contextlib

@@ -5,7 +5,11 @@ import pytest
 from keelway_policies.model import ProjectModel
 from tests.policies.gate.projects import PIPELINE, REGISTRY, findings, make_project, places
 
-START = "import os\nfrom kedro.pipeline import Node, Pipeline, node, pipeline\nfrom .nodes import step\n"
+START = """\
+import os
+from kedro.pipeline import Node, Pipeline, node, pipeline
+from .nodes import step
+"""
 LIBRARY = {
     "src/shop/names.py": """
         import enum

@@ -27,7 +27,8 @@ LOST = with_nodes(DRAW)
 
 
 def waiver(rule="no-memory-outputs", expires="2999-01-31", more="", mark=""):
-    return f"waivers:\n  - {{rule: {rule}, reason: Soon, owner: ops, expires: {expires}{more}}}{mark}\n"
+    terms = f"rule: {rule}, reason: Soon, owner: ops, expires: {expires}{more}"
+    return f"waivers:\n  - {{{terms}}}{mark}\n"
 
 
 def rules_of(root, **options):

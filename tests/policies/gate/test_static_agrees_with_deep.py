@@ -69,7 +69,7 @@ def node_lines(rng, index):
         [f"nodes = [*nodes, Node(fit, [{source}, 'params:rate'], [{target}]{options})]"],
         [f"nodes.append(Node(fit, dict(options='params:fit', table={source}), {target}{options}))"],
         [f"nodes.append(Node(partial(step, k=1), {source}, {{'x': {target}}}{options}))"],
-        [f"nodes.extend(link({source}, {target} + end) for end in ('', '_a', '_b@csv') if end != '_a')"],
+        [f"nodes.extend(link({source}, {target} + e) for e in ('', '_a', '_b@csv') if e != '_a')"],
         [
             f"for count in range({rng.randint(1, 3)}):",
             f"    nodes.append(Node(step, {source}, {target} + '_x' * count))",
@@ -114,8 +114,8 @@ def described(project):
     return {
         name: sorted(
             (
-                node.outputs, node.inputs, node.namespace or "", node._name or "", sorted(node.tags),
-                function_of(node).position, function_of(node).input_types,
+                node.outputs, node.inputs, node.namespace or "", node._name or "",
+                sorted(node.tags), function_of(node).position, function_of(node).input_types,
             )
             for node in pipeline.nodes
         )

@@ -1,0 +1,83 @@
+"""`keelway check`, beside Kedro's nearest command and beside itself on a larger project."""
+
+import json
+import shutil
+from functools import partial
+
+from tests.benchmarks.harness import Row
+from tests.policies.gate.projects import commit_all, make_project, write
+
+PIPELINE = """\
+from keelway import Node, Pipeline
+
+from .nodes import *
+
+
+def create_pipeline():
+    return Pipeline([
+{nodes}    ])
+"""
+NODES_EACH = 20
+
+
+def as_kedro_project(source, target):
+    """The same files, under Kedro's names."""
+    shutil.copytree(source, target)
+    renames = {
+        "from keelway import": "from kedro.pipeline import",
+        "from keelway.project import": "from kedro.framework.project import",
+        "[tool.keelway]": "[tool.kedro]",
+        'keelway_init_version = "0.1.0"': 'kedro_init_version = "1.7.0"',
+        "keelway.logging.ConsoleHandler": "kedro.logging.RichHandler",
+    }
+    for path in [*target.glob("src/**/*.py"), *target.glob("conf/*.yml"), target / "pyproject.toml"]:
+        text = path.read_text()
+        for old, new in renames.items():
+            text = text.replace(old, new)
+        path.write_text(text)
+    return target
+
+
+def large_project(root, pipelines):
+    make_project(root)
+    for number in range(pipelines):
+        names = ["orders", *(f"p{number}_d{index}" for index in range(NODES_EACH))]
+        steps = list(enumerate(zip(names, names[1:], strict=False)))
+        nodes = (f"        Node(f{n}, '{a}', '{b}', name='make_{b}'),\n" for n, (a, b) in steps)
+        functions = (f"def f{n}(table):\n    return table.dropna().head({n})\n" for n, _ in steps)
+        entries = (f"{n}:\n  type: pandas.CSVDataset\n  filepath: data/{n}.csv\n" for n in names[1:])
+        folder = f"src/shop/pipelines/p{number}"
+        files = {
+            f"{folder}/__init__.py": "from .pipeline import create_pipeline\n",
+            f"{folder}/pipeline.py": PIPELINE.format(nodes="".join(nodes)),
+            f"{folder}/nodes.py": "\n\n".join(functions),
+            f"conf/base/catalog_p{number}.yml": "".join(entries),
+        }
+        write(root, files)
+    commit_all(root)
+    return root
+
+
+def measure(bench):
+    def check(project):
+        cost = bench.run(bench.keelway, "check", "--profile=strict", "--format=json", cwd=project)
+        assert json.loads(cost.output)["findings"] == []
+        return cost.seconds
+
+    def describe(project):
+        cost = bench.run(bench.kedro / "kedro", "catalog", "describe-datasets", cwd=project)
+        assert "carrier_delays" in cost.output
+        return cost.seconds
+
+    bench.run(bench.keelway, "new", "--name", "gate-starter")
+    starter = bench.folder / "gate-starter"
+    twin = as_kedro_project(starter, bench.folder / "gate-twin")
+    commit_all(starter)
+    ours, theirs = bench.in_turns(partial(check, starter), partial(describe, twin))
+    yield Row("`check` on the starter", ours, "`kedro catalog describe-datasets`", theirs, at_least=3)
+
+    size = 5 if bench.quick else 50
+    small, large = (large_project(bench.folder / f"gate-{n}", n) for n in (size, 10 * size))
+    ours, theirs = bench.in_turns(partial(check, large), partial(check, small), rounds=3)
+    nodes = size * NODES_EACH
+    yield Row(f"`check` on {10 * nodes:,} nodes", ours, f"{nodes:,} nodes", theirs, at_most=10)
