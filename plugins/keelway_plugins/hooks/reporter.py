@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timezone
 from typing import Any, NamedTuple
@@ -51,12 +51,18 @@ class Reporter:
             self._run = self._facts(run_params)
             self._started(self._run, pipeline, catalog)
 
-    # Last, since a project's own hook may yet fail the run.
-    @hook_impl(trylast=True)
+    # A wrapper, since a project's own hook may yet fail the run, and no error hook follows that.
+    @hook_impl(wrapper=True)
     def after_pipeline_run(
         self, run_params: dict[str, Any], pipeline: Pipeline, catalog: DataCatalog
-    ) -> None:
+    ) -> Generator[None, Any, Any]:
+        try:
+            answers = yield
+        except BaseException as error:
+            self._end(run_params, pipeline, catalog, error)
+            raise
         self._end(run_params, pipeline, catalog, None)
+        return answers
 
     # First, since a project's own hook may raise and cut off those after it.
     @hook_impl(tryfirst=True)
