@@ -11,6 +11,7 @@ from keelway.hooks import create_hook_manager
 from keelway.io.versions import generate_timestamp
 from keelway.masking import remember_secrets_in
 from keelway.project import Project
+from keelway.project.discovery import DEFAULT
 from keelway.runner import AbstractRunner
 from keelway.runner.shipping import ALWAYS_REBUILT
 from keelway.session import Context, Session
@@ -20,7 +21,17 @@ Names = Iterable[str] | None
 
 
 class KedroServiceSession(KedroSession):
-    _service_id = ""
+    def __init__(
+        self,
+        session_id: str,
+        package_name: str | None = None,
+        project_path: FilePath | Project | None = None,
+        conf_source: FilePath | None = None,
+        env: str | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__(session_id, None, project_path, False, conf_source, env=env, **options)
+        self._service_id = session_id
 
     @classmethod
     def create(  # type: ignore[override]
@@ -33,8 +44,9 @@ class KedroServiceSession(KedroSession):
         **options: Any,
     ) -> "KedroServiceSession":
         """`serving_mode` imports every pipeline now, as runs in several threads need."""
-        session = super().create(project_path, False, env, conf_source=conf_source, **options)
-        session._service_id = session.session_id = session_id or str(uuid.uuid4())
+        session = cls(
+            session_id or str(uuid.uuid4()), None, project_path, conf_source, env, **options
+        )
         if serving_mode:
             session._project.pipelines()
         return session
@@ -64,8 +76,9 @@ class KedroServiceSession(KedroSession):
         one.session_id = one._given_run_id or self._given_version or generate_timestamp()
         slices = node_names, from_nodes, to_nodes, from_inputs, to_outputs
         rest = load_versions, namespaces, only_missing_outputs
+        names = pipeline_names or [DEFAULT]
         # A runner holds the state of the run that it is in.
-        return Session.run(one, None, pipeline_names, tags, copy(runner), *slices, *rest, **options)
+        return Session.run(one, None, names, tags, copy(runner), *slices, *rest, **options)
 
     def _with(self, runtime_params: dict[str, Any] | None) -> "KedroServiceSession":
         """A copy that shares this session's hooks, and nothing that a run changes."""

@@ -2,17 +2,25 @@
 
 import os
 from abc import ABC, abstractmethod
+from copy import deepcopy
 from functools import cached_property
 from typing import Any, TypeVar
 
 from keelway.compat.session_store import BaseSessionStore, facts_about
 from keelway.compat.startup import project_at
-from keelway.masking import mask
+from keelway.io.versions import generate_timestamp
+from keelway.masking import mask, remember_secrets_in
 from keelway.project import Project
+from keelway.runner import AbstractRunner
 from keelway.session import Session
+from keelway.session.request import Request
 
 FilePath = str | os.PathLike[str]
 _Self = TypeVar("_Self", bound="KedroSession")
+_OPTIONAL = (
+    "from_inputs", "from_nodes", "load_versions", "namespaces", "node_names", "pipeline_names",
+    "tags", "to_nodes", "to_outputs",
+)  # fmt: skip
 
 
 class AbstractSession(ABC):
@@ -34,7 +42,22 @@ class AbstractSession(ABC):
 
 
 class KedroSession(Session, AbstractSession):
-    save_on_close = False
+    _is_from_command_line = False
+
+    def __init__(
+        self,
+        session_id: str,
+        package_name: str | None = None,
+        project_path: FilePath | Project | None = None,
+        save_on_close: bool = False,
+        conf_source: FilePath | None = None,
+        **options: Any,
+    ) -> None:
+        """The package is the project's own, so `package_name` is not needed."""
+        project = project_path if isinstance(project_path, Project) else project_at(project_path)
+        super().__init__(project, conf_source=conf_source, **options)
+        self.session_id = self._given_run_id or self._given_version or session_id
+        self.save_on_close = save_on_close
 
     @classmethod
     def create(
@@ -47,15 +70,26 @@ class KedroSession(Session, AbstractSession):
         **options: Any,
     ) -> _Self:
         """`options` are the further ones of `Session.create`, such as `tenant`."""
-        session = super().create(
-            project_path, env=env, runtime_params=runtime_params, conf_source=conf_source, **options
+        # A subclass may have copied Kedro's constructor, which takes neither `env` nor parameters.
+        session = cls(
+            session_id=generate_timestamp(),
+            project_path=project_path,
+            save_on_close=save_on_close,
+            conf_source=conf_source,
+            **options,
         )
-        session.save_on_close = save_on_close
+        session._env = env or session._env
+        session._runtime_params = deepcopy(runtime_params or {})
+        remember_secrets_in(runtime_params)
+        session._is_from_command_line = isinstance(project_path, Project)
         return session
 
-    @classmethod
-    def _open(cls, project_path: FilePath | None) -> Project:
-        return project_at(project_path)
+    def _run_params(self, request: Request, runner: AbstractRunner) -> dict[str, Any]:
+        """What a script did not give is None, where the command line has an empty list."""
+        params = super()._run_params(request, runner)
+        for name in () if self._is_from_command_line else _OPTIONAL:
+            params[name] = params[name] or None
+        return params
 
     @property
     def store(self) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import re
 import shutil
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 # For each tool of `new --tools`: its files, and its tables in pyproject.toml.
@@ -16,11 +16,12 @@ _TOOLS = {
 _EXAMPLE_PIPELINES = ("data_processing", "data_science", "reporting")
 
 
-@dataclass
+@dataclass(slots=True)
 class KedroStarterSpec:
     alias: str
     template_path: str
     directory: str | None = None
+    origin: str = field(default="", init=False, repr=False)
 
 
 def setup_template_tools(

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -54,6 +55,8 @@ class Engine(NamedTuple):
             text=True,
             timeout=600,
         )
+        # Kedro draws tracebacks in boxes that bury the error.
+        result.stdout = re.sub(r"(?m)^[│╭╰].*\n", "", result.stdout)
         assert status is None or result.returncode == status, result.stdout
         return result
 

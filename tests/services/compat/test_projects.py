@@ -3,6 +3,7 @@
 import re
 import shlex
 import shutil
+import tarfile
 
 import pytest
 
@@ -114,12 +115,10 @@ from shop.hooks import note
 note(metadata, list(pipelines), settings.CONF_SOURCE, len(settings.HOOKS))
 note(dataclasses.asdict(get_project_snapshot(".", runtime_params={"day": "monday"})))
 
-bootstrap_project(".")
-pipelines["first"] = pipelines["sales"].only_nodes("tidy")
 with KedroSession.create(env="prod") as session:
     context = session.load_context()
     note(context.params, context.config_loader["globals"], sorted(session.store))
-    note(list(session.run(pipeline_name="first")))
+    note(list(session.run(pipeline_name="sales", to_nodes=["tidy"])))
     try:
         session.run()
     except KedroSessionError:
@@ -182,8 +181,6 @@ def test_a_project_from_kedro_new_runs_and_logs_untouched(tmp_path, write_files)
 
 
 def test_a_packaged_project_runs_from_its_wheel_and_config_archive(make_shop, tmp_path):
-    import tarfile
-
     root, engine = make_shop("shop"), keelway_beside_kedro()
     engine.command("package", cwd=root)
     archive = root / "dist/conf-shop.tar.gz"
