@@ -33,7 +33,7 @@ class Program(framework.RootGroup):
         args = ctx.meta["keelway.args"]
         name = args[0] if args else ""
         is_ours = name in self.list_commands(ctx)
-        if is_ours and not _may_be_extended(name):
+        if not _may_be_extended(name, is_ours):
             return super().invoke(ctx)
         from keelway.compat import added_commands as added
         from keelway.compat.startup import start_logging
@@ -63,12 +63,12 @@ class Program(framework.RootGroup):
             formatter.write_text(f"`keelway compat commands` lists those of {plugins}.")
 
 
-def _may_be_extended(name: str) -> bool:
-    if name not in _ANYWHERE | _IN_A_PROJECT:
+def _may_be_extended(name: str, is_ours: bool) -> bool:
+    if is_ours and name not in _ANYWHERE | _IN_A_PROJECT:
         return False
     if declared_entry_points(*_COMMAND_KINDS, "init", "cli_hooks"):
         return True
-    return name in _IN_A_PROJECT and _project_has_commands()
+    return name not in _ANYWHERE and _project_has_commands()
 
 
 def _project_has_commands() -> bool:

@@ -15,14 +15,14 @@ from tests.services.programs import free_port, program, server
 
 # Imported by every Python process, workers included, that has its folder on PYTHONPATH.
 WATCHER = """
-    import os, sys
+    import os, re, sys
 
     def watch(event, args):
         # Viz asks PyPI for its newest version.
         if event == "socket.getaddrinfo" and args[0] not in ("127.0.0.1", "localhost", None):
             raise OSError("these tests stay on this machine")
         file = getattr(args[0], "co_filename", "") if event == "exec" else ""
-        if "/kedro/" in file or "/kedro_telemetry/" in file:
+        if "shim/kedro/" in file or re.search("site-packages/kedro(_telemetry)?/", file):
             with open(os.path.join(os.path.dirname(__file__), "loaded.txt"), "a") as log:
                 print(file, file=log)
 

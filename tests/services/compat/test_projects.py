@@ -103,7 +103,7 @@ def test_versions_that_either_wrote_load_in_the_other(make_shop):
 
 
 SCRIPT = """
-import dataclasses, json, logging
+import dataclasses, json
 from kedro.framework.project import pipelines, settings
 from kedro.framework.session import KedroServiceSession, KedroSession
 from kedro.framework.session.session import KedroSessionError
@@ -112,8 +112,10 @@ from kedro.inspection import get_project_snapshot
 
 metadata = bootstrap_project(".")
 from shop.hooks import note
-note(metadata, list(pipelines), settings.CONF_SOURCE, len(settings.HOOKS))
-note(dataclasses.asdict(get_project_snapshot(".", runtime_params={"day": "monday"})))
+note(metadata, sorted(pipelines), settings.CONF_SOURCE, len(settings.HOOKS))
+snapshot = get_project_snapshot(".", runtime_params={"day": "monday"})
+snapshot.pipelines.sort(key=lambda pipeline: pipeline.name)
+note(json.dumps(dataclasses.asdict(snapshot), sort_keys=True))
 
 with KedroSession.create(env="prod") as session:
     context = session.load_context()
@@ -142,10 +144,12 @@ def test_a_script_drives_sessions_and_inspection_as_in_kedro(make_shop):
     assert seen[1] == seen[0]
 
 
-def test_a_project_from_kedro_new_runs_and_logs_untouched(tmp_path, write_files):
+def test_a_project_from_kedro_new_passes_its_tests_runs_and_logs(tmp_path, write_files):
     tools = "--tools=lint,test,log,docs,data"
     kedro().command("new", "--name=shop", tools, "--example=n", "--telemetry=no", cwd=tmp_path)
     theirs, ours = tmp_path / "shop", tmp_path / "copy"
+    own_tests = keelway_alone().script("-m", "pytest", "-o", "addopts=", cwd=theirs)
+    assert "1 passed" in own_tests.stdout
     kedro().command("pipeline", "create", "orders", cwd=theirs)
     write_files(
         theirs,
@@ -168,7 +172,7 @@ def test_a_project_from_kedro_new_runs_and_logs_untouched(tmp_path, write_files)
                 """,
         },
     )
-    shutil.copytree(theirs, ours)
+    shutil.copytree(theirs, ours, ignore=shutil.ignore_patterns("info.log"))
 
     kedro().command("run", cwd=theirs)
     output = keelway_alone().command("run", cwd=ours).stdout
