@@ -15,7 +15,8 @@ ENV_HELP = "The config environment that is laid over base."
 
 
 def env_option(func_: Callable[..., Any] | None = None, **kwargs: Any) -> Any:
-    option = click.option("--env", "-e", **{"default": None, "help": ENV_HELP} | kwargs)
+    kwargs.setdefault("help", ENV_HELP)
+    option = click.option("--env", "-e", **kwargs)
     return option(func_) if func_ else option
 
 

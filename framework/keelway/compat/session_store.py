@@ -44,7 +44,9 @@ def facts_about(session: Session) -> dict[str, Any]:
 
 def _command() -> dict[str, Any] | None:
     ctx = click.get_current_context(silent=True)
-    return ctx and {
+    if ctx is None:
+        return None
+    return {
         "args": ctx.args,
         "params": mask_values(ctx.params),
         "command_name": ctx.command.name,

@@ -5,7 +5,8 @@ def test_a_service_session_keeps_simultaneous_runs_apart(aliased, legacy):
         from kedro.runner import SequentialRunner
 
         runner = SequentialRunner()
-        with KedroServiceSession.create(serving_mode=True) as service, ThreadPoolExecutor(4) as pool:
+        service = KedroServiceSession.create(serving_mode=True)
+        with service, ThreadPoolExecutor(4) as pool:
             run = lambda n: service.run(runtime_params={"word": f"w{n}"}, runner=runner)
             list(pool.map(run, range(12)))
             print(service.load_context({"word": "x"}).params, service.load_context().params)

@@ -67,3 +67,11 @@ def test_no_public_name_or_parameter_of_kedro_is_missing(tmp_path):
         )
     ]
     assert not differences, "\n".join(differences)
+
+
+def test_no_command_or_flag_of_kedro_is_missing(tmp_path):
+    theirs = kedro().probe("command_lines", tmp_path / "kedro")
+    ours = keelway_alone().probe("command_lines", tmp_path / "keelway")
+
+    assert "run --from-nodes" in theirs
+    assert sorted(set(theirs) - set(ours)) == []

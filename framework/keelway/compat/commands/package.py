@@ -22,7 +22,7 @@ def package() -> None:
 
     project = Project()
     dist, conf = project.path / "dist", project.path / project.settings.CONF_SOURCE
-    build = [sys.executable, "-m", "build", "--wheel", "--outdir", dist, project.path]
+    build = [sys.executable, "-m", "build", "--wheel", "--outdir", str(dist), str(project.path)]
     # Not from the project's folder, where the `build/` of an earlier run would be the module.
     if subprocess.run(build, cwd=sys.prefix).returncode:
         raise ProjectError("The wheel could not be built. The lines above give the cause.")
