@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from keelway.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from keelway.config import OmegaConfigLoader as OmegaConfigLoader
     from keelway.errors import KeelwayError as KeelwayError
@@ -11,14 +13,12 @@ if TYPE_CHECKING:
     from keelway.io import MemoryDataset as MemoryDataset
     from keelway.pipeline import Node as Node
     from keelway.pipeline import Pipeline as Pipeline
-    from keelway.pipeline import node as node
+    from keelway.pipeline.node import node as node
     from keelway.project import find_pipelines as find_pipelines
     from keelway.runner import ParallelRunner as ParallelRunner
     from keelway.runner import SequentialRunner as SequentialRunner
     from keelway.runner import ThreadRunner as ThreadRunner
     from keelway.session import Session as Session
-
-__version__ = "0.1.0"
 
 # Imported on first use, so that `keelway --help` pays for none of them.
 _HOMES = {

@@ -3,6 +3,7 @@
 import json
 import shutil
 from functools import partial
+from itertools import pairwise
 
 from tests.benchmarks.harness import Row
 from tests.policies.gate.projects import commit_all, make_project, write
@@ -30,7 +31,11 @@ def as_kedro_project(source, target):
         'keelway_init_version = "0.1.0"': 'kedro_init_version = "1.7.0"',
         "keelway.logging.ConsoleHandler": "kedro.logging.RichHandler",
     }
-    for path in [*target.glob("src/**/*.py"), *target.glob("conf/*.yml"), target / "pyproject.toml"]:
+    for path in [
+        *target.glob("src/**/*.py"),
+        *target.glob("conf/*.yml"),
+        target / "pyproject.toml",
+    ]:
         text = path.read_text()
         for old, new in renames.items():
             text = text.replace(old, new)
@@ -42,10 +47,12 @@ def large_project(root, pipelines):
     make_project(root)
     for number in range(pipelines):
         names = ["orders", *(f"p{number}_d{index}" for index in range(NODES_EACH))]
-        steps = list(enumerate(zip(names, names[1:], strict=False)))
+        steps = list(enumerate(pairwise(names)))
         nodes = (f"        Node(f{n}, '{a}', '{b}', name='make_{b}'),\n" for n, (a, b) in steps)
         functions = (f"def f{n}(table):\n    return table.dropna().head({n})\n" for n, _ in steps)
-        entries = (f"{n}:\n  type: pandas.CSVDataset\n  filepath: data/{n}.csv\n" for n in names[1:])
+        entries = (
+            f"{n}:\n  type: pandas.CSVDataset\n  filepath: data/{n}.csv\n" for n in names[1:]
+        )
         folder = f"src/shop/pipelines/p{number}"
         files = {
             f"{folder}/__init__.py": "from .pipeline import create_pipeline\n",
@@ -74,7 +81,9 @@ def measure(bench):
     twin = as_kedro_project(starter, bench.folder / "gate-twin")
     commit_all(starter)
     ours, theirs = bench.in_turns(partial(check, starter), partial(describe, twin))
-    yield Row("`check` on the starter", ours, "`kedro catalog describe-datasets`", theirs, at_least=3)
+    yield Row(
+        "`check` on the starter", ours, "`kedro catalog describe-datasets`", theirs, at_least=3
+    )
 
     size = 5 if bench.quick else 50
     small, large = (large_project(bench.folder / f"gate-{n}", n) for n in (size, 10 * size))

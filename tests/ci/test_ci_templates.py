@@ -39,7 +39,9 @@ def parsed(words):
 @pytest.mark.parametrize("job", JOBS)
 @pytest.mark.parametrize("provider", PROVIDERS)
 def test_templates_call_commands_and_options_that_exist(provider, job):
-    files = [SourceFile(path, text.encode()) for path, text in ci_files(provider, SOURCE, job).items()]
+    files = [
+        SourceFile(path, text.encode()) for path, text in ci_files(provider, SOURCE, job).items()
+    ]
     lines = [line for file in files for line in in_script(file)]
     assert {parsed([word.text for word in line.arguments]) for line in lines} == COMMANDS[job]
 

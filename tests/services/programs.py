@@ -14,7 +14,7 @@ TOOLS = Path(os.environ.get("KEELWAY_TEST_TOOLS", Path(__file__).parents[2] / ".
 
 
 def program(name, *, tool=None):
-    """A program from `.tools/<tool>/bin` or PATH. Its absence skips the test, and fails it in CI."""
+    """A program from `.tools/<tool>/bin` or PATH. Without it a test skips, and fails in CI."""
     found = shutil.which(name, path=TOOLS / (tool or name) / "bin")
     found = found or (tool is None and shutil.which(name))
     if not found:

@@ -96,7 +96,8 @@ class OmegaConfigLoader(AbstractConfigLoader):
             raise ConfigError(f"A merge strategy is 'soft' or 'destructive', not '{strategy}'.")
         table = self._resolvers(kind)
         owners: dict[Any, list[Interpolation]] = {}
-        self._documents[kind] = read = []
+        read: list[Document] = []
+        self._documents[kind] = read
         for env in self._envs():
             found = self.files.documents(env, patterns or self.config_patterns[kind])
             documents = [item for item in found if not any(item is other for other in read)]

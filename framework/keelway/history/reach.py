@@ -116,7 +116,7 @@ class Reach:
             self.is_complete = False
         if not _READS_ENVIRONMENT.isdisjoint(code.co_names):
             names = (*code.co_consts, *map(namespace.get, code.co_names))
-            yield [os.environ.get(name) for name in names if _is_variable_name(name)]
+            yield [os.environ.get(str(name)) for name in names if _is_variable_name(name)]
         steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
         for index, step in enumerate(steps):
             if step.opname == "IMPORT_NAME":

@@ -126,10 +126,12 @@ def _first(candidates: list[patterns.Pattern], name: str) -> str | None:
     return next((pattern.text for pattern in candidates if pattern.match(name) is not None), None)
 
 
-def _filled(candidates: list[patterns.Pattern], entries: dict[str, Entry], name: str) -> Any:
+def _filled(
+    candidates: list[patterns.Pattern], entries: dict[str, Entry], name: str
+) -> Entry | None:
     for pattern in candidates:
         if (values := pattern.match(name)) is not None:
-            return patterns.fill(entries[pattern.text], values)
+            return dict(patterns.fill(entries[pattern.text], values))
     return None
 
 

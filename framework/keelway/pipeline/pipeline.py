@@ -7,13 +7,13 @@ from itertools import pairwise
 from operator import and_
 from typing import Any
 
-from keelway import __version__
 from keelway.errors import InvalidTypeError, InvalidValueError, did_you_mean
 from keelway.pipeline.grouping import GroupedNodes, group_nodes
 from keelway.pipeline.names import without_format
 from keelway.pipeline.node import Node, as_tags
 from keelway.pipeline.remapping import Renames, remap
 from keelway.pipeline.wiring import Wiring
+from keelway.version import __version__
 
 
 class Pipeline:

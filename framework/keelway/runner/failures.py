@@ -7,7 +7,6 @@ import traceback
 from contextlib import suppress
 from typing import NamedTuple
 
-import keelway
 from keelway.errors import KeelwayError, RunError
 from keelway.masking import mask
 
@@ -44,7 +43,7 @@ def user_traceback(error: BaseException) -> str:
     """The traceback from the first frame that is not Keelway's, with secrets masked."""
     if (failure := failure_of(error)) and failure.traceback:
         return failure.traceback
-    ours = (os.path.dirname(keelway.__file__) + os.sep, "<frozen ")
+    ours = (os.path.dirname(os.path.dirname(__file__)) + os.sep, "<frozen ")
     machinery = tuple(os.sep + name + os.sep for name in ("click", "pluggy"))
     standard_library = sysconfig.get_path("stdlib")
     frames = error.__traceback__

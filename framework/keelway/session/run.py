@@ -62,7 +62,9 @@ class Run:
         if not (self._earlier or self._request.only_missing_outputs):
             reasons = dict.fromkeys(self._pipeline.nodes, "it is selected")
         freshness = self._freshness(Pipeline(reasons))
-        return plan(self._pipeline, reasons, self._catalog, freshness and freshness.reason_to_run)
+        return plan(
+            self._pipeline, reasons, self._catalog, freshness.reason_to_run if freshness else None
+        )
 
     def execute(
         self,
@@ -85,7 +87,7 @@ class Run:
                 observers=[recorder, *filter(None, [freshness]), *observers],
                 keep_going=self._request.keep_going,
                 retries=self._retries,
-                can_skip=freshness and freshness.can_skip,
+                can_skip=freshness.can_skip if freshness else None,
                 worker_initializer=worker_initializer,
             )
             result = runner.run(pipeline, self._catalog, manager, run_params["run_id"])

@@ -243,7 +243,7 @@ class Session:
                     self._run_params(request, runner),
                     recorder,
                     self._observers,
-                    self._worker_setup(),
+                    self._worker_setup().enter,
                     # A task that is tried again may find its own earlier save.
                     replaces_versions=bool(self._given_run_id and self._given_version),
                 )

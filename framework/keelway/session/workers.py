@@ -24,7 +24,7 @@ class WorkerSetup(NamedTuple):
     configures_logging: bool
 
     @contextmanager
-    def __call__(self, unsent_hooks: Collection[str]) -> Iterator[dict[str, Any]]:
+    def enter(self, unsent_hooks: Collection[str]) -> Iterator[dict[str, Any]]:
         with self.tenant.credentials() if self.tenant else nullcontext():
             # A worker on another machine may have the package installed, and no checkout.
             has_checkout = not self.is_installed and os.path.isdir(self.project_path)

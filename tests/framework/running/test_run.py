@@ -71,7 +71,13 @@ def test_the_flag_wins_over_the_variable_and_over_a_run_file(demo):
         {
             "conf/prod/parameters.yml": "model: {scale: 100}",
             "conf/test/parameters.yml": "model: {scale: 0}",
-            "run.yml": "run:\n  env: test\n  pipelines: [main]\n  runner-params: {max_workers: 1}\n  runner: ThreadRunner",
+            "run.yml": """
+                run:
+                  env: test
+                  pipelines: [main]
+                  runner-params: {max_workers: 1}
+                  runner: ThreadRunner
+            """,
         }
     )
     demo("run", env={"KEELWAY_ENV": "test"})
@@ -201,7 +207,8 @@ def test_typed_parameters_are_checked_before_any_node(demo):
     demo.edit(
         "src/demo/nodes.py",
         "def total(numbers, model):",
-        "@dataclass\nclass Model:\n    scale: int\n    rate: float\n\ndef total(numbers, model: Model):",
+        "@dataclass\nclass Model:\n    scale: int\n    rate: float\n\n"
+        "def total(numbers, model: Model):",
     )
     demo.edit("src/demo/nodes.py", 'model["scale"]', "model.scale")
     demo.edit("src/demo/nodes.py", "import os\n", "import os\nfrom dataclasses import dataclass\n")
