@@ -1,6 +1,10 @@
 """What can go wrong for a whole fleet, and for one of its repositories."""
 
+from pathlib import Path
+from typing import NamedTuple
+
 from keelway.errors import KeelwayError
+from keelway.masking import mask
 
 
 class FleetError(KeelwayError):
@@ -19,3 +23,21 @@ class ForgeRefusalError(RepositoryError):
     def __init__(self, message: str, status: int = 0) -> None:
         super().__init__(message)
         self.status = status
+
+
+class NothingToDoError(RepositoryError):
+    """The repository is empty, archived or without a project, so no upgrade can ever merge."""
+
+
+class Problem(NamedTuple):
+    """Why a repository was left out. One that waiting cannot mend holds no wave back."""
+
+    text: str
+    can_pass: bool = True
+
+
+def problem_from(error: Exception, checkout: Path | None = None) -> Problem:
+    text = str(error) if isinstance(error, KeelwayError | OSError) else f"unexpected {error!r}"
+    if checkout:
+        text = text.replace(f"{checkout}/", "").replace(str(checkout), "the repository")
+    return Problem(" ".join(mask(text).split()), not isinstance(error, NothingToDoError))

@@ -43,7 +43,7 @@ class Entry:
 class Fleet:
     folder: Path
     forge: ForgeSettings | None
-    policy: Path | None
+    policy: str | None
     entries: tuple[Entry, ...]
     # In rollout order. None, always last, is the wave of the repositories that name none.
     waves: tuple[str | None, ...]
@@ -83,10 +83,10 @@ class _Reader:
         entries = self._entries(top["repos"], has_forge=forge is not None)
         folder = self._path.resolve().parent
         policy = self._text(top.get("policy"), ("policy",))
-        if policy and not (folder / policy).is_file():
-            self._fail(("policy",), f"There is no policy file at {folder / policy}.")
+        if policy and "://" not in policy and not policy.startswith("git@"):
+            policy = str(folder / Path(policy).expanduser())
         waves = self._waves(top.get("waves"), entries)
-        return Fleet(folder, forge, folder / policy if policy else None, entries, (*waves, None))
+        return Fleet(folder, forge, policy, entries, (*waves, None))
 
     def _forge(self, data: object) -> ForgeSettings:
         values = self._texts(data, ("forge",), ("kind", "url", "token_env"))

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import httpx
 
+from tests.policies.fleet.scenes import git
 from tests.services.programs import free_port, program, server
 
 SETTINGS = """
@@ -83,12 +84,33 @@ class GiteaHost:
 
     def add_repository(self, name, *, topics=(), archived=False, empty=False):
         org, short = name.split("/")
-        self._add_organisation(org)
+        self.add_organisation(org)
         self.call("POST", f"/orgs/{org}/repos", name=short, auto_init=not empty, private=True)
         if topics:
             self.call("PUT", f"/repos/{name}/topics", topics=list(topics))
         if archived:
             self.call("PATCH", f"/repos/{name}", archived=True)
+
+    def push(self, folder, name):
+        self.add_repository(name, topics=["keelway"], empty=True)
+        self.git(folder, "push", "--quiet", f"{self.url}/{name}.git", "main")
+        # Gitea digests a push in the background.
+        for _ in range(600):
+            if not self.call("GET", f"/repos/{name}")["empty"]:
+                return
+            time.sleep(0.1)
+        raise TimeoutError(name)
+
+    def clone(self, name, folder, branch="main"):
+        self.git(None, "clone", "--quiet", "--branch", branch, f"{self.url}/{name}.git", folder)
+        return folder
+
+    def git(self, folder, *arguments):
+        return git(folder, "-c", f"http.extraHeader=Authorization: token {self.token}", *arguments)
+
+    def requests(self, name):
+        found = self.call("GET", f"/repos/{name}/pulls?state=all")
+        return sorted(found, key=lambda request: request["number"])
 
     def commit(self, name, branch, path=None):
         exists = self._client.get(f"/repos/{name}/branches/{branch}").is_success
@@ -115,14 +137,14 @@ class GiteaHost:
 
     def request_from_fork(self, name, branch):
         outsider = f"{name.split('/')[0]}-outside"
-        self._add_organisation(outsider)
+        self.add_organisation(outsider)
         fork = self.call("POST", f"/repos/{name}/forks", organization=outsider)["full_name"]
         self.commit(fork, branch)
         self.call(
             "POST", f"/repos/{name}/pulls", head=f"{outsider}:{branch}", base="main", title="x"
         )
 
-    def _add_organisation(self, org):
+    def add_organisation(self, org):
         if org not in self._organisations:
             self.call("POST", "/orgs", username=org)
             self._organisations.add(org)

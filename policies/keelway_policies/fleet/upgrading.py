@@ -1,0 +1,102 @@
+"""Runs the single-project upgrade over the projects of a repository."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from keelway_policies.fleet.errors import NothingToDoError
+from keelway_policies.fleet.job import Job
+from keelway_policies.fleet.login import logged_in
+from keelway_policies.model import find_projects
+from keelway_policies.upgrade import Item, Plan, Upgrader, read_record
+
+
+@dataclass(frozen=True)
+class ProjectUpgrade:
+    """What a plan did, with paths from the repository's root."""
+
+    folder: str
+    keelway_version: str
+    starter: str | None
+    old_revision: str
+    new_revision: str
+    reasons: list[str]
+    changes: list[Item]
+    conflicts: list[Item]
+    manual_steps: list[Item]
+    notes: list[Item]
+
+
+def projects_in(folder: Path) -> list[Path]:
+    if not (roots := find_projects(folder)):
+        raise NothingToDoError("it holds no Keelway or Kedro project")
+    return roots
+
+
+def upgrade_projects(job: Job, folder: Path) -> list[ProjectUpgrade]:
+    upgrades = []
+    for root in projects_in(folder):
+        plan = _plan(job, root)
+        plan.apply()
+        upgrades.append(_summary(plan, root.relative_to(folder).as_posix()))
+    return upgrades
+
+
+def outstanding_target(job: Job, folder: Path, roots: Sequence[Path]) -> str | None:
+    """What an upgrade would be to, or None if it would change nothing. This writes nothing."""
+    plans = {root.relative_to(folder).as_posix(): _plan(job, root) for root in roots}
+    if not any(plan.has_changes for plan in plans.values()):
+        return None
+    return target_of([_summary(plan, name) for name, plan in plans.items()])
+
+
+def target_of(upgrades: Sequence[ProjectUpgrade]) -> str:
+    """The versions in words. A team that declines a request declines exactly these."""
+    platforms = {f"Keelway {it.keelway_version}" for it in upgrades}
+    # A title is not a code span, and the record is the repository's text.
+    starters = {
+        re.sub(r"[^\w. -]", "-", f"{it.starter} {it.new_revision}") for it in upgrades if it.starter
+    }
+    return " and ".join([*sorted(platforms), *sorted(starters)])
+
+
+def starter_of(root: Path) -> str | None:
+    record = read_record(root)
+    return f"{_short_name(record.starter)} {_short(record.revision)}" if record else None
+
+
+def _plan(job: Job, root: Path) -> Plan:
+    with logged_in(job.login):
+        return _upgrader(job).plan(root)
+
+
+@lru_cache(maxsize=1)
+def _upgrader(job: Job) -> Upgrader:
+    """One for each worker, which so fetches and compiles each starter once."""
+    return Upgrader(job.policy, job.new_folder(), to=job.to, markers=False)
+
+
+def _summary(plan: Plan, folder: str) -> ProjectUpgrade:
+    def moved(items: list[Item]) -> list[Item]:
+        return [it._replace(path=posixpath.normpath(f"{folder}/{it.path}")) for it in items]
+
+    return ProjectUpgrade(
+        folder,
+        plan.keelway_version,
+        plan.starter and _short_name(plan.starter),
+        _short(plan.old_revision),
+        _short(plan.new_revision),
+        plan.reasons,
+        *map(moved, (plan.changes, plan.conflicts, plan.manual_steps, plan.notes)),
+    )
+
+
+def _short_name(starter: str) -> str:
+    return starter.rstrip("/").rpartition("/")[2].removesuffix(".git")
+
+
+def _short(revision: str | None) -> str:
+    return re.sub(r"^([\da-f]{10})[\da-f]{30,}$", r"\1", revision or "")
