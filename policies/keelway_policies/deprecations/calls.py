@@ -27,7 +27,8 @@ def find(code: Code) -> Iterator[Use]:
         for keyword in call.keywords:
             if keyword.arg in _ARGUMENTS and (entry := _argument(code, call, keyword.arg)):
                 yield code.use(entry, keyword, _keyword(code, call, keyword, entry), _label(entry))
-        if isinstance(call.func, ast.Attribute) and call.func.attr in ("create", "get", "run"):
+        method = call.func.attr if isinstance(call.func, ast.Attribute) else ""
+        if method in ("create", "get", "run") and _may_matter(code, call, method):
             yield from _by_position(code, call)
 
 
@@ -38,7 +39,7 @@ def _label(entry: Deprecation) -> str:
 def _is_member(code: Code, attribute: ast.Attribute, entry: Deprecation) -> bool:
     if entry.old in _UNMISTAKABLE and entry.old not in code.surroundings.own_functions:
         return True
-    return kind_of(code, attribute.value) == entry.of
+    return code.may_hold_objects and kind_of(code, attribute.value) == entry.of
 
 
 def _argument(code: Code, call: ast.Call, name: str) -> Deprecation | None:
@@ -52,6 +53,10 @@ def _argument(code: Code, call: ast.Call, name: str) -> Deprecation | None:
 def _member(code: Code, attribute: ast.Attribute, entry: Deprecation) -> tuple[Edit, ...]:
     parent = code.scopes.parents[attribute]
     call = parent if isinstance(parent, ast.Call) and parent.func is attribute else None
+    if entry.new == entry.of:
+        is_lookup = isinstance(parent, ast.Subscript | ast.Compare)
+        is_lookup |= getattr(parent, "attr", "") in ("items", "keys", "values")
+        return (code.replace(attribute, code.text(attribute.value)),) * is_lookup
     if entry.new.isidentifier() and not entry.takes_list:
         return code.rename(attribute, entry.old, entry.new)
     if call is None or not entry.new:
@@ -98,11 +103,17 @@ def _as_list(code: Code, value: ast.expr) -> str:
     return f"[{text}] if {text} else None" if is_plain else ""
 
 
+def _may_matter(code: Code, call: ast.Call, method: str) -> bool:
+    """These are everyday names, and following their objects is the slow part."""
+    if not code.may_hold_objects:
+        return False
+    if method == "get":
+        return any(isinstance(a, ast.Constant) and "*" in str(a.value) for a in call.args[:1])
+    return bool(call.args) or code.surroundings.was_made_before(1, 0)
+
+
 def _by_position(code: Code, call: ast.Call) -> Iterator[Use]:
     first = call.args[0] if call.args and not isinstance(call.args[0], ast.Starred) else None
-    assert isinstance(call.func, ast.Attribute)
-    if call.func.attr == "get" and "*" not in str(getattr(first, "value", "")):
-        return
     called = callee(code, call.func)
     if called == "config_loader.get":
         yield code.use(entry := _MEMBERS["get(pattern)"], call, old=_label(entry))

@@ -34,6 +34,11 @@ class Code:
         modules += [alias.name for each in self.file.nodes(ast.Import) for alias in each.names]
         return any(re.match(r"kedro|keelway", module) for module in modules)
 
+    @property
+    def may_hold_objects(self) -> bool:
+        """Whether a catalog, a session or the like could be recognised here at all."""
+        return self.uses_framework or self.is_notebook
+
     @cached_property
     def strings(self) -> list[ast.Constant]:
         """Without docstrings."""

@@ -1,8 +1,8 @@
-"""Deprecations in `settings.py` and `pyproject.toml`, and in the arguments of config loaders."""
+"""Deprecations in `settings.py` and `pyproject.toml`, and in how loaders and contexts are made."""
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from keelway_policies.deprecations import layout
 from keelway_policies.deprecations.code import Code, Node
@@ -13,7 +13,7 @@ from keelway_policies.findings import Edit
 from keelway_policies.model import ProjectModel
 
 _ENVIRONMENTS = {"base_env": "base", "default_run_env": "local"}
-_NO_ENVIRONMENTS = entries(Kind.SETTING)["CONFIG_LOADER_ARGS without base_env"]
+_NO_ENVIRONMENTS = entries(Kind.SETTING)["loader arguments without base_env"]
 _TABLE = r"""(?ms)^\s*\[\s*tool\s*\.\s*["']?(?:kedro|keelway)["']?\s*\](?:(?!^\s*\[\w).)*?"""
 
 
@@ -33,6 +33,8 @@ def find(code: Code) -> Iterator[Use]:
         yield from _loader_arguments(code)
     if "ConfigLoader" in code.source.text:
         yield from _loader_calls(code)
+    if code.surroundings.was_made_before(0, 19):
+        yield from _context_calls(code)
 
 
 def in_metadata(project: ProjectModel) -> Iterator[Use]:
@@ -67,13 +69,20 @@ def _loader_arguments(code: Code) -> Iterator[Use]:
 def _loader_calls(code: Code) -> Iterator[Use]:
     """The old loaders had default environments. OmegaConfigLoader, called directly, has none."""
     for call in code.file.nodes(ast.Call):
-        found = successor(old := code.scopes.qualified(call.func))
+        found = successor(code.scopes.qualified(call.func))
         if found and found.name.endswith("ConfigLoader") and code.surroundings.may_swap_loader:
             given = {keyword.arg for keyword in call.keywords}
             missing = {key: value for key, value in _ENVIRONMENTS.items() if key not in given}
             if missing and None not in given:
-                label = f"{old.rpartition('.')[2]}() without base_env"
-                yield code.use(_NO_ENVIRONMENTS, call, _with_keywords(code, call, missing), label)
+                yield code.use(_NO_ENVIRONMENTS, call, _with_keywords(code, call, missing))
+
+
+def _context_calls(code: Code) -> Iterator[Use]:
+    for call in code.file.nodes(ast.Call):
+        is_given = call.args or any(keyword.arg in ("env", None) for keyword in call.keywords)
+        if code.file.qualified(call.func).endswith(".context.KedroContext") and not is_given:
+            entry = entries(Kind.ARGUMENT, "Context")["no env"]
+            yield code.use(entry, call, _with_keywords(code, call, {"env": None}))
 
 
 def _first_in_dict(code: Code, mapping: ast.Dict, items: list[str]) -> tuple[Edit, ...]:
@@ -87,10 +96,17 @@ def _first_in_dict(code: Code, mapping: ast.Dict, items: list[str]) -> tuple[Edi
     return (code.source.edit(at, at, "".join(f"{start}{item}," for item in items)),)
 
 
-def _with_keywords(code: Code, call: ast.Call, keywords: dict[str, str]) -> tuple[Edit, ...]:
+def _with_keywords(
+    code: Code, call: ast.Call, keywords: Mapping[str, str | None]
+) -> tuple[Edit, ...]:
     given: list[Node] = [*call.args, *call.keywords]
-    end = max((code.file.span(each)[1] for each in given), default=code.file.span(call)[1] - 1)
-    if code.source.text[end : code.file.span(call)[1]].count(")") != 1:
+    closing = code.file.span(call)[1] - 1
+    start, end = max(map(code.file.span, given), default=(closing, closing))
+    if ")" in code.source.text[end:closing]:
         return ()
-    text = ", ".join(f'{key}="{value}"' for key, value in keywords.items())
-    return (code.source.edit(end, end, ", " * bool(given) + text),)
+    items = [f'{key}="{value}"' if value else f"{key}=None" for key, value in keywords.items()]
+    lead, rest = layout.before(code.source, start), layout.after(code.source, end)
+    if not lead.strip() and rest.startswith(",") and end + len(rest) < closing:
+        lines = "".join(f"{layout.newline(code.source)}{lead}{item}," for item in items)
+        return (code.source.edit(end + len(rest), end + len(rest), lines),)
+    return (code.source.edit(end, end, ", " * bool(given) + ", ".join(items)),)

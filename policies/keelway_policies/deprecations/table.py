@@ -36,11 +36,11 @@ class Deprecation:
     advice: str = ""
     #: The new form takes a list where the old one took a single value.
     takes_list: bool = False
+    #: What a finding says, where "`old` was removed" would not be right.
+    message: str = ""
 
     @property
     def history(self) -> str:
-        if self.kind is Kind.BEHAVIOUR:
-            return f"changed in {self.removed_in}"
         return f"{'will be' if self.removed_in == V2 else 'was'} removed in {self.removed_in}"
 
 
@@ -78,22 +78,26 @@ TABLE = (
     _D(Kind.MEMBER, "config_loader", "get(pattern)", "", V019,
        'Name the patterns in CONFIG_LOADER_ARGS["config_patterns"], and use config_loader["key"].'),
     _D(Kind.MEMBER, "pipeline", "data_sets", "datasets", V019),
-    _D(Kind.MEMBER, "catalog", "_data_sets", "_datasets", V019),
+    _D(Kind.MEMBER, "catalog", "_data_sets", "catalog", V019, "Use the catalog itself, as a dict."),
     _D(Kind.MEMBER, "catalog", "layers", "", V019, "Read the layer from each dataset's metadata."),
     _D(Kind.ARGUMENT, "DataCatalog", "data_sets", "datasets", V019),
     _D(Kind.ARGUMENT, "DataCatalog", "layers", "", V019, "Put it in each dataset's metadata."),
     _D(Kind.ARGUMENT, "Session.create", "package_name", NOTHING, V019),
     _D(Kind.OVERRIDE, "runner", "create_default_data_set", "", V019,
        'Give the catalog a "{default}" factory.'),
-    _D(Kind.SETTING, "", "CONFIG_LOADER_ARGS without base_env", "base_env and default_run_env",
-       V019, 'Add "base_env": "base" and "default_run_env": "local".'),
+    _D(Kind.SETTING, "", "loader arguments without base_env", "base_env, default_run_env", V019,
+       'Add "base_env": "base" and "default_run_env": "local".',
+       message="Since Kedro 0.19, a loader with arguments of its own has no default environments."),
+    _D(Kind.ARGUMENT, "Context", "no env", "env=None", V019, "Pass env=None.",
+       message="Since Kedro 0.19, a context has to be given its env."),
     _D(Kind.CONFIG_KEY, "pyproject.toml", "project_version", "kedro_init_version", V019,
        "Keep only kedro_init_version."),
     _D(Kind.CONFIG_KEY, "catalog", "layer", "metadata.kedro-viz.layer", V019),
     *(_D(Kind.CONFIG_KEY, "api.APIDataset", key, f"load_args.{key}", V019)
       for key in ("auth", "data", "headers", "json", "params", "timeout")),
     _D(Kind.BEHAVIOUR, "", "logging.yml in an environment", "", V019,
-       "Move it to the top of the config folder, or name it in KEDRO_LOGGING_CONFIG."),
+       "Move it to the top of the config folder, or name it in KEDRO_LOGGING_CONFIG.",
+       message="Since Kedro 0.19, logging config is not read from an environment."),
     _D(Kind.FLAG, "run", "--params key:value", "--params key=value", V019),
     _D(Kind.FLAG, "run", "--node", "--nodes", V019, takes_list=True),
     _D(Kind.FLAG, "run", "--tag", "--tags", V019, takes_list=True),
@@ -150,12 +154,14 @@ TABLE = (
     _D(Kind.RUN_PARAMETER, "", "extra_params", "runtime_params", V1),
     _D(Kind.RUN_PARAMETER, "", "session_id", "run_id", V1),
     _D(Kind.RUN_PARAMETER, "", "namespace", "", V1, 'Use "namespaces", which is a list.'),
-    _D(Kind.RUN_PARAMETER, "", "pipeline_name", "", "Kedro 1.x",
+    _D(Kind.RUN_PARAMETER, "", "pipeline_name", "", "Kedro 1.2",
        'Use "pipeline_names", which is a list.'),
     _D(Kind.BEHAVIOUR, "", "the result of run()", "", V1,
-       "It holds a dataset for every output: call .load() on each."),
+       "Call .load() on each.",
+       message="Since Kedro 1.0, run() gives datasets, not their data, and for every output."),
     _D(Kind.BEHAVIOUR, "", "the name of an unnamed node", "", V1,
-       "It now ends in a hash. Give the node a name, and select it by that."),
+       "Give the node a name, and select it by that.",
+       message="Since Kedro 1.0, the name of an unnamed node ends in a hash."),
     _D(Kind.FLAG, "run", "--namespace", "--namespaces", V1),
     _D(Kind.COMMAND, "", "catalog list", "catalog describe-datasets", V1),
     _D(Kind.COMMAND, "", "catalog rank", "catalog list-patterns", V1),

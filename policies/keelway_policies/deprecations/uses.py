@@ -22,12 +22,12 @@ class Use:
         entry = self.deprecation
         old, new = self.old or entry.old, self.new or entry.new
         is_behaviour = entry.kind is Kind.BEHAVIOUR
-        shown = old[0].upper() + old[1:] if is_behaviour else f"`{old}`"
-        fix = "Remove it." if new == NOTHING else f"Use `{new}`."
+        kind = ", which takes a list" * entry.takes_list
+        fix = "Remove it." if new == NOTHING else f"Use `{new}`{kind}."
         return Finding(
             self.position,
-            f"{shown} {entry.history}.",
-            fix if self.edits else entry.advice or fix,
+            entry.message or f"`{old}` {entry.history}.",
+            fix if self.edits and not entry.message else entry.advice or fix,
             subject=old,
             edits=self.edits,
             severity=Severity.WARNING if is_behaviour else Severity.ERROR,

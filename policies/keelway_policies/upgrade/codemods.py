@@ -24,7 +24,8 @@ def run_codemods(plan: Plan, find: Callable[[ProjectModel], Iterable[Finding]]) 
         if not contents:
             break
         refused.update(path for path in contents if not _rewrite(plan.draft, path, contents[path]))
-        plan.changes += [_item(each) for each in fixed if each.position.path not in refused]
+        made = (each for each in fixed if each.position.path not in refused)
+        plan.changes += [Item(*each.position, f"rewritten. {each.message}") for each in made]
     in_conflict = {conflict.path for conflict in plan.conflicts}
     for finding in findings:
         if finding.position.path not in in_conflict:

@@ -29,10 +29,11 @@ def change_requirements(plan: Plan, aim: Aim, *, had_own_datasets: bool) -> None
         _add(plan, "kedro-datasets", wanted + FIRST_FOR_KEDRO_1["kedro-datasets"])
     if project.is_kedro and aim.new_source:
         _add(plan, "keelway", f" @ {aim.new_source}")
+        _ask_to_allow_urls(plan)
     elif project.is_kedro:
         step = "Require Keelway: this one does not know its source. Pass --platform-source."
         plan.manual_steps.append(Item("pyproject.toml", 0, step))
-    for each in plan.draft.model().requirements if project.is_kedro else ():
+    for each in plan.draft.model().requirements[::-1] if project.is_kedro else ():
         if each.name == "kedro-telemetry" and each.declared:
             _change(plan, each, _without, "kedro-telemetry is left out: Keelway never loads it")
 
@@ -74,27 +75,35 @@ def _modern_extra(extra: str) -> str:
 
 
 def _add(plan: Plan, name: str, rest: str) -> None:
-    kedro = _kedro_requirement(plan.draft.model())
-    text = f"{name}{rest} is required"
-
     def beside(source: SourceFile, start: int, end: int) -> Edit | None:
         return _beside(source, start, end, name, rest)
 
-    if kedro is None:
+    places = _kedro_requirements(plan.draft.model())
+    if not places:
         plan.notes.append(Item("pyproject.toml", 0, f"Install `{name}{rest}` to run the project."))
-    elif not _change(plan, kedro, beside, text):
-        plan.manual_steps.append(Item(*kedro.position, f"Require `{name}{rest}` as well."))
+    for kedro in places:
+        if not _change(plan, kedro, beside, f"{name}{rest} is now required"):
+            plan.manual_steps.append(Item(*kedro.position, f"Require `{name}{rest}` as well."))
 
 
-def _kedro_requirement(project: ProjectModel) -> Requirement | None:
+def _kedro_requirements(project: ProjectModel) -> list[Requirement]:
+    """The first in each file that the project is installed from, rather than its docs or tools."""
+
+    def rank(requirement: Requirement) -> tuple[bool, bool]:
+        is_aside = re.search("dev|doc|lint|test", requirement.position.path) is not None
+        return not requirement.declared, is_aside
+
     kedro = [each for each in project.requirements if each.name == "kedro"]
-    by_hand = (each for each in kedro if not each.position.path.endswith((".lock", "lock.toml")))
-    return min(by_hand, key=_rank, default=None)
+    kedro = [each for each in kedro if not each.position.path.endswith((".lock", "lock.toml"))]
+    best = min(map(rank, kedro), default=None)
+    return list({e.position.path: e for e in reversed(kedro) if rank(e) == best}.values())
 
 
-def _rank(requirement: Requirement) -> tuple[bool, bool]:
-    is_aside = re.search("dev|doc|lint|test", requirement.position.path) is not None
-    return not requirement.declared, is_aside
+def _ask_to_allow_urls(plan: Plan) -> None:
+    source = plan.draft.read("pyproject.toml")
+    if source and "hatchling" in source.text and "allow-direct-references" not in source.text:
+        step = "Set allow-direct-references = true in [tool.hatch.metadata], for Keelway's URL."
+        plan.manual_steps.append(Item(*source.find("hatchling"), step))
 
 
 def _change(

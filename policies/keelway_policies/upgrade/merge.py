@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Mapping
 
 from keelway_policies.model.repository import repository_root
+from keelway_policies.upgrade.excerpts import shown
 from keelway_policies.upgrade.lines import is_binary, merge_text, plain, saved_like
 from keelway_policies.upgrade.plan import Item, Plan
 from keelway_policies.upgrade.renames import find_renames
@@ -149,7 +150,7 @@ class Merge:
             merged = merge_text(before or b"", ours.content, theirs.content, markers=self._markers)
             if merged.line:
                 self._draft.put(path, File(merged.content, mode))
-                self._plan.conflicts.append(Item(path, merged.line, cause, merged.excerpt))
+                self._plan.conflicts.append(Item(path, merged.line, cause, shown(merged.excerpt)))
             else:
                 self._write(path, File(merged.content, mode), "merged with the starter's changes")
 

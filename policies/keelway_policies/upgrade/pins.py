@@ -107,8 +107,9 @@ def _templates(source: SourceFile) -> Iterator[Pin]:
             name = found["name"].partition("/.github/")[0]
             yield Pin(Form.TEMPLATE, name, found["ref"], found.start("ref"))
     for found in _REPOSITORY.finditer(source.text):
-        for number in _lines_of_item(source, source.position(found.start(2)).line, len(found[1])):
-            if (ref := _REF.match(source.lines[number - 1])) and "keelway" in found[2]:
+        line = source.position(found.start(2)).line
+        for number in _lines_of_item(source, line, len(found[1])) if "keelway" in found[2] else ():
+            if ref := _REF.match(source.lines[number - 1]):
                 name = found[2].removesuffix(".git")
                 yield Pin(Form.TEMPLATE, name, ref[1], source.offset(number, ref.start(1)))
 

@@ -1,16 +1,13 @@
 """What an upgrade of one project would do."""
 
-import difflib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from keelway.masking import mask
 from keelway_policies.upgrade.draft import Draft
-from keelway_policies.upgrade.lines import is_binary
+from keelway_policies.upgrade.excerpts import file_diff
 from keelway_policies.upgrade.writing import write_all
-from keelway_starters.template import File
 
 
 class Item(NamedTuple):
@@ -65,18 +62,4 @@ class Plan:
     def diff(self) -> str:
         """For a person to read, before `apply`."""
         changes = sorted(self.draft.changes.items())
-        return mask("".join(_diff(path, self.draft.on_disk(path), new) for path, new in changes))
-
-
-def _diff(path: str, old: File | None, new: File | None) -> str:
-    header = (
-        f"--- {f'a/{path}' if old else '/dev/null'}\n+++ {f'b/{path}' if new else '/dev/null'}\n"
-    )
-    if old and new and old.is_executable != new.is_executable:
-        header += f"It {'becomes' if new.is_executable else 'is no longer'} executable.\n"
-    contents = [file.content if file else b"" for file in (old, new)]
-    if any(map(is_binary, contents)):
-        return f"{header}It is a binary file.\n"
-    before, after = (content.decode(errors="replace").splitlines() for content in contents)
-    lines = list(difflib.unified_diff(before, after, lineterm=""))[2:]
-    return header + "".join(f"{line}\n" for line in lines)
+        return "".join(file_diff(path, self.draft.on_disk(path), new) for path, new in changes)

@@ -14,15 +14,17 @@ from keelway_starters.template import File
 
 def write_all(root: Path, changes: Mapping[str, File | None]) -> Callable[[], None]:
     """Gives a function that puts everything back."""
-    with _uninterrupted(), ExitStack() as undo:
-        # Deletions go first, since a file may give way to a folder of its name.
-        for path, file in sorted(changes.items(), key=lambda change: change[1] is not None):
-            try:
-                _change(root, root / path, file, undo)
-            except OSError as error:
-                raise UpgradeError(
-                    f"{root / path} cannot be written: {error.strerror}. Nothing was changed."
-                ) from error
+    # Deletions go first, since a file may give way to a folder of its name.
+    ordered = sorted(changes.items(), key=lambda change: change[1] is not None)
+    with ExitStack() as undo:
+        with _uninterrupted():
+            for path, file in ordered:
+                try:
+                    _change(root, root / path, file, undo)
+                except OSError as error:
+                    raise UpgradeError(
+                        f"{root / path} cannot be written: {error.strerror}. Nothing was changed."
+                    ) from error
         return undo.pop_all().close
 
 

@@ -86,6 +86,7 @@ REWRITES = [
     case(CODE, SESSION + "KedroSession.create().run(«'a'→pipeline_names=['a']», tags=t)\n"),
     case(CODE, "from keelway.session import Session\nSession.create().run(«pipeline_name→pipeline_names»=None)\n"),
     case(CODE, SESSION + "c = KedroSession.create().load_context().catalog\nc.«list(regex_search→filter(name_regex»='a')\n"),
+    case(CODE, WITH_CATALOG + "catalog«._data_sets→»['a'] = catalog«._data_sets→».items()\n"),
     case(CODE, WITH_CATALOG + "catalog.«_get_dataset→get»('a')\n"),
     case(CODE, WITH_CATALOG + "catalog«.add('a', more, replace=True)→['a'] = more»  # why\n"),
     case(CODE, WITH_CATALOG + "catalog«.add_feed_dict({'a': 1, 'b': 2})→['a'] = 1\n    catalog['b'] = 2»\n"),
@@ -109,6 +110,7 @@ REWRITES = [
     """),
     case(CODE, "from kedro.runner import AbstractRunner\nclass R(AbstractRunner):\n    def _run(self, p, c, h, «session_id→run_id»=None): ...\n"),
     case(CODE, "from kedro.config import «→Omega»ConfigLoader\n«→Omega»ConfigLoader('conf'«→, base_env=\"base\", default_run_env=\"local\"»)\n"),
+    case(CODE, "from kedro.framework.context import KedroContext\nKedroContext(\n    a=1,  # why«→\n    env=None,»\n)\n"),
     case(SETTINGS, "from kedro.config import «→Omega»ConfigLoader\nCONFIG_LOADER_CLASS = «→Omega»ConfigLoader\n"),
     case(SETTINGS, """
         CONFIG_LOADER_ARGS = {  # for Spark«→

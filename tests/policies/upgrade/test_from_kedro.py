@@ -161,3 +161,21 @@ def test_an_adopted_project_gets_the_starters_later_changes(starter, tmp_path):
     upgrade(commit(project))
     assert (project / "a.txt").read_text() == numbered((2, "ours"), (9, "theirs"))
     assert git(project, "diff", "--name-only").split() == [".keelway-starter.yml", "a.txt"]
+
+
+def test_every_list_that_the_project_is_installed_from_gets_keelway(tmp_path):
+    lists = dict.fromkeys(("requirements.txt", "requirements-docs.txt"), "kedro~=1.0\n")
+    project = '[build-system]\nrequires = ["hatchling"]\n[project]\ndependencies = ["kedro"]\n'
+    commit(tmp_path, {"pyproject.toml": project + METADATA, **lists})
+    assert "allow-direct-references" in upgrade(tmp_path, "--platform-source", SOURCE, status=1)
+    found = git(tmp_path, "grep", "--files-with-matches", "keelway @")
+    assert found.split() == ["pyproject.toml", "requirements.txt"]
+    assert (tmp_path / "requirements-docs.txt").read_text() == "kedro~=1.7\n"
+
+
+def test_a_dry_run_shows_no_secret_that_stands_near_a_change(tmp_path):
+    catalog = "a:\n  type: pandas.SQLTableDataSet\n  credentials:\n    password: summer24\n"
+    commit(tmp_path, ON_018 | {"conf/base/catalog_sql.yml": catalog})
+    output = upgrade(tmp_path, "--dry-run")
+    assert "+  type: pandas.SQLTableDataset" in output
+    assert "summer24" not in output
