@@ -17,6 +17,8 @@ from tests.services.programs import TOOLS
 
 KEDRO = ("kedro==1.7.0", "kedro-datasets[pandas-csvdataset,pandas-parquetdataset,matplotlib]")
 QUIET = {"KEDRO_DISABLE_TELEMETRY": "1", "DO_NOT_TRACK": "1", "AWS_EC2_METADATA_DISABLED": "true"}
+# Without compiled bytecode, start-up is mostly compiling.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 class Row(NamedTuple):

@@ -156,6 +156,9 @@ class DataCatalog:
         if dataset is None:
             with self._building:
                 dataset = self._datasets.get(key) or self._build(key, fallback_to_runtime_pattern)
+        # A hook may call the dataset's own `load` and `save`, and not the catalog's.
+        if self._guard is not None and dataset is not None:
+            dataset._location_check = partial(self._guard.check, key)
         return dataset if version is None or dataset is None else dataset._at(version)
 
     def _build(self, name: str, fallback: bool) -> Dataset | None:
@@ -233,9 +236,7 @@ class DataCatalog:
     def _check_locations(self, name: str, dataset: Dataset, *, write: bool) -> None:
         if self._guard is not None:
             dataset._location_check = partial(self._guard.check, name)
-            locations = dataset._locations()
-            for location in [None] if locations is None else locations:
-                self._guard.check(name, location, write=write)
+            dataset._check_own_locations(write=write)
 
     def get_type(self, ds_name: str) -> str:
         """The dotted path of a dataset's class. This needs no credentials and builds nothing."""

@@ -75,6 +75,8 @@ class AbstractDataset(ABC, Generic[Saved, Loaded]):
     def _load_wrapper(cls, load: Callable[..., Any]) -> Callable[..., Any]:
         @wraps(load)
         def reporting_load(self: "AbstractDataset[Any, Any]") -> Any:
+            if self._location_check is not None:
+                self._check_own_locations(write=False)
             try:
                 return load(self)
             except KeelwayError:
@@ -90,6 +92,8 @@ class AbstractDataset(ABC, Generic[Saved, Loaded]):
         def reporting_save(self: "AbstractDataset[Any, Any]", data: Any) -> None:
             if data is None:
                 raise DatasetError("None cannot be saved. Is the node missing a 'return'?")
+            if self._location_check is not None:
+                self._check_own_locations(write=True)
             try:
                 save(self, data)
             except (KeelwayError, FileNotFoundError, NotADirectoryError):
@@ -145,6 +149,11 @@ class AbstractDataset(ABC, Generic[Saved, Loaded]):
     def _check_location(self, location: str | None, *, write: bool) -> None:
         if self._location_check is not None:
             self._location_check(location, write=write)
+
+    def _check_own_locations(self, *, write: bool) -> None:
+        locations = self._locations()
+        for location in [None] if locations is None else locations:
+            self._check_location(location, write=write)
 
     def _fingerprint(self) -> str | None:
         """A text that changes whenever the stored data does, or None if that cannot be told."""

@@ -55,6 +55,11 @@ def config_loader(
     *,
     untrusted_params: bool,
 ) -> Any:
+    if tenant and env and (os.path.isabs(env) or ".." in Path(env).parts):
+        raise SessionError(
+            f"Tenant '{tenant.name}' may not use the environment '{env}', which leads out of its "
+            "config source. Give the name of a folder inside it."
+        )
     arguments = dict(project.settings.CONFIG_LOADER_ARGS)
     cls = project.settings.CONFIG_LOADER_CLASS or OmegaConfigLoader
     loader = cls(

@@ -14,6 +14,7 @@ class TenantGuard:
         self._tenant = tenant
         self._storage = [place_of(prefix) for prefix in storage]
         self._read_only = [place_of(prefix) for prefix in read_only]
+        self._frozen = [inner for inner in self._read_only if _within(inner, self._storage)]
         self._may_be_unknown = list(unknown)
 
     def check(self, dataset: str, location: str | None, *, write: bool) -> None:
@@ -35,12 +36,13 @@ class TenantGuard:
 
     def owns(self, place: Place) -> bool:
         """Whether the tenant may write here. A read-only prefix inside its storage stays so."""
-        return _within(place, self._storage) and not _within(
-            place, [inner for inner in self._read_only if _within(inner, self._storage)]
-        )
+        return _within(place, self._storage) and not _within(place, self._frozen)
 
     def _fault(self, place: Place, location: str, write: bool) -> str | None:
         if self.owns(place):
+            # Saving a folder may replace all that is in it.
+            if write and (inner := next(filter(place.holds, self._frozen), None)):
+                return f"it holds '{inner}', which is read-only. Save in a folder beside that."
             return None
         if _within(place, self._read_only):
             return "that storage is read-only. Save under ${tenant:root}." if write else None

@@ -9,8 +9,14 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 _ALIASES = {"s3a": "s3", "s3n": "s3", "gcs": "gs", "abfss": "abfs", "az": "abfs", "local": "file"}
-# In a chained URL these only unpack or cache what the last link holds.
-_WRAPPERS = frozenset({"zip", "tar", "simplecache", "filecache", "blockcache"})
+# In a chained URL these only unpack or cache what the last link holds. A cache with a path of
+# its own would fetch that path instead.
+_is_wrapper = re.compile(r"(zip|tar)(://.*)?|(simple|file|block)cache(://)?", re.DOTALL).fullmatch
+_DATABASES = ("postgresql", "mysql", "mariadb", "mssql", "oracle", "redshift")
+# These say how to reach a database. Other options, such as `dbname`, can name another one.
+_is_harmless_option = re.compile(
+    r"(?i)(ssl\w*|connect_timeout|application_name|charset|driver|encrypt)=[^&;]*"
+).fullmatch
 _url = re.compile(r"([A-Za-z][\w.-]+)(?:\+\w+)?://(.*)", re.DOTALL).fullmatch
 # Braces and commas count as separators because Spark expands `{a,..}`.
 _climbs = re.compile(r"(^|[/\\{,])\.\.($|[/\\},])").search
@@ -47,7 +53,7 @@ def place_of(location: str) -> Place:
 def places_reached(location: str, *, contents: bool = False) -> Iterator[Place]:
     """Every place that a location may mean. `contents` adds where links inside a folder lead."""
     *wrappers, target = location.split("::")
-    if any(wrapper.partition("://")[0] not in _WRAPPERS for wrapper in wrappers):
+    if not all(map(_is_wrapper, wrappers)):
         raise UnclearLocationError("it is a chained URL that does more than unpack or cache a file")
     if "\0" in target:
         raise UnclearLocationError("it holds a null character")
@@ -66,6 +72,10 @@ def places_reached(location: str, *, contents: bool = False) -> Iterator[Place]:
 def _remote(protocol: str, path: str) -> Place:
     if protocol in ("http", "https"):
         path = re.split(r"[?#]", path)[0]
+    if protocol in _DATABASES:
+        database, _, options = path.partition("?")
+        if "@" not in options and all(map(_is_harmless_option, options.split("&"))):
+            path = database
     if _climbs(unquote(path)):
         raise UnclearLocationError("it holds '..', which some stores follow and others do not")
     host, _, rest = path.partition("/")

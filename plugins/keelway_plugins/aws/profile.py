@@ -39,13 +39,26 @@ def write_profile(folder: Path) -> None:
     }
     with open(folder / "config", "w", encoding="utf-8") as file:
         narrow.write(file)
+    script = f"print(open({str(folder / 'credentials.json')!r}).read())"
+    (folder / "credentials.py").write_text(script, encoding="utf-8")
 
 
 def write_credentials(folder: Path, granted: dict[str, Any]) -> None:
     answer = {key: granted[key] for key in ("AccessKeyId", "SecretAccessKey", "SessionToken")}
     answer |= {"Version": 1, "Expiration": granted["Expiration"].isoformat()}
-    (folder / "next").write_text(f"print({json.dumps(answer)!r})\n", encoding="utf-8")
-    (folder / "next").replace(folder / "credentials.py")
+    (folder / "next").write_text(json.dumps(answer), encoding="utf-8")
+    (folder / "next").replace(folder / "credentials.json")
+
+
+def read_credentials(folder: Path) -> dict[str, str]:
+    """Under the names that botocore's refreshable credentials take."""
+    answer = json.loads((folder / "credentials.json").read_bytes())
+    return {
+        "access_key": answer["AccessKeyId"],
+        "secret_key": answer["SecretAccessKey"],
+        "token": answer["SessionToken"],
+        "expiry_time": answer["Expiration"],
+    }
 
 
 @contextmanager
@@ -53,6 +66,8 @@ def profile_in_force(folder: Path, region: str | None) -> Iterator[None]:
     changes: dict[str, str | None] = dict.fromkeys(_WIDER_SOURCES)
     changes |= {"AWS_CONFIG_FILE": str(folder / "config")}
     changes |= {"AWS_SHARED_CREDENTIALS_FILE": str(folder / "none")}
+    # A client that knows no `credential_process` would go on to the machine's own role.
+    changes |= {"AWS_EC2_METADATA_DISABLED": "true"}
     if region:
         changes |= {"AWS_REGION": region, "AWS_DEFAULT_REGION": region}
     before = {key: os.environ.get(key) for key in changes}

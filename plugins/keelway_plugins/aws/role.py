@@ -6,14 +6,21 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from keelway.masking import remember_secret
 from keelway.tenancy import Tenant, TenantError
 from keelway_plugins.aws.clients import client
+from keelway_plugins.aws.early_clients import credential_holders, narrowed
 from keelway_plugins.aws.policy import tenant_policy
-from keelway_plugins.aws.profile import profile_in_force, write_credentials, write_profile
+from keelway_plugins.aws.profile import (
+    profile_in_force,
+    read_credentials,
+    write_credentials,
+    write_profile,
+)
 
 # An hour is the most that STS grants where one role assumes another.
 LIFETIME_SECONDS = 3600
@@ -48,11 +55,14 @@ class AwsRole:
 
     @contextmanager
     def assumed(self) -> Iterator[None]:
+        # Found first, so that the client which renews the credentials is not among them.
+        holders = credential_holders()
         with ExitStack() as stack:
             # A worker on the run's machine shares the run's profile. One elsewhere makes its own.
             if self._folder is None or not self._folder.is_dir():
                 self._folder = stack.enter_context(self._renewed_profile())
             stack.enter_context(profile_in_force(self._folder, self._tenant.region))
+            stack.enter_context(narrowed(holders, partial(read_credentials, self._folder)))
             yield
 
     @contextmanager

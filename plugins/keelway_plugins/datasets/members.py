@@ -23,7 +23,5 @@ def member_path(folder: str, name: object) -> str:
 def guarded(member: Dataset, owner: Dataset, *, write: bool) -> Dataset:
     """The member, once the tenant guard that watches its owner has approved it."""
     member._location_check = owner._location_check
-    locations = member._locations()
-    for location in [None] if locations is None else locations:
-        owner._check_location(location, write=write)
+    member._check_own_locations(write=write)
     return member

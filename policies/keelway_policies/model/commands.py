@@ -104,7 +104,8 @@ def in_python(file: PythonFile) -> Iterator[CommandLine]:
         if isinstance(program, ast.List) and isinstance(rest, ast.List):
             prose.add(id(program))
             yield from _commands([_element_words(file, [*program.elts, *rest.elts])])
-    for sequence in (*file.nodes(ast.List), *file.nodes(ast.Tuple)):
+    sequences: list[ast.List | ast.Tuple] = [*file.nodes(ast.List), *file.nodes(ast.Tuple)]
+    for sequence in sequences:
         if id(sequence) not in prose and any(map(_names_program, sequence.elts)):
             yield from _commands([_element_words(file, sequence.elts)])
     prose.update(id(part) for text in file.nodes(ast.JoinedStr) for part in text.values)

@@ -71,12 +71,13 @@ class Environment:
         resolvers: dict[str, Any] = {name: lambda *_: UNKNOWN for name in names - {"oc.select"}}
         look_up = globals_resolver(cache(lambda: loader["globals"]))
         resolvers["globals"] = lambda path, *given: look_up(path, *given or self._default(path))
-        loader = OmegaConfigLoader(
-            self._files.location,
-            custom_resolvers=resolvers | {"runtime_params": runtime_parameter},
-            **project.settings.loader_arguments
-            | {"base_env": project.settings.base_env, "default_run_env": self.name},
-        )
+        arguments: dict[str, Any] = {
+            **project.settings.loader_arguments,
+            "base_env": project.settings.base_env,
+            "default_run_env": self.name,
+            "custom_resolvers": resolvers | {"runtime_params": runtime_parameter},
+        }
+        loader = OmegaConfigLoader(self._files.location, **arguments)
         loader.files = self._files
         return loader
 

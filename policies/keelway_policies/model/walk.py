@@ -20,7 +20,7 @@ class Entry(NamedTuple):
 
 def walk(root: Path, boundary: Path, skip: Callable[[str], bool]) -> Iterator[Entry]:
     """Each file under `root`, and each place that cannot be listed. `skip` prunes folders."""
-    pending = [("", (os.path.realpath(root),))]
+    pending = [("", [os.path.realpath(root)])]
     seen = 0
     while pending:
         prefix, ancestors = pending.pop()
@@ -46,7 +46,7 @@ def walk(root: Path, boundary: Path, skip: Callable[[str], bool]) -> Iterator[En
                 elif child.is_symlink() and not Path(real).is_relative_to(boundary):
                     yield Entry(path, LEAVES_REPOSITORY)
                 else:
-                    pending.append((f"{path}/", (*ancestors, real)))
+                    pending.append((f"{path}/", [*ancestors, real]))
 
 
 LEAVES_REPOSITORY = "it links to a place outside the repository"

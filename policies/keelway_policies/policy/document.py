@@ -3,14 +3,11 @@
 import json
 from functools import cache
 from importlib.resources import files
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from keelway.config.reader import read_yaml
 from keelway.errors import KeelwayError, Position, did_you_mean, listed
 from keelway_policies.errors import PolicyError
-
-if TYPE_CHECKING:
-    from jsonschema import ValidationError
 
 FORMAT_VERSION = 1
 _KINDS = {
@@ -55,7 +52,7 @@ class PolicyDocument:
         if faults:
             raise self._explain(faults[0])
 
-    def _explain(self, fault: "ValidationError") -> PolicyError:
+    def _explain(self, fault: Any) -> PolicyError:
         keys, wanted = list(fault.absolute_path), fault.validator_value
         name = next((f"'{key}'" for key in reversed(keys) if isinstance(key, str)), "The policy")
         message = f"{name}: {fault.message}."

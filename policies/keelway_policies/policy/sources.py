@@ -46,11 +46,12 @@ def _from_git(location: str) -> bytes:
     # An @ before the first slash of the path belongs to a user name.
     match = re.fullmatch(r"((?:.+?://)?[^/]*/[^@]*)@(.+)", location)
     url, revision = match.groups() if match and not match[1].endswith(":/") else (location, "HEAD")
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
         git("init", "--quiet", cwd=folder)
         git("fetch", "--quiet", "--depth=1", "--", url, revision, cwd=folder)
         git("checkout", "--quiet", "FETCH_HEAD", cwd=folder)
-        return _from_path(Path(folder, file))
+        return _from_path(folder / file)
 
 
 def _limited(file: IO[bytes]) -> bytes:

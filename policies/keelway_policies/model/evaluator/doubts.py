@@ -48,10 +48,8 @@ def distrust(
                 (owner.names if isinstance(owner, Scope) else owner.attributes)[node.attr] = cause
         elif isinstance(node, ast.alias):
             rebound.add((node.asname or node.name).partition(".")[0])
-        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) or (
-            isinstance(node, ast.MatchAs) and node.name
-        ):
-            rebound.add(node.name)
+        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.MatchAs):
+            rebound.update(filter(None, [node.name]))
         elif isinstance(node, ast.Global | ast.Nonlocal):
             scope.owners |= {name: scope.holder(name) or scope.top for name in node.names}
         elif isinstance(node, ast.Yield | ast.YieldFrom):

@@ -206,7 +206,8 @@ def _call(node: ast.Call, scope: Scope) -> Any:
     function = machine.evaluate(node.func, scope)
 
     def arguments() -> tuple[list[Any], dict[str, Any]]:
-        args, kwargs = _elements(node.args, scope), {}
+        args = _elements(node.args, scope)
+        kwargs: dict[str, Any] = {}
         for keyword in node.keywords:
             value = machine.evaluate(keyword.value, scope)
             kwargs.update(

@@ -88,8 +88,8 @@ class Modules:
 
     def generators(self, file: PythonFile | None) -> set[ast.AST]:
         if file and file not in self._generators:
-            has_any = file.nodes(ast.Yield) or file.nodes(ast.YieldFrom)
-            self._generators[file] = set(filter(_yields, file.functions if has_any else ()))
+            functions = file.functions if any(map(file.nodes, (ast.Yield, ast.YieldFrom))) else ()
+            self._generators[file] = {function for function in functions if _yields(function)}
         return self._generators[file]
 
     def _is_own(self, top: str) -> bool:
