@@ -13,6 +13,8 @@ from tests.services.programs import free_port, server
 
 os.environ.update(KEDRO_DISABLE_TELEMETRY="1", DO_NOT_TRACK="1", AWS_EC2_METADATA_DISABLED="true")
 os.environ.update(MLFLOW_DISABLE_TELEMETRY="true")
+# Or each of the many processes that tests start would compile every library anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -58,7 +58,7 @@ def _pins(inside: dict[str, Any]) -> str | None:
 
 
 def _telemetry(env: dict[str, str], inside: dict[str, Any]) -> str | None:
-    if "kedro-telemetry" in map(canonicalize_name, inside["installed"]):
+    if "kedro-telemetry" in {canonicalize_name(name) for name in inside["installed"]}:
         return "kedro-telemetry is installed"
     on = [name for name in _TELEMETRY_SWITCHES if env.get(name, "").lower() not in ("1", "true")]
     return _some("it does not set", on)

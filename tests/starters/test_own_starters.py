@@ -184,15 +184,17 @@ def test_an_answer_is_text_and_not_a_template(command, starter):
 def test_a_kedro_starters_script_can_import_from_kedro(command, starter):
     script = """
         from pathlib import Path
-        from kedro.templates.project.hooks.utils import sort_requirements
+        from kedro.templates.project.hooks.utils import setup_template_tools
 
-        sort_requirements(Path.cwd() / "requirements.txt")
+        setup_template_tools("['Testing']", "requirements.txt", "pyproject.toml", "churn", "False")
     """
-    files = {"hooks/post_gen_project.py": script, "*/requirements.txt": "pandas\nnumpy\n"}
+    files = {"hooks/post_gen_project.py": script, "*/pyproject.toml": ""}
+    files |= {"*/docs/index.md": "", "*/tests/test_run.py": ""}
 
     command("new", "-s", starter(KEDRO_STARTER | files), "-n", "churn")
 
-    assert Path("churn/requirements.txt").read_text().split() == ["numpy", "pandas"]
+    assert Path("churn/tests").is_dir()
+    assert not Path("churn/docs").exists()
 
 
 def test_a_plugin_for_kedro_offers_its_starters(keelway, starter, write_files, tmp_path):

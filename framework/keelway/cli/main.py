@@ -59,10 +59,7 @@ def _declared(entries: list[EntryPoint]) -> dict[str, EntryPoint]:
 def _summary(entry: EntryPoint) -> str:
     if entry.distribution != PLATFORM:
         return f"From the plugin {entry.distribution}."
-    try:
-        command: click.Command = entry.load()
-    except ImportError:
-        return "NOT BUILT"
+    command: click.Command = entry.load()
     return command.get_short_help_str(70)
 
 

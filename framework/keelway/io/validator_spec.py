@@ -36,7 +36,8 @@ class ValidatorSpec:
             fault = "Name one validator, as a dotted path, as name@version, or under 'class'."
             raise ValidationConfigurationError(f"The validator of '{ds_name}': {fault}")
         # YAML 1.1 reads a bare `on` as true.
-        settings = _DEFAULTS | {"on" if key is True else key: it for key, it in written.items()}
+        settings: dict[str, Any] = dict(_DEFAULTS)
+        settings |= {"on" if key is True else key: it for key, it in written.items()}
         if isinstance(settings["on"], str):
             settings["on"] = [settings["on"]]
         settings["options"] = settings["options"] or {}

@@ -50,8 +50,9 @@ def serve(descriptor: int, served: Served) -> None:
                 children[pid] = pipe
                 continue
             signal.set_wakeup_fd(-1)
-            for inherited in (control, woken, wake, *children.values()):
-                inherited.close()
+            inherited: list[socket.socket | Connection] = [control, woken, wake, *children.values()]
+            for end in inherited:
+                end.close()
             _be_child(pipe, served, project)
 
 

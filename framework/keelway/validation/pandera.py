@@ -18,7 +18,7 @@ def is_schema(target: Any) -> bool:
 
 def schema_of(target: Any) -> Any:
     """The schema object of a `DataFrameModel`, or the schema itself."""
-    return target.to_schema() if isinstance(target, type) else target
+    return target.to_schema() if hasattr(target, "to_schema") else target
 
 
 def _lineage(value: Any) -> Iterator[str]:

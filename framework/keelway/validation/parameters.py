@@ -120,7 +120,8 @@ def _model_arguments(func: Any) -> dict[str, _Wanted]:
     while isinstance(func, partial):
         func = inspect.unwrap(func.func)
     if not inspect.isroutine(func):
-        func = func.__init__ if isinstance(func, type) else type(func).__call__
+        kind, method = (func, "__init__") if isinstance(func, type) else (type(func), "__call__")
+        func = getattr(kind, method)
     scope = getattr(func, "__globals__", {})
     hints = getattr(func, "__annotations__", {})
     return {name: it for name, hint in hints.items() if (it := _model_in(hint, scope))}

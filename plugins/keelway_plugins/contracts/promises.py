@@ -109,7 +109,7 @@ def _parts(value: Any) -> list[Any] | None:
         own = [it for it in named if getattr(it, "__globals__", scope) is scope]
         held = [cell.cell_contents for cell in value.__closure__ or ()]
         return [value.__code__, value.__defaults__, *held, *own]
-    has_repr = type(value).__repr__ is not object.__repr__
+    has_repr = any("__repr__" in vars(kind) for kind in type(value).__mro__[:-1])
     return None if has_repr else list(getattr(value, "__dict__", {}).values())
 
 

@@ -54,6 +54,6 @@ def _result(
         # Asking for one by name and being told nothing must not look like a pass.
         if is_named:
             return ValidationResult(name, None, "errored", message=f"'{name}': {cause}.")
-        return ValidationResult(name, spec and spec.class_path, "skipped", reason=cause)
+        return ValidationResult(name, spec.class_path if spec else None, "skipped", reason=cause)
     # One dataset at a time is held in memory.
     return replace(validate_dataset(catalog, name, on=spec.on[0]), data=None)

@@ -59,7 +59,7 @@ class MLflow(Reporter):
         self._courier.finish()
 
     def _measured(self, pipeline: Pipeline, catalog: DataCatalog) -> dict[str, float]:
-        metrics = {}
+        metrics: dict[str, float] = {}
         produced = pipeline.all_outputs()
         for name in self._metrics:
             if name in produced:
@@ -116,7 +116,7 @@ def _experiment_id(client: Any, name: str) -> Any:
 
 
 def _parameters(pipeline: Pipeline, catalog: DataCatalog) -> dict[str, str]:
-    used = {}
+    used: dict[str, str] = {}
     for name in pipeline.inputs():
         if (name == "parameters" or name.startswith("params:")) and name in catalog:
             prefix = name.partition(":")[2]

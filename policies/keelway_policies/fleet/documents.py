@@ -103,11 +103,9 @@ def upgrade_document(rows: list[Document], *, dry_run: bool) -> Document:
 
 
 def _request(request: Request | None) -> Document | None:
-    return request and {
-        "number": request.number or None,
-        "state": request.state,
-        "url": request.url,
-    }
+    if request is None:
+        return None
+    return {"number": request.number or None, "state": request.state, "url": request.url}
 
 
 def _document(survey: Survey, **content: Any) -> Document:

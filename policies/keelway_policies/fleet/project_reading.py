@@ -43,7 +43,7 @@ def project_facts(member: Member, gate: GateResult, result: ProjectResult) -> Pr
                 bool(dataset.validator),
             )
             uses[name, location] = _joined(uses.get((name, location), use), use)
-    flow = defaultdict(set)
+    flow: dict[str, set[str]] = defaultdict(set)
     for node in model.pipelines.nodes:
         for name in node.inputs:
             flow[without_format(name)].update(map(without_format, node.outputs))

@@ -18,7 +18,7 @@ ACME = Tenant(
 @pytest.mark.parametrize(
     "location",
     [
-        "s3://data/acme",
+        "gs://acme",
         "s3://data/acme/a..b/orders.csv",
         "S3://data/acme//orders.csv",
         "s3a://data/acme/orders.csv",
@@ -27,6 +27,7 @@ ACME = Tenant(
         "simplecache::s3://data/acme/orders.csv",
         "zip://orders.csv::s3://data/acme/all.zip",
         "postgresql+psycopg://user:made-up@db/acme",
+        "postgresql://db/acme?sslmode=require",
     ],
 )
 def test_every_spelling_of_the_tenants_own_storage_is_allowed(location):
@@ -55,6 +56,7 @@ def test_every_spelling_of_the_tenants_own_storage_is_allowed(location):
         ("s3://data/acme/{..,a}/globex/orders.csv", "'..'"),
         ("https://files.example/public/%2e%2e/private", "'..'"),
         ("s3://data/acme/x::s3://data/globex/orders.csv", "chained"),
+        ("simplecache://data/globex/a.csv::s3://data/acme/a.csv", "chained"),
         ("reference://::s3://data/acme/index.json", "chained"),
     ],
 )
@@ -69,6 +71,11 @@ def test_read_only_storage_is_read_and_not_written(location):
     ACME.guard().check("rates", location, write=False)
     with pytest.raises(TenantError, match="read-only"):
         ACME.guard().check("rates", location, write=True)
+
+
+def test_a_folder_that_holds_read_only_storage_is_not_written():
+    with pytest.raises(TenantError, match="holds 's3://data/acme/frozen'"):
+        ACME.guard().check("everything", "s3://data/acme", write=True)
 
 
 def test_an_unknown_location_is_refused_unless_the_tenants_entry_lists_the_dataset():
@@ -128,7 +135,7 @@ def test_a_local_path_is_judged_by_where_it_leads(disk, tmp_path, path):
 def test_an_allowed_key_always_lies_under_the_prefix(parts):
     key = "/".join(parts)
     try:
-        ACME.guard().check("orders", f"s3://data/{key}", write=True)
+        ACME.guard().check("orders", f"s3://data/{key}", write=False)
     except TenantError:
         assert parts[:1] != ["acme"] or ".." in parts
     else:

@@ -51,7 +51,7 @@ def shared_bucket(moto_endpoint):
     """One for all tests, since a new S3 client for each would cost more than the test."""
     credentials = {"endpoint_url": moto_endpoint, "key": "moto-key", "secret": "moto-takes-any"}
     place = Place(
-        f"s3://{uuid4().hex}", credentials | {"client_kwargs": {"region_name": "us-east-1"}}
+        f"s3://{uuid4().hex}", credentials | {"client_kwargs": {"region_name": "eu-west-1"}}
     )
     place.fs.mkdir(place.root)
     return place
