@@ -9,7 +9,7 @@ fi
 base="$KEELWAY_TEST_TOOLS/image/base.tar"
 if [ ! -f "$base" ]; then
     mkdir -p "$KEELWAY_TEST_TOOLS/image"
-    mmdebstrap --quiet --variant=essential --include=python3-venv,passwd --format=tar \
+    mmdebstrap --quiet --variant=essential --include=python3-venv,passwd,libstdc++6 --format=tar \
         --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
         bookworm "$base.partial"
     mv "$base.partial" "$base"

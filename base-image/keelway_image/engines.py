@@ -43,12 +43,9 @@ class Engine(NamedTuple):
 
     def config(self, image: str) -> dict[str, Any]:
         """The image's OCI configuration: User, Env, Entrypoint, Labels and so on."""
-        config: dict[str, Any]
-        if self.program == "buildah":
-            config = json.loads(self._output("inspect", "--type=image", image))["OCIv1"]["config"]
-        else:
-            config = json.loads(self._output("image", "inspect", image))[0]["Config"]
-        return config
+        if self.program != "buildah":
+            return dict(json.loads(self._output("image", "inspect", image))[0]["Config"])
+        return dict(json.loads(self._output("inspect", "--type=image", image))["OCIv1"]["config"])
 
     def run(self, image: str, program: str, *arguments: str) -> str:
         """What a program prints in a container of the image that is then thrown away."""

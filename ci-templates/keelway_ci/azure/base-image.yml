@@ -8,7 +8,7 @@ schedules:
   - cron: "41 4 * * 1"
     branches:
       include: [main, master]
-    always: true
+    always: "true"
 
 pool:
   vmImage: ubuntu-latest
@@ -18,7 +18,7 @@ variables:
 
 steps:
   - checkout: self
-    persistCredentials: false
+    persistCredentials: "false"
   - task: UsePythonVersion@0
     inputs:
       versionSpec: "3.12"

@@ -7,7 +7,7 @@ schedules:
   - cron: "17 6 * * 1-5"
     branches:
       include: [main, master]
-    always: true
+    always: "true"
 
 pool:
   vmImage: ubuntu-latest
@@ -17,7 +17,7 @@ variables:
 
 steps:
   - checkout: self
-    persistCredentials: false
+    persistCredentials: "false"
   - task: UsePythonVersion@0
     inputs:
       versionSpec: "3.12"

@@ -16,13 +16,13 @@ jobs:
   - job: ${{ parameters.job }}
     pool:
       vmImage: ubuntu-latest
-    timeoutInMinutes: 30
+    timeoutInMinutes: "30"
     variables:
       KEELWAY_SOURCE: PLATFORM_SOURCE
       DO_NOT_TRACK: "1"
     steps:
       - checkout: self
-        persistCredentials: false
+        persistCredentials: "false"
       - task: UsePythonVersion@0
         inputs:
           versionSpec: ${{ parameters.pythonVersion }}

@@ -54,6 +54,8 @@ selection_options = _together(
     names_option("--from-inputs", help="All that follows from these datasets."),
     names_option("--to-outputs", help="All that these datasets need."),
 )
+# Taken so that scripts written for Kedro work. Keelway's errors say it all without it.
+verbose_option = click.option("--verbose", "-v", is_flag=True, hidden=True, expose_value=False)
 tenant_options = _together(
     click.option("--tenant", help="The tenant to work for. Default: KEELWAY_TENANT."),
     click.option("--tenants", metavar="FILE", help="The tenants file. Default: KEELWAY_TENANTS."),

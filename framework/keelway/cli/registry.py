@@ -2,7 +2,7 @@
 
 import click
 
-from keelway.cli.options import open_project
+from keelway.cli.options import open_project, verbose_option
 from keelway.cli.printing import echo_yaml
 
 
@@ -18,6 +18,7 @@ def list_pipelines() -> None:
 
 
 @registry.command()
+@verbose_option
 @click.argument("name", default="__default__")
 def describe(name: str) -> None:
     """List the nodes of one, in the order that they run."""

@@ -14,9 +14,9 @@ import click
 from keelway.cli.boundary import advise
 from keelway.cli.options import open_project, open_session, take_selection
 from keelway.cli.progress import Tally, progress
-from keelway.errors import KeelwayDeprecationWarning, KeelwayError, listed
+from keelway.errors import KeelwayDeprecationWarning, KeelwayError, RunError, listed
 from keelway.project.logs import configure_logging
-from keelway.runner.failures import raise_terminated
+from keelway.runner.failures import failure_of, raise_terminated
 from keelway.session import Session
 from keelway.session.request import Request
 from keelway.session.runners import build_runner
@@ -91,7 +91,7 @@ def _stopping_on_sigterm() -> Iterator[None]:
 def _reporting(session: Session, flags: dict[str, Any]) -> Iterator[None]:
     tally = Tally()
     try:
-        with progress() as bars:
+        with progress() as bars, _no_early_success():
             session._observers = [tally, *bars]
             yield
     except BaseException as error:
@@ -102,6 +102,19 @@ def _reporting(session: Session, flags: dict[str, Any]) -> Iterator[None]:
         raise
     if bars:
         click.echo(f"{tally} Run id: {session.session_id}")
+
+
+@contextmanager
+def _no_early_success() -> Iterator[None]:
+    try:
+        yield
+    except SystemExit as stop:
+        if stop.code or not (failure := failure_of(stop)):
+            raise
+        raise RunError(
+            f"Node {failure.node} exited with status 0, so the run is unfinished. "
+            "Return from it, or raise an error."
+        ) from None
 
 
 def _show_plan(plan: Any) -> None:

@@ -238,17 +238,16 @@ class DataCatalog:
             dataset._location_check = partial(self._guard.check, name)
             dataset._check_own_locations(write=write)
 
-    def get_type(self, ds_name: str) -> str:
+    def get_type(self, ds_name: str) -> str | None:
         """The dotted path of a dataset's class. This needs no credentials and builds nothing."""
-        return type_name(self._class_of(ds_name))
+        return type_name(self._class_of(ds_name)) if ds_name in self else None
 
     def _class_of(self, name: str) -> type:
         if name in self._datasets:
             return type(self._datasets[name])
         resolver = self._config_resolver
-        cls: type = parse_dataset_definition(resolver.entry(name) or resolver.runtime_entry(name))[
-            0
-        ]
+        entry = resolver.entry(name) or resolver.runtime_entry(name)
+        cls: type = parse_dataset_definition(entry)[0]
         return cls
 
     def filter(
@@ -262,7 +261,8 @@ class DataCatalog:
         if name_regex:
             names = list(filter(_regex(name_regex).search, names))
         if type_regex:
-            names = [name for name in names if _regex(type_regex).search(self.get_type(name))]
+            fits = _regex(type_regex).search
+            names = [name for name in names if fits(type_name(self._class_of(name)))]
         if by_type:
             types = {by_type} if isinstance(by_type, type) else set(by_type)
             names = [name for name in names if self._class_of(name) in types]

@@ -105,7 +105,7 @@ class AbstractDataset(ABC, Generic[Saved, Loaded]):
 
     def _failure(self, action: str, error: Exception) -> DatasetError:
         remember_secrets_in(self._init_call)
-        failure = DatasetError(f"Could not {action} {self!r}: {type(error).__name__}: {error}")
+        failure = DatasetError(f"Could not {action} {self._label}: {type(error).__name__}: {error}")
         _mask_chain(error)
         return failure
 
@@ -161,7 +161,7 @@ class AbstractDataset(ABC, Generic[Saved, Loaded]):
 
     def _at(self, version: Version) -> "AbstractDataset[Saved, Loaded]":
         """A dataset that loads another version of this one's data."""
-        raise DatasetError(f"{self!r} has no versions. Add 'versioned: true' to its entry.")
+        raise DatasetError(f"{self._label} has no versions. Add 'versioned: true' to its entry.")
 
     def _copy(self, **attributes: Any) -> "AbstractDataset[Saved, Loaded]":
         copy = deepcopy(self)
@@ -178,17 +178,30 @@ class AbstractDataset(ABC, Generic[Saved, Loaded]):
     def _logger(self) -> logging.Logger:
         return logging.getLogger(type(self).__module__)
 
+    @property
+    def _label(self) -> str:
+        """For messages: the repr without its module, its path classes and its empty settings."""
+        settings = {
+            key: str(value) if isinstance(value, PurePath) else value
+            for key, value in self._description().items()
+            if not (isinstance(value, dict) and not value)
+        }
+        return _call_text(type(self).__name__, settings)
+
+    def _description(self) -> dict[str, Any]:
+        description = self._describe()
+        return description if isinstance(description, dict) else {}
+
     def _pretty_repr(self, description: dict[str, Any]) -> str:
-        settings = ", ".join(
-            f"{key}={str(value) if isinstance(value, PurePath) else value!r}"
-            for key, value in mask_values(description).items()
-            if value is not None and not (isinstance(value, dict) and not value)
-        )
-        return mask(f"{type(self).__name__}({settings})")
+        return _call_text(type_name(type(self)), description)
 
     def __repr__(self) -> str:
-        description = self._describe()
-        return self._pretty_repr(description if isinstance(description, dict) else {})
+        return self._pretty_repr(self._description())
+
+
+def _call_text(name: str, settings: dict[str, Any]) -> str:
+    shown = (f"{key}={it!r}" for key, it in mask_values(settings).items() if it is not None)
+    return mask(f"{name}({', '.join(shown)})")
 
 
 def type_name(cls: type) -> str:

@@ -49,7 +49,7 @@ class AbstractVersionedDataset(AbstractDataset[Saved, Loaded], ABC):
             versions = self.list_versions(full_path=False)
             if not versions:
                 raise VersionNotFoundError(
-                    f"{self!r} has no saved version. Run the node that produces it first."
+                    f"{self._label} has no saved version. Run the node that produces it first."
                 )
             self._found_version = versions[0]
         return self._found_version
@@ -119,7 +119,7 @@ class AbstractVersionedDataset(AbstractDataset[Saved, Loaded], ABC):
             version = getattr(self, "_version", None)
             if version and version.load and version.load != self.resolve_save_version():
                 warnings.warn(
-                    f"{self!r} saved a new version, but its loads stay pinned to {version.load}.",
+                    f"{self._label} saved a new version, but it still loads {version.load}.",
                     KeelwayWarning,
                     stacklevel=2,
                 )

@@ -5,6 +5,7 @@ from typing import Any
 
 from keelway.errors import DatasetError
 from keelway.io import DataCatalog
+from keelway.io.dataset import type_name
 from keelway.io.definitions import entry_error
 from keelway.masking import mask_values
 from keelway.pipeline import Pipeline
@@ -21,7 +22,7 @@ def describe_datasets(catalog: DataCatalog, pipelines: Mapping[str, Pipeline]) -
             key = name if name in catalog._assigned else resolver.key(name)
             group = "defaults" if key is None else "datasets" if key == name else "factories"
             try:
-                groups[group].setdefault(catalog.get_type(name), []).append(name)
+                groups[group].setdefault(type_name(catalog._class_of(name)), []).append(name)
             except DatasetError as error:
                 raise entry_error(name, str(error), resolver.position(key, "type")) from None
         described[pipeline_name] = groups

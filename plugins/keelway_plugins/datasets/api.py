@@ -63,7 +63,7 @@ class APIDataset(AbstractDataset[Any, Any]):
         import requests
 
         if self._method != "GET":
-            raise DatasetError(f"{self!r} only saves. Loading needs 'method: GET'.")
+            raise DatasetError(f"{self._label} only saves. Loading needs 'method: GET'.")
         with requests.Session() as session:
             return self._send(session)
 
@@ -71,7 +71,7 @@ class APIDataset(AbstractDataset[Any, Any]):
         import requests
 
         if self._method == "GET":
-            raise DatasetError(f"{self!r} only loads. Saving needs 'method: POST' or 'PUT'.")
+            raise DatasetError(f"{self._label} only loads. Saving needs 'method: POST' or 'PUT'.")
         bodies = self._bodies(data)
         # Found now, a value that JSON cannot hold does not leave the first requests sent.
         json.dumps(bodies, allow_nan=False)
@@ -90,7 +90,7 @@ class APIDataset(AbstractDataset[Any, Any]):
     def get_last_response(self) -> Any:
         """What `response_dataset` kept of the answer to the last save."""
         if self._responses is None:
-            raise DatasetError(f"{self!r} keeps no responses. Give it a 'response_dataset'.")
+            raise DatasetError(f"{self._label} keeps no responses. Give it a 'response_dataset'.")
         guarded(self._responses, self, write=False)
         return self._responses.load()
 
@@ -98,7 +98,9 @@ class APIDataset(AbstractDataset[Any, Any]):
         if not isinstance(data, list):
             return [json.loads(data) if isinstance(data, str) else data]
         if not data:
-            raise DatasetError(f"{self!r} was given an empty list, so there is nothing to send.")
+            raise DatasetError(
+                f"{self._label} was given an empty list, so there is nothing to send."
+            )
         size = self._chunk_size
         chunks = [data[start : start + size] for start in range(0, len(data), size)]
         return data if self._send_individually else chunks
@@ -114,7 +116,7 @@ class APIDataset(AbstractDataset[Any, Any]):
         except requests.RequestException as error:
             # Every error in the chain quotes the URL, so none of them is kept.
             cause = _without_query(f"{type(error).__name__}: {error}")
-            raise DatasetError(f"The request of {self!r} failed: {cause}") from None
+            raise DatasetError(f"The request of {self._label} failed: {cause}") from None
 
     def _exists(self) -> bool:
         import requests

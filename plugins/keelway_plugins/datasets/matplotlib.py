@@ -45,7 +45,7 @@ class MatplotlibDataset(FileDataset[Any, NoReturn]):
         self._overwrite = overwrite and not version
 
     def load(self) -> NoReturn:
-        raise DatasetError(f"{self!r} can only be saved: an image does not load as a figure.")
+        raise DatasetError(f"{self._label} can only be saved: an image does not load as a figure.")
 
     def save(self, data: Any) -> None:
         path = self._save_path()

@@ -80,7 +80,7 @@ class PartitionedDataset(AbstractDataset[Mapping[str, Any], dict[str, Any]]):
     def save(self, data: Mapping[str, Any]) -> None:
         if not isinstance(data, Mapping):
             raise DatasetError(
-                f"{self!r} saves a dict of partitions by name, and got a {type(data).__name__}."
+                f"{self._label} saves a dict of partitions by name, not a {type(data).__name__}."
             )
         version = Version(None, generate_timestamp())
         paths = {

@@ -73,7 +73,9 @@ class EagerPolarsDataset(FileDataset[Any, Any]):
     def save(self, data: Any) -> None:
         frame = data.collect() if hasattr(data, "collect") else data
         if not hasattr(frame, "write_parquet"):
-            raise DatasetError(f"{self!r} saves Polars frames, and got a {type(data).__name__}.")
+            raise DatasetError(
+                f"{self._label} saves Polars frames, and got a {type(data).__name__}."
+            )
         with self._writing() as file:
             getattr(frame, f"write_{self._file_format}")(file, **self._save_args)
 

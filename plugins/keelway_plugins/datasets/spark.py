@@ -78,7 +78,7 @@ class SparkDataset(AbstractVersionedDataset[Any, Any]):
     def save(self, data: Any) -> None:
         if not type(data).__module__.startswith("pyspark."):
             raise DatasetError(
-                f"{self!r} saves Spark frames, not a {type(data).__name__} from "
+                f"{self._label} saves Spark frames, not a {type(data).__name__} from "
                 f"{type(data).__module__.partition('.')[0]}. Convert it with createDataFrame."
             )
         path = self._get_save_path()

@@ -29,7 +29,7 @@ class YAMLDataset(FileDataset[Any, Any]):
         text = yaml.dump(data, **{"Dumper": _Dumper, **self._save_args, "encoding": None})
         if "!!python/" in text:
             warnings.warn(
-                f"{self!r} is given Python objects that it will not be able to load. Convert "
+                f"{self._label} is given Python objects that it will not be able to load. Convert "
                 "them to plain values first, such as with float() or .tolist().",
                 KeelwayWarning,
                 stacklevel=1,

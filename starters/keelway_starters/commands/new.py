@@ -4,6 +4,8 @@ from typing import Any
 
 import click
 
+from keelway.cli.options import verbose_option
+
 
 @click.command()
 @click.option("--name", "-n", help="The project's name. With it, nothing is asked.")
@@ -26,9 +28,9 @@ import click
 )
 @click.option("--example", "-e", metavar="y|n", help="Add the example to a bare project.")
 @click.option("--config", "-c", metavar="FILE", help="A YAML file with the answers.")
-# Taken so that scripts written for Kedro work. Keelway has no telemetry, and errors say it all.
+# Taken so that scripts written for Kedro work. Keelway has no telemetry.
 @click.option("--telemetry", "-tc", hidden=True, expose_value=False)
-@click.option("--verbose", "-v", is_flag=True, hidden=True, expose_value=False)
+@verbose_option
 def new(config: str | None, **options: Any) -> None:
     """Create a project from a starter."""
     import os

@@ -2,6 +2,8 @@
 
 import click
 
+from keelway.cli.options import verbose_option
+
 _env = click.option("--env", "-e", default="base", show_default=True, help="Where its config is.")
 
 
@@ -11,6 +13,7 @@ def pipeline() -> None:
 
 
 @pipeline.command()
+@verbose_option
 @click.argument("name")
 @click.option("--skip-config", is_flag=True, help="Write no parameters file.")
 @click.option(
@@ -35,6 +38,7 @@ def create(name: str, skip_config: bool, template: str | None, env: str) -> None
 
 
 @pipeline.command()
+@verbose_option
 @click.argument("name")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 @_env

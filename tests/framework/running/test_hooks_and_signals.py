@@ -64,6 +64,14 @@ def test_a_dead_worker_names_its_node_and_fires_the_error_hooks(demo):
 
 
 @pytest.mark.parametrize("runner", RUNNERS)
+def test_a_node_that_exits_with_status_0_fails_the_run(demo, runner):
+    demo.edit("src/demo/nodes.py", 'trouble("count")', "raise SystemExit(0)")
+    output = demo("run", "--runner", runner, "--pipelines", "side", status=1).output
+    assert "status 0" in output
+    assert "--resume" in output
+
+
+@pytest.mark.parametrize("runner", RUNNERS)
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, 143), (signal.SIGINT, 130)])
 def test_a_stopped_run_fires_the_error_hooks(demo, runner, number, status):
     demo.write({"wait_total": ""})

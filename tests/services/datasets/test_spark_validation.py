@@ -1,16 +1,10 @@
-import sys
-from unittest import mock
-
 import pytest
 
 from keelway.io import DataCatalog
 from keelway.validation import DataValidationError
 from tests.services.programs import program
 
-# Where the main module has no file, as in a worker of pytest-xdist, and no prompt is set, Spark
-# Connect takes the import for a run of its own doctests, and exits.
-with mock.patch.object(sys, "ps1", "", create=True):
-    pa = pytest.importorskip("pandera.pyspark")
+pa = pytest.importorskip("pandera.pyspark")
 SCHEMA = pa.DataFrameSchema({"n": pa.Column("long", pa.Check.gt(0))})
 
 

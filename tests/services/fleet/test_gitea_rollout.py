@@ -236,9 +236,9 @@ def test_a_commit_that_arrives_during_the_run_is_not_overwritten(
 def test_the_token_is_in_no_url_argument_config_or_output(host, relay, starter, fleet_of, tmp_path):
     project = new_project(starter, tmp_path, "flights")
     # The starter is private too, so fetching it needs the token.
-    host.push(starter, "platform/starter")
+    host.push(starter, "shared/starter")
     record = project / ".keelway-starter.yml"
-    private = f"{relay.url}/platform/starter.git"
+    private = f"{relay.url}/shared/starter.git"
     record.write_text(record.read_text().replace(starter.as_uri(), private))
     push_all(host, "token", [project])
     log, spy = tmp_path / "seen.txt", tmp_path / "bin/git"

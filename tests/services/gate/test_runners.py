@@ -6,6 +6,7 @@ import re
 import sys
 from pathlib import Path
 
+import click
 import pytest
 
 from tests.policies.gate.projects import write
@@ -62,7 +63,7 @@ def test_github_ci_is_green_as_generated_and_red_with_a_secret(tmp_path, generat
         f"--env PUBLISHED={published} "
     ) + " ".join(stand_ins(tmp_path, shell.folder / ".github/workflows/keelway.yml"))
 
-    assert "Passed: no findings" in shell.run(act)
+    assert "Passed: no findings" in click.unstyle(shell.run(act))
     assert set(os.listdir(published)) == {"gate.sarif", "gate.txt", "graph.html", "tests.xml"}
 
     output = shell.run(f"{PLANT}\n{act}", status=1)

@@ -37,6 +37,10 @@ def test_templates_fit_their_schema(tmp_path, provider, options):
         header, jobs = (tmp_path / ".gitlab/keelway.yml").read_text().split("---\n")
         write(tmp_path, {".gitlab/keelway.yml": jobs, "header.yml": header})
         paths += " header.yml"
+    if provider == "azure":
+        # Azure fills in a template's parameters before it looks at a job's name.
+        steps = tmp_path / ".azure/keelway.yml"
+        steps.write_text(steps.read_text().replace("${{ parameters.job }}", "keelway"))
     Shell(tmp_path).run(f"{program('check-jsonschema', tool='ci-checkers')} {options} {paths}")
 
 

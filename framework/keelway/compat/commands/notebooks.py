@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import click
 
+from keelway.cli.options import verbose_option
+
 _EXTENSION = "keelway.compat.notebook"
 _PASSES_ON = {"ignore_unknown_options": True}
 _env = click.option("--env", "-e", help="The config environment that is laid over base.")
@@ -12,6 +14,7 @@ _rest = click.argument("args", nargs=-1, type=click.UNPROCESSED)
 
 @click.command(context_settings=_PASSES_ON)
 @_env
+@verbose_option
 @_rest
 def ipython(env: str | None, args: Sequence[str]) -> None:
     """Open IPython with catalog, context, pipelines and session. ARGS go to IPython."""
@@ -26,6 +29,7 @@ def jupyter() -> None:
 
 @jupyter.command(context_settings=_PASSES_ON)
 @_env
+@verbose_option
 @_rest
 def lab(env: str | None, args: Sequence[str]) -> None:
     """Open JupyterLab with the project's kernel. ARGS go to JupyterLab."""
@@ -34,6 +38,7 @@ def lab(env: str | None, args: Sequence[str]) -> None:
 
 @jupyter.command(context_settings=_PASSES_ON)
 @_env
+@verbose_option
 @_rest
 def notebook(env: str | None, args: Sequence[str]) -> None:
     """Open Jupyter Notebook with the project's kernel. ARGS go to Jupyter Notebook."""
@@ -41,6 +46,7 @@ def notebook(env: str | None, args: Sequence[str]) -> None:
 
 
 @jupyter.command()
+@verbose_option
 def setup() -> None:
     """Install the project's kernel, for a Jupyter or an editor that you start yourself."""
     click.echo(f"Installed the kernel {_install_kernel()}.")
