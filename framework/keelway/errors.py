@@ -5,6 +5,13 @@ from typing import NamedTuple
 
 from keelway.masking import mask
 
+__all__ = [
+    "CircularDependencyError", "ConfirmNotUniqueError", "DatasetError", "InvalidTypeError",
+    "InvalidValueError", "KeelwayDeprecationWarning", "KeelwayError", "KeelwayWarning",
+    "MissingExtraError", "OutputNotUniqueError", "PipelineError", "Position", "ProjectError",
+    "RunError", "SessionError",
+]  # fmt: skip
+
 
 class Position(NamedTuple):
     """A line of a file that a user wrote, counted from 1."""

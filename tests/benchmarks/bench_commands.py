@@ -25,8 +25,7 @@ def measure(bench):
     )
     yield Row("`--help`", ours, "Kedro", theirs, at_least=5)
 
-    answers = ("--tools", "none", "--example", "n", "--telemetry", "no")
-    bench.run(kedro, "new", "--name", "chain", *answers)
+    empty = bench.kedro_project("chain")
     cases = [
         ("`run`, 1 node", 1, 0, (), 4),
         ("`run`, 1,000-node chain", 1000, 0, (), 15),
@@ -35,7 +34,7 @@ def measure(bench):
     ]
     for work, nodes, entries, flags, target in cases:
         nodes = min(nodes, 10) if bench.quick else nodes
-        project = shutil.copytree(bench.folder / "chain", bench.folder / f"{work[7:]}")
+        project = shutil.copytree(empty, bench.folder / work[7:])
         _fill(project, nodes, entries)
 
         def run(program, project=project, nodes=nodes, flags=flags):

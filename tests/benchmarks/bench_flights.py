@@ -9,16 +9,16 @@ from tests.benchmarks.harness import Row
 PLAIN_SCRIPT = """
 import pandas as pd
 from flight_ops.pipelines.ingest.nodes import select_departures
-from flight_ops.pipelines.report.chart import plot_delays
-from flight_ops.pipelines.report.nodes import name_carriers, total_by_carrier
-from flight_ops.schemas import Flights
+from flight_ops.pipelines.report.nodes import name_carriers, plot_delays, total_by_carrier
+from flight_ops.schemas import Airlines, Flights
 
 flights = Flights.validate(pd.read_csv("data/01_raw/flights.csv"), lazy=True)
 departures = select_departures(flights, ["EWR", "JFK", "LGA"])
 departures.to_parquet("data/02_intermediate/departures.parquet")
 totals = total_by_carrier(departures)
 totals.to_parquet("data/03_primary/carrier_totals.parquet")
-delays = name_carriers(totals, pd.read_csv("data/01_raw/airlines.csv"))
+airlines = Airlines.validate(pd.read_csv("data/01_raw/airlines.csv"), lazy=True)
+delays = name_carriers(totals, airlines)
 delays.to_csv("data/08_reporting/carrier_delays.csv", index=False)
 plot_delays(delays).savefig("data/08_reporting/carrier_delays.png")
 """

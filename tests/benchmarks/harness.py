@@ -79,6 +79,12 @@ class Bench:
     def kedro(self):
         return self.peer("kedro", *KEDRO, "kedro[server]==1.7.0", "pandera")
 
+    def kedro_project(self, name):
+        """An empty project, as `kedro new` makes it."""
+        answers = ("--tools", "none", "--example", "n", "--telemetry", "no")
+        self.run(self.kedro / "kedro", "new", "--name", name, *answers)
+        return self.folder / name
+
     def run(self, *command, cwd=None, env=None, status=0):
         """The wall time and peak memory of one command."""
         with tempfile.TemporaryFile("w+") as output:

@@ -1,7 +1,15 @@
-"""Runners carry out a pipeline: in order, in threads, or in processes."""
+"""Runners carry out a pipeline: in order, in threads, in processes, or on a cluster."""
 
+from keelway.runner.dask_runner import DaskRunner
 from keelway.runner.parallel_runner import ParallelRunner
 from keelway.runner.runner import AbstractRunner, SequentialRunner, ThreadRunner
 from keelway.runner.task import Task
 
-__all__ = ["AbstractRunner", "ParallelRunner", "SequentialRunner", "Task", "ThreadRunner"]
+__all__ = [
+    "AbstractRunner",
+    "DaskRunner",
+    "ParallelRunner",
+    "SequentialRunner",
+    "Task",
+    "ThreadRunner",
+]

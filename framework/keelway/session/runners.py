@@ -8,17 +8,12 @@ from typing import Any
 from keelway.errors import InvalidValueError, did_you_mean
 from keelway.runner import AbstractRunner
 
-_BUILT_IN = {
-    "SequentialRunner": "keelway.runner",
-    "ThreadRunner": "keelway.runner",
-    "ParallelRunner": "keelway.runner",
-    "DaskRunner": "keelway.runner.dask_runner",
-}
+_BUILT_IN = ("SequentialRunner", "ThreadRunner", "ParallelRunner", "DaskRunner")
 
 
 def build_runner(name: str, params: Mapping[str, Any]) -> AbstractRunner:
     module, _, attribute = name.rpartition(".")
-    module = module or _BUILT_IN.get(name, "keelway.runner")
+    module = module or "keelway.runner"
     try:
         cls = getattr(import_module(module), attribute, None)
     except ModuleNotFoundError as error:

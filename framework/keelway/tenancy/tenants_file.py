@@ -13,6 +13,7 @@ from keelway.tenancy.overlaps import overlaps
 from keelway.tenancy.places import UnclearLocationError, is_url, place_of
 from keelway.tenancy.tenant import Tenant
 
+FORMAT_VERSION = 1
 _KEYS = [field.name for field in fields(Tenant) if field.name != "name"]
 # A name becomes a folder and an STS session name.
 _NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,55}"
@@ -64,6 +65,12 @@ def read_tenants(path: FilePath) -> dict[str, Tenant]:
     document = read_yaml(content, os.fspath(path))
     if not isinstance(document.data, dict) or not document.data:
         raise TenantError(f"{path} names no tenants. Write each name with its 'storage' under it.")
+    # With an underscore, since any plain key is a tenant's name.
+    if (version := document.data.get("_version", FORMAT_VERSION)) != FORMAT_VERSION:
+        raise TenantError(
+            f"{document.locate('_version')}: the format's version is {version!r}, and this "
+            f"Keelway reads {FORMAT_VERSION}. Upgrade Keelway."
+        )
     folder = os.path.dirname(os.path.abspath(path))
     tenants: dict[str, Tenant] = {}
     for name, entry in document.data.items():

@@ -43,6 +43,12 @@ def test_a_tenant_offers_its_name_root_and_region(tenants, tmp_path):
         acme.setting("roots")
 
 
+def test_a_file_of_a_later_format_is_refused(tenants):
+    assert tenant_in_force("acme", tenants("_version: 1\nacme: {storage: data}")).name == "acme"
+    with pytest.raises(TenantError, match=r"tenants.yml:1: .*Upgrade Keelway"):
+        tenant_in_force("acme", tenants("_version: 2\nacme: {storage: data}"))
+
+
 def test_the_environment_names_the_file_and_the_tenant(tenants, monkeypatch):
     assert tenant_in_force() is None
     with pytest.raises(TenantError, match="no tenants file"):
