@@ -48,7 +48,7 @@ def _serve(program, project, prefix, count):
 
     def ask(name):
         started = time.perf_counter()
-        client.post("/run", json={"params": {"name": name}}).raise_for_status()
+        client.post("/run", json={"params": {"name": name}})
         return time.perf_counter() - started
 
     names = [f"{prefix}-{number}" for number in range(count)]

@@ -8,8 +8,6 @@ import os
 import shutil
 import subprocess
 import sys
-import tempfile
-import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +17,16 @@ KEDRO = ("kedro==1.7.0", "kedro-datasets[pandas-csvdataset,pandas-parquetdataset
 QUIET = {"KEDRO_DISABLE_TELEMETRY": "1", "DO_NOT_TRACK": "1", "AWS_EC2_METADATA_DISABLED": "true"}
 # Without compiled bytecode, start-up is mostly compiling.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# A process's peak memory starts at its parent's, so commands are started from a small one.
+METER = """
+import os, sys, time
+started = time.perf_counter()
+one_stream = [(os.POSIX_SPAWN_DUP2, 1, 2)]
+pid = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=one_stream)
+_, ending, usage = os.wait4(pid, 0)
+seconds = time.perf_counter() - started
+print(seconds, usage.ru_maxrss, os.waitstatus_to_exitcode(ending), file=sys.stderr)
+"""
 
 
 class Row(NamedTuple):
@@ -87,23 +95,18 @@ class Bench:
 
     def run(self, *command, cwd=None, env=None, status=0):
         """The wall time and peak memory of one command."""
-        with tempfile.TemporaryFile("w+") as output:
-            started = time.perf_counter()
-            process = subprocess.Popen(
-                list(map(str, command)),
-                cwd=cwd or self.folder,
-                env={**os.environ, **QUIET, **(env or {})},
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=subprocess.STDOUT,
-            )
-            _, ending, usage = os.wait4(process.pid, 0)
-            seconds = time.perf_counter() - started
-            process.returncode = os.waitstatus_to_exitcode(ending)
-            output.seek(0)
-            text = output.read()
-        assert process.returncode == status, text[-3000:]
-        return Cost(seconds, usage.ru_maxrss / 1024, text)
+        done = subprocess.run(
+            [sys.executable, "-IS", "-c", METER, *map(str, command)],
+            cwd=cwd or self.folder,
+            env={**os.environ, **QUIET, **(env or {})},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            check=True,
+        )
+        seconds, peak_kib, ending = map(float, done.stderr.split())
+        assert ending == status, done.stdout[-3000:]
+        return Cost(seconds, peak_kib / 1024, done.stdout)
 
     def in_turns(self, *contenders, rounds=5):
         """Call each in turn, again and again, and give the least that each returned."""

@@ -56,7 +56,7 @@ def public_api():
     ]
     things = {path: _find(path) for path in [*paths, *PUBLIC_NAMES]}
     # A class stands whole under its longest path, and by name alone under the others.
-    homes = {id(things[path]): path for path in sorted(reversed(things), key=len)}
+    homes = {id(things[path]): path for path in sorted(things, key=len, reverse=True)[::-1]}
     lines = ["# Written by `python -m tests.manual.references`. A released line may only grow."]
     for path, thing in things.items():
         lines += _described(path, thing) if homes[id(thing)] == path else [path]

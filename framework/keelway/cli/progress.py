@@ -30,6 +30,10 @@ class Tally(Observer):
     def run_planned(self, nodes: Sequence[Node]) -> None:
         self._planned = len(nodes)
 
+    def run_skipped(self, names: Sequence[str]) -> None:
+        self._outcomes = dict.fromkeys(names, "up to date")
+        self._planned = len(self._outcomes)
+
     def node_started(self, node: Node) -> None:
         self.has_started = True
 

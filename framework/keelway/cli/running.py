@@ -47,6 +47,7 @@ def carry_out(flags: dict[str, Any]) -> dict[str, Any] | None:
     )
     run_id = None if flags["resume"] == "latest" else flags["resume"]
     with _stopping_on_sigterm(), open_session(**{n: flags[n] for n in _SESSION_FLAGS}) as session:
+        session._is_in_new_process = f"{session._package_name}.pipeline_registry" not in sys.modules
         runner = build_runner(request.runner, request.runner_params)
         if flags["dry_run"]:
             earlier, request = session._take_over(run_id) if flags["resume"] else (None, request)

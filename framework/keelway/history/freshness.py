@@ -26,6 +26,7 @@ class Freshness(Observer):
     ) -> None:
         self._store = store
         self._catalog = catalog
+        self.recipes = recipes
         # Before any node runs, since nodes may fill caches that their own code reaches.
         self._recipes = {node: recipes.of(node) for node in pipeline.nodes}
         self._fingerprints: dict[str, str | None] = {
@@ -45,7 +46,7 @@ class Freshness(Observer):
 
     def reason_to_run(self, node: Node) -> str | None:
         """To be asked once the node's inputs are final."""
-        inputs = {name: self._fingerprint(name) for name in node.inputs}
+        inputs = {name: self.fingerprint(name) for name in node.inputs}
         recipe = self._recipes[node] | {
             f"'{name}'" if is_parameter(name) else f"the input '{name}'": fingerprint or ""
             for name, fingerprint in inputs.items()
@@ -75,7 +76,7 @@ class Freshness(Observer):
                 return f"its output '{name}' is missing"
             elif fingerprint is None:
                 return f"its output '{name}' cannot be judged"
-            elif self._fingerprint(name) != fingerprint:
+            elif self.fingerprint(name) != fingerprint:
                 return f"its output '{name}' changed"
         return None
 
@@ -89,7 +90,7 @@ class Freshness(Observer):
                 by_value = data_digest(dataset._data) if is_here else None  # type: ignore[attr-defined]
                 outputs[name] = by_value or (text_digest(recipe) if recipe else None)
             else:
-                outputs[name] = self._stored_fingerprint(name)
+                outputs[name] = stored_fingerprint(self._catalog, name)
         self._fingerprints |= outputs
         if recipe is None:
             self._store.execute("DELETE FROM results WHERE node = ?", node.name)
@@ -97,20 +98,21 @@ class Freshness(Observer):
             record = node.name, json.dumps(recipe), json.dumps(outputs)
             self._store.execute("INSERT OR REPLACE INTO results VALUES (?, ?, ?)", *record)
 
-    def _fingerprint(self, name: str) -> str | None:
+    def fingerprint(self, name: str) -> str | None:
         if name not in self._fingerprints:
-            self._fingerprints[name] = self._stored_fingerprint(name)
+            self._fingerprints[name] = stored_fingerprint(self._catalog, name)
         return self._fingerprints[name]
 
-    def _stored_fingerprint(self, name: str) -> str | None:
-        dataset = underlying(self._catalog[name])
-        try:
-            if fingerprint := dataset._fingerprint():
-                return fingerprint
-            if isinstance(dataset, AbstractVersionedDataset):
-                is_local = dataset._locations() == [str(dataset._filepath)]
-                path = Path(dataset._get_load_path())
-                return files_digest(path) if is_local and path.exists() else None
-        except (OSError, VersionNotFoundError):
-            return None
+
+def stored_fingerprint(catalog: DataCatalog, name: str) -> str | None:
+    dataset = underlying(catalog[name])
+    try:
+        if fingerprint := dataset._fingerprint():
+            return fingerprint
+        if isinstance(dataset, AbstractVersionedDataset):
+            is_local = dataset._locations() == [str(dataset._filepath)]
+            path = Path(dataset._get_load_path())
+            return files_digest(path) if is_local and path.exists() else None
+    except (OSError, VersionNotFoundError):
         return None
+    return None

@@ -1,6 +1,8 @@
 """The installed versions of the libraries that some modules come from, and of what those need."""
 
 import re
+import sys
+import sysconfig
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -8,6 +10,14 @@ from pathlib import Path
 from keelway.plugins.entry_points import distributions
 
 _REQUIREMENT = re.compile(r"^Requires-Dist: *([\w.-]+)(.*)$", re.MULTILINE)
+_INSTALLED = tuple({sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")})
+
+
+def is_released(module: str) -> bool:
+    """Whether an imported module's code changes only with a version."""
+    file = getattr(sys.modules.get(module), "__file__", None)
+    is_installed = file is None or file.startswith(_INSTALLED) or "-packages" in file
+    return is_installed or module.startswith("keelway")
 
 
 def versions_behind(modules: Iterable[str]) -> dict[str, str]:

@@ -9,7 +9,6 @@ import dis
 import linecache
 import os
 import sys
-import sysconfig
 from collections.abc import Iterator
 from functools import cache, cached_property
 from hashlib import sha256
@@ -23,10 +22,11 @@ from types import (
 )
 from typing import Any
 
+from keelway.history.libraries import is_released
+
 _SCALARS = (type(None), bool, int, float, complex, str, bytes, type(...))
 _LOOKS_UP_BY_NAME = frozenset({"eval", "exec", "globals", "__import__", "import_module", "modules"})
 _READS_ENVIRONMENT = frozenset({"environ", "getenv"})
-_INSTALLED = tuple({sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")})
 
 
 class Reach:
@@ -34,7 +34,9 @@ class Reach:
 
     def __init__(self, package: str, *roots: Any) -> None:
         self.libraries: set[str] = set()
+        self.variables: set[str] = set()
         self.is_complete = True
+        self.stays_in_package = True
         self._package = package
         self._hash = sha256()
         # The objects stay referenced, so that no id is used twice.
@@ -116,7 +118,9 @@ class Reach:
             self.is_complete = False
         if not _READS_ENVIRONMENT.isdisjoint(code.co_names):
             names = (*code.co_consts, *map(namespace.get, code.co_names))
-            yield [os.environ.get(str(name)) for name in names if _is_variable_name(name)]
+            variables = [str(name) for name in names if _is_variable_name(name)]
+            self.variables.update(variables)
+            yield list(map(os.environ.get, variables))
         steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
         for index, step in enumerate(steps):
             if step.opname == "IMPORT_NAME":
@@ -163,11 +167,10 @@ class Reach:
             return True
         if top in sys.stdlib_module_names:
             return False
-        file = getattr(sys.modules.get(module_name), "__file__", None)
-        is_installed = file is None or file.startswith(_INSTALLED) or "-packages" in file
-        if is_installed or top.startswith("keelway"):
+        if is_released(module_name):
             self.libraries.add(top)
             return False
+        self.stays_in_package = False
         return True
 
 

@@ -51,6 +51,16 @@ class Recipes:
         reach = Reach(self._package, data)
         return reach.digest if reach.is_complete else ""
 
+    @property
+    def variables(self) -> list[str]:
+        """The environment variables that the recipes so far depend on."""
+        return sorted({name for _, reach in self._reached.values() for name in reach.variables})
+
+    @property
+    def stays_in_package(self) -> bool:
+        """Whether all other code that they reach has a version."""
+        return all(reach.stays_in_package for _, reach in self._reached.values())
+
     def _code(self, root: Any, libraries: set[str]) -> str:
         if id(root) not in self._reached:
             self._reached[id(root)] = root, Reach(self._package, root)

@@ -4,6 +4,7 @@ import json
 import os
 import socket
 import time
+from collections.abc import Sequence
 from typing import Any
 
 from keelway.history.saves import location_of
@@ -88,7 +89,10 @@ class Recorder(Observer):
                 self._flush()
 
     def node_skipped(self, node: Node) -> None:
-        self._unwritten.append((self._attempt, node.name, "skipped", None, None, None, None))
+        self.run_skipped([node.name])
+
+    def run_skipped(self, names: Sequence[str]) -> None:
+        self._unwritten += [(self._attempt, name, "skipped", *[None] * 4) for name in names]
 
     def node_failed(self, node: Node, error: BaseException) -> None:
         outputs = self._note(node, "failed", _describe(error))

@@ -29,6 +29,7 @@ _SCHEMA = (
         PRIMARY KEY (location, attempt)
     )""",
     "CREATE TABLE results (node TEXT PRIMARY KEY, recipe TEXT NOT NULL, outputs TEXT NOT NULL)",
+    "CREATE TABLE seals (selection TEXT PRIMARY KEY, seal TEXT NOT NULL)",
     f"PRAGMA user_version = {FORMAT_VERSION}",
 )
 

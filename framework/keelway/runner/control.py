@@ -21,6 +21,9 @@ class Observer:
 
     def run_planned(self, nodes: Sequence[Node]) -> None: ...
 
+    def run_skipped(self, names: Sequence[str]) -> None:
+        """In place of all other calls, where every node is up to date and none was imported."""
+
     def node_started(self, node: Node) -> None: ...
 
     def node_finished(self, node: Node) -> None: ...

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from keelway.history.freshness import Freshness
     from keelway.history.runs import Run as EarlierRun
     from keelway.session.dry_run import Plan
+    from keelway.session.seal import Seal
 
 logger = logging.getLogger(__name__)
 
@@ -75,6 +76,7 @@ class Run:
         worker_initializer: WorkerInitializer,
         *,
         replaces_versions: bool,
+        seal: "Seal | None",
     ) -> dict[str, Any]:
         manager, started = self._context._hook_manager, time.perf_counter()
         about = {"run_params": run_params, "pipeline": self._pipeline, "catalog": self._catalog}
@@ -96,6 +98,8 @@ class Run:
             raise
         finally:
             vars(runner).pop("_control", None)
+        if seal and freshness:
+            seal.renew(self._pipeline, self._catalog, freshness)
         # Tests that come with Kedro's starters look for these words.
         seconds = time.perf_counter() - started
         logger.info("Pipeline execution completed successfully in %.1f s", seconds)

@@ -31,6 +31,7 @@ from keelway.session.workers import WorkerSetup
 if TYPE_CHECKING:
     from keelway.history.runs import Run as EarlierRun
     from keelway.session.dry_run import Plan
+    from keelway.session.seal import Seal
 
 FilePath = str | os.PathLike[str]
 Names = Iterable[str] | None
@@ -64,6 +65,7 @@ class Session:
         self._untrusted_params = untrusted_params
         self._given_run_id, self._given_version = run_id, save_version
         self._has_run = False
+        self._is_in_new_process = False
         self._observers: list[Observer] = []
         self._approved_hooks: list[ApprovedHook] = []
         if save_version:
@@ -238,21 +240,35 @@ class Session:
             logs.label_logs(self.session_id, self._tenant.name if self._tenant else None)
             try:
                 context = self._context_for(request.selection)
-                result = Run(self._project, context, request, store, version, earlier).execute(
-                    runner,
-                    self._run_params(request, runner),
-                    recorder,
-                    self._observers,
-                    self._worker_setup().enter,
-                    # A task that is tried again may find its own earlier save.
-                    replaces_versions=bool(self._given_run_id and self._given_version),
-                )
+                seal = None if earlier else self._seal(context, request, store)
+                result = seal.end_run([recorder, *self._observers]) if seal else None
+                if result is None:
+                    result = Run(self._project, context, request, store, version, earlier).execute(
+                        runner,
+                        self._run_params(request, runner),
+                        recorder,
+                        self._observers,
+                        self._worker_setup().enter,
+                        # A task that is tried again may find its own earlier save.
+                        replaces_versions=bool(self._given_run_id and self._given_version),
+                        seal=seal,
+                    )
             except BaseException as error:
                 recorder.end(error)
                 raise
             recorder.end(None)
         self._has_run = True
         return result
+
+    def _seal(self, context: Context, request: Request, store: Store) -> "Seal | None":
+        # Hooks are handed the pipeline. And code that a notebook imported may not be its source.
+        if not (request.stale_only and self._is_in_new_process) or request.only_missing_outputs:
+            return None
+        if self._hook_manager.get_plugins():
+            return None
+        from keelway.session.seal import Seal
+
+        return Seal(self._package_name, context, request, store)
 
     def _context_for(self, selection: Selection) -> Context:
         is_replaced = type(self).load_context is not Session.load_context

@@ -1,0 +1,125 @@
+"""`--stale-only` ends before importing the pipelines, but only where that cannot matter."""
+
+import json
+import sys
+
+import pytest
+
+from keelway.history.import_effects import follows_from_source
+from tests.framework.running.projects import RECORDING_HOOKS
+
+NODES, CATALOG = "src/demo/nodes.py", "conf/base/catalog.yml"
+
+
+def imports_the_nodes(demo, *flags, **options):
+    env = {"PYTHONVERBOSE": "1"} | options.pop("env", {})
+    return "import 'demo.nodes'" in demo("run", "--stale-only", *flags, env=env, **options).stderr
+
+
+def test_it_imports_no_node_and_history_has_them_all_as_skipped(demo):
+    assert imports_the_nodes(demo)
+    assert not imports_the_nodes(demo)
+
+    run = json.loads(demo("runs", "show", "--json").stdout)
+    assert [node["status"] for node in run["nodes"]] == ["skipped"] * 4
+
+
+@pytest.mark.parametrize(
+    ("change", "flags", "expected"),
+    [
+        (lambda demo: (demo.root / "data/report.json").unlink(), [], ["report", "total"]),
+        (lambda demo: demo.edit(NODES, "len(raw)", "len(raw) + 1"), [], ["count"]),
+        (lambda demo: None, ["--params", "model.scale=5"], ["report", "total"]),
+        (
+            lambda demo: demo.append(CATALOG, "amount: {type: json.JSONDataset, filepath: a}"),
+            [],
+            ["report", "total"],
+        ),
+    ],
+    ids=["output", "code", "parameter", "new entry"],
+)
+def test_any_change_is_still_seen(demo, change, flags, expected):
+    demo("run", "--stale-only")
+    change(demo)
+    assert demo.ran("--stale-only", *flags) == expected
+
+
+def test_a_run_of_some_nodes_says_nothing_of_the_others(demo):
+    demo("run", "--stale-only", "--pipelines", "side")
+    assert demo.ran("--stale-only") == ["clean", "report", "total"]
+
+
+def test_a_constant_that_is_read_at_import_counts_by_its_value(demo):
+    demo.edit(NODES, "return len(raw)", "return len(raw) + EXTRA")
+    demo.append(NODES, 'EXTRA = int(Path("extra").read_text())\n')
+    for extra in "12":
+        demo.write({"extra": extra})
+        assert "count" in demo.ran("--stale-only")
+
+
+def test_code_outside_the_package_is_followed(demo):
+    demo.edit(CATALOG, "counted: {type: json.JSONDataset", "counted: {type: shared.Json")
+    for indent in "12":
+        code = f"""
+            from keelway_plugins.datasets.json import JSONDataset
+
+            class Json(JSONDataset):
+                DEFAULT_SAVE_ARGS = {{"indent": {indent * int(indent)}}}
+            """
+        demo.write({"src/shared.py": code})
+        assert "count" in demo.ran("--stale-only")
+
+
+def test_hooks_still_hear_of_the_run(demo):
+    demo.write({"src/demo/settings.py": RECORDING_HOOKS})
+    for _ in range(2):
+        demo("run", "--stale-only")
+        assert "before_pipeline" in demo.calls()
+
+
+HEAD = """
+import os
+import random
+from dataclasses import dataclass
+from datetime import date
+from functools import cache, partial
+
+from keelway import Node, Pipeline
+
+def draw(_=None):
+    return random.random()
+"""
+PURE = [
+    "LIMITS = {'a': [1, 2]}\nNAMES = sorted(f'{key}_x' for key in LIMITS)",
+    "def create_pipeline():\n    return Pipeline([Node(draw, 'a', f'b{n}') for n in range(2)])",
+    "@cache\ndef today() -> date:\n    return date.today()",
+    "@dataclass\nclass Rule:\n    day: date\n    def age(self):\n        return date.today()",
+]
+IMPURE = [
+    "DAY = date.today()",
+    "HOME = os.environ['PATH']",
+    "TEXT = open(__file__).read()",
+    "SEED = draw()",
+    "again = draw\nSEED = again()",
+    "SEEDS = sorted([1], key=draw)",
+    "def step(day=date.today()): ...",
+    "def now(f):\n    return f()\n@now\ndef SEED():\n    return draw()",
+    "def create_pipeline():\n    return Node(partial(max, draw()), 'a', 'b')",
+    "def create_pipeline():\n    from time import time as t\n    return t()",
+    "class Rule:\n    def __post_init__(self):\n        self.day = date.today()",
+    "class Rule:\n    def check(self):\n        draw()\ndef step(rule: 'Rule | None'): ...",
+    "SEED = Node(draw, None, 'a').run()",
+    "from sys import argv",
+    "from time import *",
+]
+
+
+@pytest.mark.parametrize("code", [*PURE, *IMPURE])
+def test_what_counts_as_following_from_the_source(code, tmp_path, monkeypatch):
+    (tmp_path / "specimen.py").write_text(f"{HEAD}\n{code}\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    __import__("specimen")
+    try:
+        assert follows_from_source("specimen") == (code in PURE)
+    finally:
+        del sys.modules["specimen"]
