@@ -2,7 +2,7 @@
 
 Both get one template, made from the default starter, and the same change to it. Each ends with
 the result committed on a branch. Keelway also clones, applies pins and codemods, and runs the
-gate twice. Both work on one repository at a time.
+gate twice. cruft takes one repository at a time, and Keelway by default one for each core.
 """
 
 import json
@@ -33,17 +33,19 @@ def measure(bench):
         readme = (folder / "flights/README.md").read_text(encoding="utf-8")
         commit(folder / "flights", {"README.md": f"The team's own line.\n\n{readme}"})
 
-    def upgrade(count):
+    def upgrade(count, *options):
         folder = _copies(ours, count)
         FleetCommand(folder, [f"r{number}" for number in range(count)])
-        return bench.run(bench.keelway, "fleet", "upgrade", "--to", "v2", "-j", 1, cwd=folder)
+        return bench.run(bench.keelway, "fleet", "upgrade", "--to", "v2", *options, cwd=folder)
 
+    alone = upgrade(few, "--jobs=1")
     small = upgrade(few)
     peer = bench.run("sh", "-c", CRUFT, cruft, BRANCH, cwd=_copies(theirs, few))
     for number in range(few):
         results = [_files(folder / f"{few}/r{number}") for folder in (ours, theirs)]
         assert results[0] == results[1] != _files(ours / "flights", "main")
     yield Row(f"Upgrade {few} repositories", small.seconds, "cruft", peer.seconds, at_least=5)
+    yield Row("The same with `--jobs 1`", alone.seconds, "cruft", peer.seconds)
 
     large, base, limit = upgrade(many), f"{few} of them", 1.2 * many / few
     work = f"Upgrade {many:,} repositories"
@@ -71,6 +73,7 @@ def _starter(bench):
 
 
 def _copies(folder, count):
+    shutil.rmtree(folder / str(count), ignore_errors=True)
     for number in range(count):
         shutil.copytree(folder / "flights", folder / f"{count}/r{number}")
     return folder / str(count)

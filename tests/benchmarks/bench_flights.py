@@ -22,6 +22,9 @@ delays = name_carriers(totals, airlines)
 delays.to_csv("data/08_reporting/carrier_delays.csv", index=False)
 plot_delays(delays).savefig("data/08_reporting/carrier_delays.png")
 """
+START_UP = """
+import keelway.__main__, keelway.cli.running, keelway.compat.sessions, keelway.session.seal
+"""
 KEDRO_TABLE = """
 [tool.kedro]
 package_name = "flight_ops"
@@ -56,7 +59,7 @@ def measure(bench):
         lambda: timed(for_kedro, bench.kedro / "kedro", "run"),
         lambda: timed(for_script, bench.python, "src/script.py"),
         lambda: timed(for_stale, bench.keelway, "run", "--stale-only"),
-        lambda: timed(for_stale, bench.keelway, "registry", "list"),
+        lambda: bench.run(bench.python, "-c", START_UP).seconds,
     )
     assert len(reports) == 1
     yield Row("The full year of flights", ours, "Kedro", kedro, at_least=1)
@@ -68,7 +71,7 @@ def measure(bench):
         kedro,
         at_least=5,
     )
-    yield Row("Start-up and importing the pipelines", start_up, "that `--stale-only` run", stale)
+    yield Row("Starting Python and importing Keelway", start_up, "that `--stale-only` run", stale)
 
 
 def _as_kedro_project(project):

@@ -16,8 +16,11 @@ from tests.services.programs import free_port, server
 REGISTRY = """
 from kedro.pipeline import Pipeline, node
 
+def echo(name):
+    return name
+
 def register_pipelines():
-    return {"__default__": Pipeline([node(str, "params:name", "result", name="write")])}
+    return {"__default__": Pipeline([node(echo, "params:name", "result", name="write")])}
 """
 CATALOG = "result:\n  type: text.TextDataset\n  filepath: out/${runtime_params:name,none}.txt\n"
 
@@ -48,7 +51,7 @@ def _serve(program, project, prefix, count):
 
     def ask(name):
         started = time.perf_counter()
-        client.post("/run", json={"params": {"name": name}})
+        client.post("/run", json={"params": {"name": name}}).raise_for_status()
         return time.perf_counter() - started
 
     names = [f"{prefix}-{number}" for number in range(count)]

@@ -252,7 +252,7 @@ def test_the_token_is_in_no_url_argument_config_or_output(host, relay, starter, 
 
     result = fleet("upgrade", "--verify", f"env >> {log}")
     seen = "\n".join([log.read_text(), result.output, *relay.calls])
-    signs = " push ", '[remote "origin"]', "PATH=", "opened", private
+    signs = "push --quiet", '[remote "origin"]', "PATH=", "opened", private
     assert [sign for sign in signs if sign not in seen] == []
     assert host.token not in seen
     assert not (tmp_path / "home/.git-credentials").exists()
