@@ -72,6 +72,8 @@ class OmegaConfigLoader(AbstractConfigLoader):
         self.runtime_params_read: set[str] = set()
         self._custom_resolvers = dict(custom_resolvers or {})
         self._documents: dict[str, list[Document]] = {}
+        # For each kind that was asked about: the files that set each top-level key.
+        self._setters: dict[str, dict[Any, list[Document]]] = {}
 
     def __getitem__(self, key: str) -> Any:
         if key in self.data:
@@ -98,6 +100,7 @@ class OmegaConfigLoader(AbstractConfigLoader):
         owners: dict[Any, list[Interpolation]] = {}
         read: list[Document] = []
         self._documents[kind] = read
+        self._setters.pop(kind, None)
         for env in self._envs():
             found = self.files.documents(env, patterns or self.config_patterns[kind])
             documents = [item for item in found if not any(item is other for other in read)]
@@ -129,8 +132,11 @@ class OmegaConfigLoader(AbstractConfigLoader):
 
     def locate(self, kind: str, *keys: Any) -> Position | None:
         """Where a key of a kind that was loaded stands, in the environment that wins."""
-        documents = reversed(self._documents.get(kind, ()))
-        return next(filter(None, (document.locate(*keys) for document in documents)), None)
+        documents = self._documents.get(kind, [])
+        if keys and kind not in self._setters:
+            self._setters[kind] = _by_top_level_key(documents)
+        candidates = reversed(self._setters[kind].get(keys[0], []) if keys else documents)
+        return next(filter(None, (document.locate(*keys) for document in candidates)), None)
 
     def digest(self) -> str:
         """Changes when a file of these environments does. Credentials are left out."""
@@ -197,6 +203,14 @@ class _Resolving(Mapping[Any, Any]):
 
     def __len__(self) -> int:
         return len(self._owners)
+
+
+def _by_top_level_key(documents: list[Document]) -> dict[Any, list[Document]]:
+    setters: dict[Any, list[Document]] = {}
+    for document in documents:
+        for key in document.data or ():
+            setters.setdefault(key, []).append(document)
+    return setters
 
 
 def _locate(documents: list[Document], *keys: Any) -> Position | None:

@@ -84,13 +84,13 @@ class Pipeline:
     def inputs(self) -> set[str]:
         """What the pipeline reads and does not produce."""
         if not self._wiring.transcoded:
-            return self._wiring.read - self._wiring.producers.keys()
+            return set(self._wiring.unproduced)
         return {n for n in self.all_inputs() if without_format(n) not in self._wiring.producers}
 
     def outputs(self) -> set[str]:
         """What the pipeline produces and does not read."""
         if not self._wiring.transcoded:
-            return self._wiring.producers.keys() - self._wiring.read
+            return {name for name in self._wiring.producers if name not in self._wiring.read}
         return {n for n in self.all_outputs() if without_format(n) not in self._wiring.read}
 
     def datasets(self) -> set[str]:

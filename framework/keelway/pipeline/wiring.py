@@ -12,6 +12,7 @@ from keelway.errors import (
     OutputNotUniqueError,
     listed,
 )
+from keelway.pipeline.bulk import building_in_bulk
 from keelway.pipeline.node import Node
 
 
@@ -97,6 +98,11 @@ class Wiring:
         return [reader for dataset in node._writes for reader in self.readers.get(dataset, ())]
 
     @cached_property
+    def unproduced(self) -> set[str]:
+        return self.read.difference(self.producers)
+
+    @cached_property
+    @building_in_bulk()
     def order(self) -> Order:
         """Layer by layer, and by name within a layer, whatever order the nodes were listed in."""
         nodes = list(self.nodes.values())

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from keelway.errors import InvalidValueError, did_you_mean, listed
 from keelway.io import DataCatalog
 from keelway.pipeline import Node, Pipeline
+from keelway.pipeline.bulk import building_in_bulk
 from keelway.pipeline.names import is_parameter
 
 NEEDED_IN_MEMORY = "a later node needs its output in memory"
@@ -13,14 +14,15 @@ NEEDED_IN_MEMORY = "a later node needs its output in memory"
 def prepare_datasets(pipeline: Pipeline, catalog: DataCatalog) -> None:
     """Build every dataset and validator that the run uses, and have its location approved."""
     require_inputs(pipeline, catalog)
-    for node in pipeline._wiring.order.nodes:
-        for name in node._input_names + node._output_names:
-            catalog.get(name, fallback_to_runtime_pattern=True)
+    with building_in_bulk():
+        for node in pipeline._wiring.order.nodes:
+            for name in node._input_names + node._output_names:
+                catalog.get(name, fallback_to_runtime_pattern=True)
     if catalog._guard is not None:
         outputs = pipeline.all_outputs()
         for name in sorted(pipeline.datasets()):
             catalog._check_locations(name, catalog[name], write=name in outputs)
-    catalog._validators.preflight(pipeline.datasets())
+    catalog._validators.preflight(pipeline._wiring.names)
 
 
 def require_inputs(pipeline: Pipeline, catalog: DataCatalog) -> None:

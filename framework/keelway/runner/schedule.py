@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from collections.abc import Sequence
 from heapq import heappop, heappush
 
 from keelway.io import DataCatalog
@@ -21,7 +22,9 @@ class Schedule:
         self._producers = pipeline._wiring.producers
         self._nodes, children, _ = pipeline._wiring.order
         self._place = {id(node): place for place, node in enumerate(self._nodes)}
-        self._children = list(children)
+        self._children: list[Sequence[int]] = list(children)
+        # Readers that wait a second time, for a producer that had been skipped.
+        self._late_readers: dict[int, list[int]] = {}
         self._waiting = [0] * len(self._nodes)
         for row in children:
             for child in row:
@@ -81,11 +84,11 @@ class Schedule:
             raise self._errors[0]
 
     def _unblock_children(self, place: int) -> None:
-        for child in self._children[place]:
+        for child in self._children[place] or self._late_readers.pop(place, ()):
             self._waiting[child] -= 1
             if not self._waiting[child]:
                 heappush(self._ready, child)
-        self._children[place] = []
+        self._children[place] = ()
 
     def _runs_now(self, place: int) -> bool:
         node = self._nodes[place]
@@ -108,5 +111,5 @@ class Schedule:
             self._must_run.add(producer)
             heappush(self._ready, producer)
         if producer not in self._finished:
-            self._children[producer].append(reader)
+            self._late_readers.setdefault(producer, []).append(reader)
             self._waiting[reader] += 1
