@@ -60,6 +60,7 @@ def measure(bench):
         lambda: timed(for_script, bench.python, "src/script.py"),
         lambda: timed(for_stale, bench.keelway, "run", "--stale-only"),
         lambda: bench.run(bench.python, "-c", START_UP).seconds,
+        rounds=10,
     )
     assert len(reports) == 1
     yield Row("The full year of flights", ours, "Kedro", kedro, at_least=1)

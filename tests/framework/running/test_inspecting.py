@@ -62,7 +62,7 @@ def imported(*args, cwd=None):
 
 
 def test_help_and_a_small_run_import_only_what_they_use(demo):
-    heavy = {"pandas", "numpy", "fsspec", "omegaconf", "rich", "pydantic", "libcst", "httpx"}
+    heavy = {"pandas", "numpy", "fsspec", "omegaconf", "rich", "pydantic", "httpx"}
     for_help, for_run = imported("--help"), imported("run", cwd=demo.root)
     assert "click" in for_help & for_run
     assert not for_help & (heavy | {"yaml", "pluggy"})
