@@ -48,7 +48,9 @@ class Store:
         if not self.path.parent.is_dir():
             self.path.parent.mkdir(parents=True, exist_ok=True)
             (self.path.parent / ".gitignore").write_text("*\n")
-        connection = sqlite3.connect(self.path, 30, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(
+            self.path, timeout=30, isolation_level=None, check_same_thread=False
+        )
         self._connection = connection
         connection.row_factory = sqlite3.Row
         # This guards against a killed process, as the datasets' saves do; it waits for no disk.

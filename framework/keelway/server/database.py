@@ -41,7 +41,7 @@ class Database:
             if not (state_dir / ".gitignore").exists():
                 (state_dir / ".gitignore").write_text("*\n")
             self._connection = sqlite3.connect(
-                path, 30, isolation_level=None, check_same_thread=False
+                path, timeout=30, isolation_level=None, check_same_thread=False
             )
             self._connection.row_factory = sqlite3.Row
             if self.execute("PRAGMA user_version")[0][0] > FORMAT_VERSION:

@@ -1,6 +1,7 @@
 """Reads a project's files once each, within limits, and remembers what it could not read."""
 
 import os
+import re
 import stat
 import sys
 from collections.abc import Callable
@@ -148,7 +149,9 @@ def _explain(error: Exception, kind: str, path: str) -> tuple[Position, str]:
     position = getattr(error, "position", None)
     if isinstance(position, Position):
         return position, cause_of(error)
-    position = Position(path, getattr(error, "lineno", None) or 1)
+    # Before Python 3.14, a TOML error has its line only in its text.
+    in_text = re.search(r"\(at line (\d+)", str(error))
+    position = Position(path, int(in_text[1]) if in_text else getattr(error, "lineno", None) or 1)
     if isinstance(error, OSError):
         return position, error.strerror or str(error)
     if isinstance(error, RecursionError | MemoryError):

@@ -88,6 +88,27 @@ def test_a_dataset_that_a_hook_adds_is_checked_at_its_save(
         run_here(project, runner=runner())
 
 
+def test_a_hook_that_saves_through_the_dataset_itself_is_checked(project, write_files):
+    hook = """
+        from keelway import hook_impl
+
+        class Direct:
+            @hook_impl
+            def before_pipeline_run(self, catalog):
+                catalog["theirs"].save([9])
+
+        HOOKS = (Direct(),)
+        """
+    entry = "theirs: {type: json.JSONDataset, filepath: store/globex/orders.json}"
+    write_files(project, {"src/billing/settings.py": hook, "conf/base/catalog_more.yml": entry})
+    with pytest.raises(TenantError, match="may not write dataset 'theirs'"):
+        run_here(project)
+
+
+def test_an_environment_cannot_lead_to_another_tenants_config(run):
+    assert "leads out of its config source" in run("run", "--env", "../own/base")
+
+
 def test_a_dataset_with_no_location_needs_the_platforms_leave(project, write_files):
     dataset = """
         from keelway.io import AbstractDataset

@@ -40,7 +40,7 @@ BROKEN = {
     "a missing global": {MORE_CATALOG: "a:\n  type: x\n  filepath: ${globals:nowhere} <<<"},
     "a reference to itself": {"conf/base/parameters.yml": "rate: ${rate} <<<"},
     "an unknown encoding": {NODES: "# coding: no-such <<<"},
-    "pyproject.toml": {"pyproject.toml": "[tool.keelway] <<<\npackage_name = shop"},
+    "pyproject.toml": {"pyproject.toml": "[tool.keelway]\npackage_name = shop <<<"},
     "no package name": {"pyproject.toml": "[tool.keelway]\npackage_name = '../x' <<<"},
     "a missing include": {"requirements.txt": "pandas\n-r absent.txt <<<"},
     "a lock file": {"uv.lock": "[[package <<<"},

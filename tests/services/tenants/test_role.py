@@ -41,21 +41,24 @@ def test_the_server_allows_the_tenants_prefixes_and_nothing_else(acme):
 
 
 def test_cached_clients_lose_the_wider_credentials_and_get_them_back(acme):
+    made_at_import = boto3.client("s3")
+
     def readers():
         other = {"Bucket": "pooled", "Key": "globex/own.txt"}
+        yield lambda: made_at_import.get_object(**other)["Body"].read()
         yield lambda: boto3.client("s3").get_object(**other)["Body"].read()
         yield lambda: s3fs.S3FileSystem().cat_file("pooled/globex/own.txt")
 
     s3fs.S3FileSystem.clear_instance_cache()
     before = dict(os.environ)
-    assert [read() for read in readers()] == [b"globex"] * 2
+    assert [read() for read in readers()] == [b"globex"] * 3
     with acme.credentials():
         profile = Path(os.environ["AWS_CONFIG_FILE"])
         assert MACHINE[1] not in os.environ.values()
         for read in readers():
             with pytest.raises((ClientError, PermissionError)):
                 read()
-    assert [read() for read in readers()] == [b"globex"] * 2
+    assert [read() for read in readers()] == [b"globex"] * 3
     assert dict(os.environ) == before
     assert not profile.parent.exists()
 
