@@ -49,6 +49,8 @@ def _explain(error: BaseException) -> str:
     failure = failure_of(error)
     if type(error).__name__ in _STOPPED:
         return f"Stopped in node {failure.node}." if failure else "Stopped."
+    if isinstance(error, UnicodeEncodeError) and sys.getfilesystemencoding() == "ascii":
+        return mask(f"Error: {error.object!a} needs a UTF-8 locale. Set LC_ALL=C.UTF-8.")
     if not isinstance(error, KeelwayError):
         cause = f"\nError: Node {failure.node} failed." if failure else ""
         return user_traceback(error) + cause

@@ -12,7 +12,7 @@ from yaml import AliasEvent, MappingStartEvent, ScalarEvent, SequenceStartEvent
 
 from keelway.config import scalars
 from keelway.config.errors import YamlError
-from keelway.config.syntax import DEEPEST_NESTING, syntax_error
+from keelway.config.syntax import DEEPEST_NESTING, no_break_space, syntax_error
 from keelway.errors import Position
 from keelway.masking import is_secret_key
 
@@ -47,11 +47,14 @@ def read_yaml(content: bytes, path: str) -> Document:
     """`path` is only for messages. A file with nothing in it has the data None."""
     check_size(len(content), path)
     try:
-        return _Builder(path).build(yaml.CSafeLoader(content))
+        document = _Builder(path).build(yaml.CSafeLoader(content))
     except YamlError:
         raise
     except yaml.YAMLError as error:
         raise syntax_error(error, content, path) from None
+    if doubt := no_break_space(content, path):
+        document.warnings.append(str(doubt))
+    return document
 
 
 def check_size(size: int, path: str) -> None:

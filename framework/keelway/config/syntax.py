@@ -1,5 +1,7 @@
 """Turns libyaml's complaints into a cause and a fix. They quote nothing, as it may be a secret."""
 
+import re
+
 import yaml
 
 from keelway.config.errors import YamlError
@@ -17,7 +19,17 @@ def syntax_error(error: yaml.YAMLError, content: bytes, path: str) -> YamlError:
     is_unfinished = "end of stream" in problem or "could not find expected" in problem
     line = (error.context_mark if is_unfinished and error.context_mark else mark).line
     text = b"".join(content.splitlines()[line : line + 1]).removeprefix(b"\xef\xbb\xbf")
-    return YamlError(_explain(problem, text), Position(path, line + 1))
+    fault = YamlError(_explain(problem, text), Position(path, line + 1))
+    return no_break_space(content, path) or fault
+
+
+def no_break_space(content: bytes, path: str) -> YamlError | None:
+    """After a key's colon, one makes the line a text. YAML then stumbles later, or not at all."""
+    found = b":\xc2\xa0" in content and re.search(rb"(?m)^ *(- +)*[\w.-]+:\xc2\xa0", content)
+    if not found:
+        return None
+    position = Position(path, content.count(b"\n", 0, found.start()) + 1)
+    return YamlError("This line has a no-break space after its ':'. Retype it.", position)
 
 
 def _explain(problem: str, line: bytes) -> str:
@@ -25,6 +37,8 @@ def _explain(problem: str, line: bytes) -> str:
         return "This line is indented with a tab. YAML takes spaces only."
     if line.startswith(b"\xc2\xa0"):
         return "This line is indented with no-break spaces. Retype them."
+    if line.startswith(b"```"):
+        return "This line is a Markdown fence, copied along with the YAML. Delete it."
     if "nesting depth" in problem:
         return f"This is nested more than {DEEPEST_NESTING} deep."
     if "escape" in problem or "hexdecimal" in problem:

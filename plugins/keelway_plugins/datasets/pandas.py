@@ -81,7 +81,8 @@ class CSVDataset(_FrameFile):
                 frame.index, pd.RangeIndex
             )
             is_suspect = has_spare_cells or table_layout.looks_misread(frame.columns)
-            if is_suspect and (advice := self._advice()):
+            advice = self._advice() if is_suspect else None
+            if advice := advice or table_layout.frame_advice(frame, is_text=True):
                 self._warn(advice)
         return frame
 
@@ -198,11 +199,13 @@ class ExcelDataset(_FrameFile):
 
     def load(self) -> Any:
         loaded = self._read(**self._load_args)
-        if not self._load_args.keys() & {"header", "names", "skiprows"}:
-            only = self._load_args.get("sheet_name", 0)
-            for sheet, frame in (loaded if isinstance(loaded, dict) else {only: loaded}).items():
-                if len(frame) and table_layout.looks_misread(frame.columns):
-                    self._point_out_title(sheet)
+        header_is_set = self._load_args.keys() & {"header", "names", "skiprows"}
+        only = self._load_args.get("sheet_name", 0)
+        for sheet, frame in (loaded if isinstance(loaded, dict) else {only: loaded}).items():
+            is_suspect = len(frame) and table_layout.looks_misread(frame.columns)
+            advice = self._title_advice(sheet) if is_suspect and not header_is_set else None
+            if advice := advice or table_layout.frame_advice(frame, is_text=False):
+                self._warn(advice if sheet == 0 else f"(sheet {sheet!r}) {advice}")
         return loaded
 
     def save(self, data: Any) -> None:
@@ -224,7 +227,7 @@ class ExcelDataset(_FrameFile):
     def _head(self, nrows: int) -> Any:
         return self._read(**self._load_args | {"nrows": nrows})
 
-    def _point_out_title(self, sheet: str | int) -> None:
+    def _title_advice(self, sheet: str | int) -> str | None:
         cells = self._read(
             engine=self._load_args["engine"],
             sheet_name=sheet,
@@ -232,5 +235,4 @@ class ExcelDataset(_FrameFile):
             nrows=table_layout.LINES_EXAMINED,
             na_filter=False,
         )
-        if advice := table_layout.sheet_advice(cells.map(str).to_numpy().tolist()):
-            self._warn(advice if sheet == 0 else f"(sheet {sheet!r}) {advice}")
+        return table_layout.sheet_advice(cells.map(str).to_numpy().tolist())

@@ -1,4 +1,4 @@
-"""Notices a table that was misread for its separator or for a title above its header.
+"""Notices a table that was misread for its separator, a title, stray spaces or empty rows.
 
 Nothing here changes how a file is read. It only names the arguments that would read it right.
 """
@@ -7,7 +7,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 LINES_EXAMINED = 40
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
@@ -59,6 +59,23 @@ def sheet_advice(rows: Sequence[Sequence[str]]) -> str | None:
     above = _rows_above_header(rows) if any(rows) else 0
     causes = [f"has its header in row {above + 1}, under a title"] if above else []
     return _advice(causes, [f"skiprows: {above}"])
+
+
+def frame_advice(frame: Any, *, is_text: bool) -> str | None:
+    """On a pandas frame whose header and columns were found."""
+    names = [name for name in frame.columns if isinstance(name, str)]
+    if is_text and len(names) > 1 and all(name.startswith(" ") for name in names[1:]):
+        return _advice(["has a space after each separator"], ["skipinitialspace: true"])
+    if padded := [name for name in names if name != name.strip()]:
+        return f"has spaces around the column name {padded[0]!r}. Remove them from the file."
+    # The first column alone settles it for most frames.
+    if len(frame.columns) > 1 and (first := frame.iloc[:, 0]).hasnans:
+        count = frame[first.isna().to_numpy()].isna().all(axis=1).sum()
+        if count:
+            return (
+                f"has rows with no value at all ({count}). Delete them, or use dropna(how='all')."
+            )
+    return None
 
 
 def _advice(causes: list[str], fixes: list[str]) -> str | None:

@@ -65,6 +65,8 @@ def test_a_txt_ending_is_pointed_out(loader):
         (b'a: "C:\\data\\x.csv"\n', 1, "backslash"),
         (b'a: 1\nb: "open\nc: 2\n', 2, "never closed"),
         ("a:\n\xa0\xa0b: 1\n".encode(), 2, "no-break"),
+        ("a:\xa01\nb: 2\n".encode(), 1, "no-break space after"),
+        (b"```yaml\na: 1\n```\n", 1, "Markdown fence"),
         (b"a: !!python/object/apply:os.getcwd []\n", 1, "plain data only"),
         (b"a: &a [*a]\n", 1, "names no anchor"),
         (b"a: " + b"[" * 5000, 1, "nested more than 100 deep"),
@@ -145,6 +147,11 @@ plain_data = st.recursive(
     lambda inner: st.lists(inner) | st.dictionaries(st.text("abc") | st.integers(), inner),
     max_leaves=12,
 )
+
+
+def test_a_no_break_space_that_makes_a_key_into_text_gets_a_warning(parameters):
+    with pytest.warns(KeelwayWarning, match=r"parameters.yml:2: .*no-break space"):
+        assert parameters("model:\n  depth:\xa03\n".encode()) == {"model": "depth:\xa03"}
 
 
 @given(plain_data, st.booleans())

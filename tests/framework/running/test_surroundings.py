@@ -22,6 +22,14 @@ def test_odd_paths_with_no_home_no_git_and_a_c_locale(tmp_path, keelway, write_f
     assert demo.data("am") == 6
 
 
+def test_a_locale_that_cannot_spell_a_path_is_named_as_the_cause(demo):
+    demo.write({"tenants.yml": "acme: {storage: données}"})
+    ascii_only = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    output = demo("run", "--tenants=tenants.yml", "--tenant=acme", env=ascii_only, status=1).output
+    assert "Set LC_ALL=C.UTF-8" in output
+    assert "Traceback" not in output
+
+
 ALIASES = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60))
 REFERENCES = "a0: [x]\n" + "".join(f"a{n + 1}: ['${{a{n}}}', '${{a{n}}}']\n" for n in range(60))
 

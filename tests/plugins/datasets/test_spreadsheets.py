@@ -50,6 +50,20 @@ def test_a_misread_csv_is_pointed_out_with_arguments_that_read_it_right(disk, re
     assert {name: list(frame[name]) for name in frame.columns} == EXPECTED
 
 
+@pytest.mark.parametrize(
+    ("content", "advice"),
+    [
+        (CLEAN.replace(",", ", "), "skipinitialspace: true"),
+        (CLEAN.replace("flights", "flights "), "spaces around the column name 'flights '"),
+        (f"{CLEAN},,\n,,\n", r"rows with no value at all \(2\)"),
+    ],
+)
+def test_stray_spaces_and_empty_rows_are_pointed_out(disk, content, advice):
+    disk.write("a.csv", content.encode())
+    with pytest.warns(KeelwayWarning, match=advice):
+        disk.dataset("pandas.CSVDataset", "a.csv").load()
+
+
 def test_a_semicolon_file_still_loads_as_pandas_reads_it(place):
     place.write("a.csv", SEMICOLONS.encode())
     with pytest.warns(KeelwayWarning, match=r"a\.csv' is separated by semicolons"):
