@@ -3,6 +3,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from keelway.cli.printing import echo_table
+
 if TYPE_CHECKING:
     from keelway.server.tokens import Tokens
 
@@ -70,13 +72,12 @@ def list_tokens() -> None:
     """Show each token's id, tenant, day of creation, state and name."""
     import time
 
-    tokens = _tokens().all()
-    width = max((len(item.tenant or "-") for item in tokens), default=0)
-    for item in tokens:
+    rows = []
+    for item in _tokens().all():
         day = time.strftime("%Y-%m-%d", time.gmtime(item.created))
         state = "revoked" if item.revoked else "active"
-        line = f"{item.id}  {item.tenant or '-':{width}}  {day}  {state:7}  {item.name or ''}"
-        click.echo(line.rstrip())
+        rows.append((item.id, item.tenant or "-", day, state, item.name or ""))
+    echo_table(("id", "tenant", "created", "state", "name"), rows)
 
 
 @token.command()

@@ -111,7 +111,7 @@ class _Source:
             yield from self._of_annotation(part.annotation)
             yield from filter(None, [getattr(part, "value", None)])
         elif isinstance(part, ast.Call) and getattr(part.func, "id", None) in _NODE_MAKERS:
-            yield from _of_node(part)
+            yield from _of_node(part, self._impure)
         else:
             yield from ast.iter_child_nodes(part)
 
@@ -134,7 +134,7 @@ def _names(part: ast.AST) -> list[ast.Name]:
     return [it for it in ast.walk(part) if isinstance(it, ast.Name)]
 
 
-def _of_node(call: ast.Call) -> list[ast.AST]:
+def _of_node(call: ast.Call, impure: set[str]) -> list[ast.AST]:
     """A node's function is kept for the run, and not called."""
     function = next((it.value for it in call.keywords if it.arg == "func"), None)
     function = function or next(iter(call.args), None)
@@ -142,5 +142,5 @@ def _of_node(call: ast.Call) -> list[ast.AST]:
     while isinstance(root, ast.Attribute):
         root = root.value
     arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
-    is_named = isinstance(root, ast.Name)
-    return [call.func, *(it for it in arguments if not (is_named and it is function))]
+    is_own = isinstance(root, ast.Name) and root.id not in impure
+    return [call.func, *(it for it in arguments if not (is_own and it is function))]

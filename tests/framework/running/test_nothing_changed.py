@@ -109,6 +109,7 @@ IMPURE = [
     "class Rule:\n    def __post_init__(self):\n        self.day = date.today()",
     "class Rule:\n    def check(self):\n        draw()\ndef step(rule: 'Rule | None'): ...",
     "SEED = Node(draw, None, 'a').run()",
+    "SETTING = Node(os.environ.get, 'a', 'b')",
     "from sys import argv",
     "from time import *",
 ]
