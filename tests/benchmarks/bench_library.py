@@ -1,7 +1,6 @@
 """Pipelines, config and runners as a library. Times leave out the start of Python and imports."""
 
 from pathlib import Path
-from statistics import median
 
 from tests.benchmarks.harness import Row
 
@@ -15,7 +14,7 @@ def measure(bench):
     }
     scale = 10 if bench.quick else 1
 
-    def compare(work, *contenders, memory=False, rounds=3, pick=min):
+    def compare(work, *contenders, memory=False, rounds=3):
         results = {}
 
         def cost(library, size):
@@ -26,7 +25,7 @@ def measure(bench):
             assert results.setdefault(size, result) == result
             return done.peak_mib if memory else float(seconds)
 
-        return bench.in_turns(*(lambda c=c: cost(*c) for c in contenders), rounds=rounds, pick=pick)
+        return bench.in_turns(*(lambda c=c: cost(*c) for c in contenders), rounds=rounds)
 
     ours, theirs = compare("run", ("keelway", 1000), ("kedro", 1000))
     yield Row("Library run of 1,000 nodes", ours, "Kedro", theirs, at_least=100)
@@ -38,10 +37,7 @@ def measure(bench):
     yield Row("Loading 10,000 catalog entries", ours, "libyaml alone", theirs, at_most=1.5)
     for what, unit in (("time", "s"), ("peak memory", "MiB")):
         sizes = ("keelway", 100_000), ("keelway", 10_000)
-        # A short job can fall wholly in a quiet moment and a long one cannot, so not the least.
-        ours, theirs = compare(
-            "build_and_run", *sizes, memory=unit == "MiB", rounds=11, pick=median
-        )
+        ours, theirs = compare("build_and_run", *sizes, memory=unit == "MiB", rounds=10)
         yield Row(f"100,000 nodes, {what}", ours, "10,000 nodes", theirs, unit, at_most=12)
     for work, target in (("frame", 1.2), ("array", 2)):
         ours, theirs = compare(work, ("keelway", 500), ("plain", 500), memory=True)

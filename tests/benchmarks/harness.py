@@ -108,7 +108,7 @@ class Bench:
         assert ending == status, done.stdout[-3000:]
         return Cost(seconds, peak_kib / 1024, done.stdout)
 
-    def in_turns(self, *contenders, rounds=5, pick=min):
-        """Call each in turn, again and again, and pick one of the costs that each returned."""
+    def in_turns(self, *contenders, rounds=5):
+        """Call each in turn, again and again, and keep the least cost that each returned."""
         results = [[each() for each in contenders] for _ in range(1 if self.quick else rounds)]
-        return [pick(column) for column in zip(*results, strict=True)]
+        return [min(column) for column in zip(*results, strict=True)]
