@@ -13,13 +13,15 @@ from keelway.project.metadata import find_root, read_metadata
 
 
 class ProjectMetadata(NamedTuple):
-    config_file: Path
+    """What plugins are told of a project. They may unpack it, so names and order are fixed."""
+
+    config_file: Path  # Its pyproject.toml.
     package_name: str
     project_name: str
     project_path: Path
     source_dir: Path
-    kedro_init_version: str
-    tools: Any
+    kedro_init_version: str  # For a project that Kedro did not make, the version that we stand for.
+    tools: Any  # As pyproject.toml has it, unparsed.
     example_pipeline: str | None
 
 

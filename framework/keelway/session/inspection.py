@@ -46,13 +46,15 @@ class NodeSourceSnapshot:
 
 @dataclass
 class NodeSnapshot:
-    name: str
+    """The fields are the keys of a node in `/snapshot`, which Kedro's clients read."""
+
+    name: str  # With its namespace in front.
     func_name: str = field(kw_only=True)
     namespace: str | None = None
-    tags: list[str] = field(default_factory=list)
+    tags: list[str] = field(default_factory=list)  # Sorted, so that equal projects read alike.
     inputs: list[str] = field(default_factory=list)
     outputs: list[str] = field(default_factory=list)
-    source: NodeSourceSnapshot | None = None
+    source: NodeSourceSnapshot | None = None  # None for a lambda, or code outside the project.
 
 
 @dataclass

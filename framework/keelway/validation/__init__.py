@@ -3,64 +3,53 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from keelway.validation.parameters import (
-    ModelInstantiationError,
-    ParameterValidationError,
-    ParameterValidator,
-    TypeExtractor,
-    instantiate_model,
-    typed_parameters,
-)
-
 if TYPE_CHECKING:
+    from keelway.io.validator_errors import CheckFailure as CheckFailure
+    from keelway.io.validator_errors import DataValidationError as DataValidationError
     from keelway.io.validator_errors import (
-        CheckFailure,
-        DataValidationError,
-        ValidationConfigurationError,
+        ValidationConfigurationError as ValidationConfigurationError,
     )
-    from keelway.io.validator_lookup import CallableValidator, Validator, resolve_validator
-    from keelway.io.validator_spec import ValidatorSpec
-    from keelway.validation.pandera import PanderaValidator
-    from keelway.validation.reporting import (
-        ValidationResult,
-        preflight_check,
-        validate_catalog,
-        validate_dataset,
-    )
-
-__all__ = [
-    "CallableValidator",
-    "CheckFailure",
-    "DataValidationError",
-    "ModelInstantiationError",
-    "PanderaValidator",
-    "ParameterValidationError",
-    "ParameterValidator",
-    "TypeExtractor",
-    "ValidationConfigurationError",
-    "ValidationResult",
-    "Validator",
-    "ValidatorSpec",
-    "instantiate_model",
-    "preflight_check",
-    "resolve_validator",
-    "typed_parameters",
-    "validate_catalog",
-    "validate_dataset",
-]
+    from keelway.io.validator_lookup import CallableValidator as CallableValidator
+    from keelway.io.validator_lookup import Validator as Validator
+    from keelway.io.validator_lookup import resolve_validator as resolve_validator
+    from keelway.io.validator_spec import ValidatorSpec as ValidatorSpec
+    from keelway.validation.pandera import PanderaValidator as PanderaValidator
+    from keelway.validation.parameters import ModelInstantiationError as ModelInstantiationError
+    from keelway.validation.parameters import ParameterValidationError as ParameterValidationError
+    from keelway.validation.parameters import ParameterValidator as ParameterValidator
+    from keelway.validation.parameters import TypeExtractor as TypeExtractor
+    from keelway.validation.parameters import instantiate_model as instantiate_model
+    from keelway.validation.parameters import typed_parameters as typed_parameters
+    from keelway.validation.reporting import ValidationResult as ValidationResult
+    from keelway.validation.reporting import preflight_check as preflight_check
+    from keelway.validation.reporting import validate_catalog as validate_catalog
+    from keelway.validation.reporting import validate_dataset as validate_dataset
 
 # Every run imports this package for its parameters, and most never validate a dataset.
-_LATE_MODULES = (
-    "keelway.io.validator_errors",
-    "keelway.io.validator_spec",
-    "keelway.io.validator_lookup",
-    "keelway.validation.pandera",
-    "keelway.validation.reporting",
-)
+_HOMES = {
+    "CheckFailure": "io.validator_errors",
+    "DataValidationError": "io.validator_errors",
+    "ValidationConfigurationError": "io.validator_errors",
+    "CallableValidator": "io.validator_lookup",
+    "Validator": "io.validator_lookup",
+    "resolve_validator": "io.validator_lookup",
+    "ValidatorSpec": "io.validator_spec",
+    "PanderaValidator": "validation.pandera",
+    "ModelInstantiationError": "validation.parameters",
+    "ParameterValidationError": "validation.parameters",
+    "ParameterValidator": "validation.parameters",
+    "TypeExtractor": "validation.parameters",
+    "instantiate_model": "validation.parameters",
+    "typed_parameters": "validation.parameters",
+    "ValidationResult": "validation.reporting",
+    "preflight_check": "validation.reporting",
+    "validate_catalog": "validation.reporting",
+    "validate_dataset": "validation.reporting",
+}
+__all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    for module in map(import_module, _LATE_MODULES if name in __all__ else ()):
-        if hasattr(module, name):
-            return getattr(module, name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"keelway.{_HOMES[name]}"), name)

@@ -23,17 +23,20 @@ _STORED: Any = object()
 
 @dataclass
 class ValidationResult:
-    """True unless the data failed or could not be checked."""
+    """True unless the data failed or could not be checked.
+
+    Scripts written for Kedro read these fields, so their names and order are fixed.
+    """
 
     dataset_name: str
-    validator: str | None
+    validator: str | None  # As the catalog names it.
     status: ValidationStatus
     failures: list[CheckFailure] = field(default_factory=list)
-    message: str | None = None
-    reason: str | None = None
-    error_type: str | None = None
-    enabled: bool = True
-    data: Any | None = field(default=None, repr=False)
+    message: str | None = None  # Why it failed or errored.
+    reason: str | None = None  # Why it was skipped.
+    error_type: str | None = None  # Whether the dataset or the validator kept it from running.
+    enabled: bool = True  # The catalog's switch, which a check made here does not obey.
+    data: Any | None = field(default=None, repr=False)  # What the validator returned, on a pass.
 
     def __bool__(self) -> bool:
         return self.status in ("passed", "skipped")
