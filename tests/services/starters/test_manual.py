@@ -1,5 +1,6 @@
 """The pages whose commands a reader types, followed as they are written."""
 
+from tests.services.fleet.gitea_server import running_gitea
 from tests.services.starters.shell import Shell
 
 NEWS = "Ask before you add a dependency.\n"
@@ -22,6 +23,25 @@ def test_the_tutorial_from_a_fresh_clone_to_a_merged_upgrade(repository, tmp_pat
     assert NEWS in catalog
     assert "worst_hours:" in catalog
     assert list(tmp_path.glob("keelway-try-*/flight-ops/data/08_reporting/carrier_delays.csv"))
+
+    shell.run(f"git clone -q . {tmp_path}/before && git -C {tmp_path}/before reset -q --hard HEAD~")
+    by_hand = shell.run("git rev-parse HEAD^{tree}")
+    assert shell.run(f"git -C {tmp_path}/before rev-parse HEAD^{{tree}}") != by_hand
+    merged = upgraded_by_pull_request(shell, tmp_path / "before")
+    assert shell.run(f"git -C {merged} rev-parse HEAD^{{tree}}") == by_hand
+
+
+def upgraded_by_pull_request(shell, project):
+    name = "data/flight-ops"
+    with running_gitea() as gitea:
+        gitea.push(project, name)
+        fleet = project.with_name("fleet.yml")
+        fleet.write_text(f"forge: {{kind: gitea, url: '{gitea.url}'}}\nrepos: [{{repo: {name}}}]\n")
+        shell.env |= {"FORGE_TOKEN": gitea.token, "GIT_ALLOW_PROTOCOL": "file:http"}
+        shell.run(f"keelway fleet upgrade --fleet {fleet}")
+        [request] = gitea.requests(name)
+        gitea.merge(name, request["number"])
+        return gitea.clone(name, project.with_name("merged"))
 
 
 def test_a_company_builds_its_platform_without_a_fork(repository, wheel, install, tmp_path):
