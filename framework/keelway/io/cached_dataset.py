@@ -5,6 +5,7 @@ from typing import Any
 from keelway.errors import InvalidValueError
 from keelway.io.dataset import AbstractDataset
 from keelway.io.memory_dataset import MemoryDataset
+from keelway.io.usage import Usage
 from keelway.io.versions import Version
 
 
@@ -31,6 +32,7 @@ class CachedDataset(AbstractDataset[Any, Any]):
         self._EPHEMERAL = dataset._EPHEMERAL
         self._SINGLE_PROCESS = dataset._SINGLE_PROCESS
         self._atomic = dataset._atomic
+        self._appends = dataset._appends
 
     def load(self) -> Any:
         if self._cache.exists():
@@ -51,6 +53,9 @@ class CachedDataset(AbstractDataset[Any, Any]):
     def _release(self) -> None:
         self._cache.release()
         self._dataset.release()
+
+    def _prepare(self, usage: Usage) -> None:
+        self._dataset._prepare(usage)
 
     def _locations(self) -> list[str] | None:
         return self._dataset._locations()

@@ -11,6 +11,7 @@ from typing import Any, Generic, TypeVar
 
 from keelway.errors import DatasetError, KeelwayError, VersionNotFoundError
 from keelway.io.definitions import build_dataset
+from keelway.io.usage import Usage
 from keelway.io.versions import Version
 from keelway.masking import mask, mask_values, remember_secrets_in
 
@@ -30,6 +31,8 @@ class AbstractDataset(ABC, Generic[Saved, Loaded]):
     _SINGLE_PROCESS = False
     # A save that fails or is killed leaves the earlier data whole.
     _atomic = False
+    # A save adds to the earlier data, so saving twice doubles it.
+    _appends = False
     # Set by the catalog in a tenant's run.
     _location_check: Callable[..., None] | None = None
     _init_call: tuple[tuple[Any, ...], dict[str, Any]] = ((), {})
@@ -135,6 +138,10 @@ class AbstractDataset(ABC, Generic[Saved, Loaded]):
 
     def _release(self) -> None:
         return None
+
+    def _prepare(self, usage: Usage) -> None:
+        """Learn how the entry is used, perhaps more than once. A `DatasetError` stops a run."""
+        return
 
     def _locations(self) -> list[str] | None:
         """The paths or URLs that this dataset reads and writes, or None if that cannot be told."""

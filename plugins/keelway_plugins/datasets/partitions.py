@@ -3,7 +3,7 @@
 import operator
 import os
 import posixpath
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pkgutil import resolve_name
 from typing import Any
@@ -193,8 +193,12 @@ class IncrementalDataset(PartitionedDataset):
         # Kept until release, so that every node of a run gets the same partitions.
         self._new: dict[str, str] | None = None
         self._last_loaded: list[str] | None = None
+        self._pinned: list[str] | None = None
 
     def load(self) -> dict[str, Any]:
+        if self._pinned is not None:
+            every = PartitionedDataset._partitions(self)
+            self._new = {name: every[name] for name in self._pinned}
         if self._new is None:
             self._new = self._partitions()
         loaded = {name: self._load_partition(path) for name, path in self._new.items()}
@@ -204,6 +208,14 @@ class IncrementalDataset(PartitionedDataset):
     def save(self, data: Mapping[str, Any]) -> None:
         self._new = self._last_loaded = None
         super().save(data)
+
+    def _loaded_keys(self) -> list[str] | None:
+        """The partitions that `confirm` would cover, or None before any load."""
+        return self._last_loaded
+
+    def _pin_keys(self, keys: Iterable[str]) -> None:
+        """Take over another object's load: `load` and `confirm` now cover exactly these."""
+        self._pinned = self._last_loaded = list(keys)
 
     def confirm(self) -> None:
         """Move the checkpoint past what was loaded, and not past files that came in since."""

@@ -51,6 +51,7 @@ class SparkDataset(AbstractVersionedDataset[Any, Any]):
         self._save_args = {"mode": "overwrite"} | (save_args or {})
         self._credentials = credentials or {}
         self.metadata = metadata
+        self._appends = str(self._save_args["mode"]).lower() == "append"
         self._atomic = (
             self._protocol == "file"
             and self._format in _FILE_FORMATS

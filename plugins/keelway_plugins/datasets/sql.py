@@ -88,6 +88,7 @@ class SQLTableDataset(_DatabaseDataset):
             raise DatasetError("'table_name' is empty. Name a table.")
         self._table_name = table_name
         self._save_args = {"index": False, **(save_args or {})}
+        self._appends = self._save_args.get("if_exists") == "append"
         self._atomic = (
             self._dialect in _ROLL_BACK_TABLE_CHANGES
             and self._connection_args.get("isolation_level") != "AUTOCOMMIT"

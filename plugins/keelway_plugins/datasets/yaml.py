@@ -1,21 +1,48 @@
 """A YAML document."""
 
 import json
-import warnings
+from collections import OrderedDict
+from datetime import datetime
+from enum import Enum
 from typing import Any, ClassVar
 
 import yaml
 
-from keelway.errors import KeelwayWarning
+from keelway.errors import DatasetError
 from keelway_plugins.datasets.file_dataset import Arguments, FileDataset
 from keelway_plugins.datasets.previews import JSONPreview
 
 
 class _Dumper(yaml.Dumper):
-    """Writes a tuple as a list, since loading refuses the tags of Python types."""
+    """Writes only what can be loaded again: plain values, without the tags of Python types."""
+
+    def represent_data(self, data: Any) -> yaml.Node:
+        if type(data).__module__ == "numpy":
+            data = data.tolist()
+        if type(data) not in self.yaml_representers or isinstance(data, tuple):
+            data = _plain(data)
+        node: yaml.Node = super().represent_data(data)
+        if node.tag.startswith("tag:yaml.org,2002:python/"):
+            raise DatasetError(
+                f"A YAML file cannot hold a {type(data).__name__}, so nothing was saved. Convert "
+                "it to a number, text, a list or a dict, or use pickle.PickleDataset."
+            )
+        return node
 
 
-_Dumper.add_representer(tuple, _Dumper.represent_list)
+_Dumper.add_representer(OrderedDict, _Dumper.represent_dict)
+
+
+def _plain(data: Any) -> Any:
+    """The built-in value that an instance of a subclass, such as a `Counter`, stands for."""
+    if isinstance(data, Enum):
+        return data.value
+    if isinstance(data, tuple):
+        return list(data)
+    if isinstance(data, datetime):
+        return datetime.combine(data.date(), data.timetz())
+    kind = next((it for it in (dict, list, set, str, int, float) if isinstance(data, it)), None)
+    return kind(data) if kind else data
 
 
 class YAMLDataset(FileDataset[Any, Any]):
@@ -27,13 +54,6 @@ class YAMLDataset(FileDataset[Any, Any]):
 
     def save(self, data: Any) -> None:
         text = yaml.dump(data, **{"Dumper": _Dumper, **self._save_args, "encoding": None})
-        if "!!python/" in text:
-            warnings.warn(
-                f"{self._label} is given Python objects that it will not be able to load. Convert "
-                "them to plain values first, such as with float() or .tolist().",
-                KeelwayWarning,
-                stacklevel=1,
-            )
         with self._writing(text=True) as file:
             file.write(text)
 

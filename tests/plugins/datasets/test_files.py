@@ -130,12 +130,13 @@ def test_an_append_mode_that_has_no_effect_is_pointed_out(disk):
         disk.dataset("pandas.CSVDataset", "a.csv", save_args={"mode": "a"}).save(FRAME)
 
 
-def test_yaml_that_could_not_be_loaded_again_is_pointed_out(disk):
+def test_yaml_holds_numpy_numbers_and_refuses_what_it_could_not_load(disk):
     dataset = disk.dataset("yaml.YAMLDataset", "a.yml")
-    dataset.save({"size": (1, 2)})
-    assert dataset.load() == {"size": [1, 2]}
-    with pytest.warns(KeelwayWarning, match="plain values"):
-        dataset.save({"mean": FRAME["flights"].mean()})
+    flights = FRAME["flights"]
+    dataset.save({"size": (1, 2), "mean": flights.mean(), flights.max(): flights.to_numpy()})
+    with pytest.raises(DatasetError, match="cannot hold a DataFrame"):
+        dataset.save({"frame": FRAME})
+    assert dataset.load() == {"size": [1, 2], "mean": 3.5, 4: [3, 4]}
 
 
 def test_pickles_take_another_backend(disk):
