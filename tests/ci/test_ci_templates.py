@@ -8,8 +8,8 @@ from click.testing import CliRunner
 from keelway.compat.program import cli
 from keelway.errors import KeelwayError
 from keelway_ci import JOBS, PROVIDERS, ci_files
-from keelway_policies.model.commands import in_script
-from keelway_policies.model.source import SourceFile
+from keelway_policies.editing.source import SourceFile
+from keelway_policies.model.repository.commands import in_script
 
 SOURCE = "git+https://git.example.com/data/keelway.git@v0.1.0"
 COMMANDS = {

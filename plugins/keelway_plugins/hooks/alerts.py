@@ -8,7 +8,7 @@ from keelway.masking import mask_values, remember_secret
 from keelway.pipeline import Pipeline
 from keelway_plugins.hooks.address import address
 from keelway_plugins.hooks.courier import Courier
-from keelway_plugins.hooks.reporter import Reporter, Run, fault, identity, now, status
+from keelway_plugins.hooks.reporter import Reporter, RunFacts, fault, identity, now, status
 
 
 class Alerts(Reporter):
@@ -27,7 +27,7 @@ class Alerts(Reporter):
             remember_secret(self._address.url)
 
     def _ended(
-        self, run: Run, pipeline: Pipeline, catalog: DataCatalog, error: BaseException | None
+        self, run: RunFacts, pipeline: Pipeline, catalog: DataCatalog, error: BaseException | None
     ) -> None:
         if error is None or self._address is None:
             return

@@ -12,13 +12,13 @@ from keelway.plugins import missing_extra
 from keelway_plugins.hooks import memory
 from keelway_plugins.hooks.address import address
 from keelway_plugins.hooks.courier import Courier
-from keelway_plugins.hooks.reporter import Reporter, Run, status
+from keelway_plugins.hooks.reporter import Reporter, RunFacts, status
 
 logger = logging.getLogger(__name__)
 
 
 class Trace(NamedTuple):
-    run: Run
+    run: RunFacts
     trace_id: int
     run_span_id: int
 
@@ -41,12 +41,12 @@ class Metrics(Reporter):
                 raise missing_extra("The metrics hook's endpoint", "opentelemetry") from error
             self._spans = SpanSender(collector, self._courier)
 
-    def _started(self, run: Run, pipeline: Pipeline, catalog: DataCatalog) -> None:
+    def _started(self, run: RunFacts, pipeline: Pipeline, catalog: DataCatalog) -> None:
         # The catalog is the one thing that reaches the node hooks of every runner's workers.
         vars(catalog)["_trace"] = Trace(run, secrets.randbits(128), secrets.randbits(64))
 
     def _ended(
-        self, run: Run, pipeline: Pipeline, catalog: DataCatalog, error: BaseException | None
+        self, run: RunFacts, pipeline: Pipeline, catalog: DataCatalog, error: BaseException | None
     ) -> None:
         if self._spans:
             self._spans.add_run(vars(catalog)["_trace"], error)

@@ -17,7 +17,7 @@ from keelway.masking import mask, mask_values
 from keelway.pipeline import Pipeline
 from keelway.plugins import missing_extra
 from keelway_plugins.hooks.courier import Courier
-from keelway_plugins.hooks.reporter import Reporter, Run, identity, status
+from keelway_plugins.hooks.reporter import Reporter, RunFacts, identity, status
 
 _STATES = {"succeeded": "FINISHED", "failed": "FAILED", "interrupted": "KILLED"}
 _LONGEST_KEY, _LONGEST_VALUE = 250, 6000
@@ -44,7 +44,7 @@ class MLflow(Reporter):
             raise missing_extra("The mlflow hook", "mlflow")
 
     def _ended(
-        self, run: Run, pipeline: Pipeline, catalog: DataCatalog, error: BaseException | None
+        self, run: RunFacts, pipeline: Pipeline, catalog: DataCatalog, error: BaseException | None
     ) -> None:
         if not self._uri:
             return
@@ -74,7 +74,7 @@ class MLflow(Reporter):
     def _record(
         self,
         connect: Any,
-        run: Run,
+        run: RunFacts,
         parameters: dict[str, str],
         metrics: dict[str, float],
         state: str,

@@ -14,7 +14,7 @@ from keelway.plugins import missing_extra
 from keelway.tenancy.places import UnclearLocationError, place_of
 from keelway_plugins.hooks.address import TIMEOUT_SECONDS, Address, address
 from keelway_plugins.hooks.courier import Courier
-from keelway_plugins.hooks.reporter import Reporter, Run, fault, now, status
+from keelway_plugins.hooks.reporter import Reporter, RunFacts, fault, now, status
 
 _PRODUCER = f"urn:keelway:{__version__}"
 _STATES = {"succeeded": "COMPLETE", "failed": "FAIL", "interrupted": "ABORT"}
@@ -34,7 +34,7 @@ class OpenLineage(Reporter):
         service = address(url, url_env, token_env)
         self._client = _client(service) if service else None
 
-    def _started(self, run: Run, pipeline: Pipeline, catalog: DataCatalog) -> None:
+    def _started(self, run: RunFacts, pipeline: Pipeline, catalog: DataCatalog) -> None:
         if self._client:
             from openlineage.client.uuid import generate_new_uuid
 
@@ -43,7 +43,7 @@ class OpenLineage(Reporter):
             self._courier.settle()
 
     def _ended(
-        self, run: Run, pipeline: Pipeline, catalog: DataCatalog, error: BaseException | None
+        self, run: RunFacts, pipeline: Pipeline, catalog: DataCatalog, error: BaseException | None
     ) -> None:
         if self._client:
             self._send(self._client, _STATES[status(error)], run, pipeline, catalog, error)
@@ -53,7 +53,7 @@ class OpenLineage(Reporter):
         self,
         client: Any,
         state: str,
-        run: Run,
+        run: RunFacts,
         pipeline: Pipeline,
         catalog: DataCatalog,
         error: BaseException | None,

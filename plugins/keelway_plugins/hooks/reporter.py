@@ -16,7 +16,7 @@ from keelway.runner.failures import failure_of
 logger = logging.getLogger(__name__)
 
 
-class Run(NamedTuple):
+class RunFacts(NamedTuple):
     run_id: str
     project: str
     tenant: str | None
@@ -29,13 +29,13 @@ class Reporter:
     """Subclasses write `_started` and `_ended`. Both are called in the run's main process."""
 
     _context: Any
-    _run: Run | None = None
+    _run: RunFacts | None = None
 
-    def _started(self, run: Run, pipeline: Pipeline, catalog: DataCatalog) -> None:
+    def _started(self, run: RunFacts, pipeline: Pipeline, catalog: DataCatalog) -> None:
         return None
 
     def _ended(
-        self, run: Run, pipeline: Pipeline, catalog: DataCatalog, error: BaseException | None
+        self, run: RunFacts, pipeline: Pipeline, catalog: DataCatalog, error: BaseException | None
     ) -> None:
         return None
 
@@ -89,9 +89,9 @@ class Reporter:
             with self._harmless():
                 self._ended(run, pipeline, catalog, error)
 
-    def _facts(self, run_params: dict[str, Any]) -> Run:
+    def _facts(self, run_params: dict[str, Any]) -> RunFacts:
         context = self._context
-        return Run(
+        return RunFacts(
             run_params["run_id"],
             getattr(context, "_package_name", None) or context.project_path.name,
             context.tenant and context.tenant.name,
@@ -109,7 +109,7 @@ class Reporter:
             logger.warning("The %s hook could not report: %s", type(self).__name__, cause)
 
 
-def identity(run: Run) -> dict[str, Any]:
+def identity(run: RunFacts) -> dict[str, Any]:
     return {key: value for key, value in run._asdict().items() if key != "started"}
 
 

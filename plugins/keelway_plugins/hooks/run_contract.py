@@ -16,7 +16,7 @@ from keelway.masking import mask_values
 from keelway.pipeline import Pipeline
 from keelway_plugins.hooks.address import address
 from keelway_plugins.hooks.courier import Courier
-from keelway_plugins.hooks.reporter import Reporter, Run, fault, identity, now, status
+from keelway_plugins.hooks.reporter import Reporter, RunFacts, fault, identity, now, status
 
 
 class RunContract(Reporter):
@@ -37,7 +37,7 @@ class RunContract(Reporter):
         self._courier = Courier("the run contract's address", wait)
         self._provenance: dict[str, Any] = {}
 
-    def _started(self, run: Run, pipeline: Pipeline, catalog: DataCatalog) -> None:
+    def _started(self, run: RunFacts, pipeline: Pipeline, catalog: DataCatalog) -> None:
         context = self._context
         digest = getattr(context.config_loader, "digest", None)
         self._provenance = {
@@ -50,7 +50,7 @@ class RunContract(Reporter):
         self._courier.settle()
 
     def _ended(
-        self, run: Run, pipeline: Pipeline, catalog: DataCatalog, error: BaseException | None
+        self, run: RunFacts, pipeline: Pipeline, catalog: DataCatalog, error: BaseException | None
     ) -> None:
         outcome: dict[str, Any] = {
             "status": status(error),
@@ -63,7 +63,7 @@ class RunContract(Reporter):
         self._emit("run_ended", run, **outcome)
         self._courier.finish()
 
-    def _emit(self, name: str, run: Run, **outcome: Any) -> None:
+    def _emit(self, name: str, run: RunFacts, **outcome: Any) -> None:
         head = {"version": 1, "event": name, "time": now()}
         event = mask_values(head | identity(run) | self._provenance | outcome)
         if self._address:

@@ -52,17 +52,17 @@ def check(
     """
     from pathlib import Path
 
-    from keelway_policies import gate
     from keelway_policies.errors import CheckError
-    from keelway_policies.model.discovery import enclosing_project
+    from keelway_policies.gate import checking
+    from keelway_policies.gate.reports import render
+    from keelway_policies.model.repository.discovery import enclosing_project
     from keelway_policies.policy import load_policy
-    from keelway_policies.reports import render
 
     files = [(name, file) for name, _, file in (report.partition("=") for report in reports)]
     if any(name not in FORMATS or not file for name, file in files):
         raise click.UsageError(f"Write --report FORMAT=FILE, with one of {', '.join(FORMATS)}.")
     here = Path.cwd()
-    result = gate.check(
+    result = checking.check(
         path or enclosing_project(here) or here,
         load_policy(policy, profile),
         deep=timeout if deep else None,

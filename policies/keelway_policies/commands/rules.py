@@ -13,8 +13,8 @@ def rules(
     name: str | None, policy: str | None, profile: str | None, markdown: bool, schema: bool
 ) -> None:
     """List the gate's rules, or explain one."""
-    from keelway_policies import manual
     from keelway_policies.errors import CheckError
+    from keelway_policies.gate import manual
     from keelway_policies.policy import document, load_policy
     from keelway_policies.rules.registry import all_rules, no_such_rule
 

@@ -40,10 +40,10 @@ def upgrade(
     import tempfile
     from pathlib import Path
 
-    from keelway_policies import gate
     from keelway_policies.errors import CheckError
+    from keelway_policies.gate import checking
+    from keelway_policies.gate.reports import render
     from keelway_policies.policy import load_policy
-    from keelway_policies.reports import render
     from keelway_policies.upgrade import Plan, UpgradeError, Upgrader, report, worktree
     from keelway_policies.upgrade.errors import refusing
     from keelway_policies.upgrade.pending import abort
@@ -82,7 +82,7 @@ def upgrade(
         click.echo(report.describe(plan, here, is_made=not dry_run) + "\n")
     if not dry_run and not any(plan.conflicts for plan in plans):
         try:
-            click.echo(render(gate.check(folder, terms), "text", here) + "\n")
+            click.echo(render(checking.check(folder, terms), "text", here) + "\n")
         except CheckError as error:
             click.echo(f"The gate could not check: {error}\n")
     click.echo(report.verdict(plans, is_made=not dry_run))

@@ -2,8 +2,8 @@
 
 import ast
 
-from keelway_policies.deprecations import layout
 from keelway_policies.deprecations.code import Code
+from keelway_policies.editing import layout
 from keelway_policies.findings import Edit
 
 _ADD_ARGUMENTS = {"dataset_name": 0, "data_set_name": 0, "ds_name": 0, "dataset": 1, "data_set": 1}

@@ -3,12 +3,12 @@
 import ast
 from collections.abc import Iterator
 
-from keelway_policies.deprecations import layout
 from keelway_policies.deprecations.assignments import as_assignments
 from keelway_policies.deprecations.code import Code, Node
 from keelway_policies.deprecations.receivers import callee, kind_of
 from keelway_policies.deprecations.table import NOTHING, TABLE, Deprecation, Kind, entries
 from keelway_policies.deprecations.uses import Use
+from keelway_policies.editing import layout
 from keelway_policies.findings import Edit
 
 _MEMBERS = {entry.old: entry for entry in TABLE if entry.kind is Kind.MEMBER}

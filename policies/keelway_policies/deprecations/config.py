@@ -7,15 +7,15 @@ from collections.abc import Iterator
 import yaml
 
 from keelway.errors import Position
-from keelway_policies.deprecations import yaml_edits
 from keelway_policies.deprecations.names import successor, type_successor
 from keelway_policies.deprecations.surroundings import Surroundings
 from keelway_policies.deprecations.table import Kind, entries
 from keelway_policies.deprecations.uses import Use
-from keelway_policies.deprecations.yaml_edits import merged, pairs, position
+from keelway_policies.editing import yaml_edits
+from keelway_policies.editing.yaml_edits import merged, pairs, position
 from keelway_policies.model import SourceFile
-from keelway_policies.model.catalog import modern_type
-from keelway_policies.model.scripts import compose
+from keelway_policies.model.config.catalog import modern_type
+from keelway_policies.model.repository.scripts import compose
 
 _TYPE_IN_TEXT = re.compile(r"""(?m)^[^#\n]*\b(?:type|dataset):[ \t]*["']?(\w[\w.]*)""")
 _DOTTED = re.compile(r"[A-Za-z_][\w.]{2,200}")

@@ -4,10 +4,10 @@ import ast
 import re
 from collections.abc import Iterator
 
-from keelway_policies.deprecations import layout
 from keelway_policies.deprecations.code import Code
 from keelway_policies.deprecations.names import Successor, successor, type_successor
 from keelway_policies.deprecations.uses import Use
+from keelway_policies.editing import layout
 from keelway_policies.findings import Edit
 
 _DOTTED = re.compile(r"\w+(\.\w+)*")

@@ -15,8 +15,8 @@ from keelway_policies.deprecations.surroundings import Surroundings
 from keelway_policies.deprecations.uses import Use
 from keelway_policies.findings import Edit
 from keelway_policies.model import Cell, Notebook, PythonFile, SourceFile
-from keelway_policies.model.commands import in_script
-from keelway_policies.model.python import parse
+from keelway_policies.model.repository.commands import in_script
+from keelway_policies.model.repository.python_file import parse
 
 _MAGIC = re.compile(r"(?m)^([ \t]*)((?:[\w.]+[ \t]*=[ \t]*)?[%!](?:.*\\\n)*.*|[\w.]+\?+$)")
 _TIMED = re.compile(r"(?m)^%time(?:it)? +(?=[A-Za-z_])")

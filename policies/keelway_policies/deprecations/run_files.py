@@ -6,13 +6,13 @@ from collections.abc import Iterator
 
 import yaml
 
-from keelway_policies.deprecations import yaml_edits
 from keelway_policies.deprecations.command_lines import COLON, COLON_PARAMETERS, FLAGS
 from keelway_policies.deprecations.uses import Use
-from keelway_policies.deprecations.yaml_edits import Pair, pairs, position
+from keelway_policies.editing import yaml_edits
+from keelway_policies.editing.yaml_edits import Pair, pairs, position
 from keelway_policies.findings import Edit
 from keelway_policies.model import SourceFile
-from keelway_policies.model.scripts import compose
+from keelway_policies.model.repository.scripts import compose
 
 _RUN_KEY = re.compile(r"""(?m)^(\s*\{)?\s{0,4}["']?run["']?\s*:""")
 _OTHER_CONFIG = re.compile(r"(^|/)(parameters|globals|\.)")

@@ -4,11 +4,11 @@ import ast
 import re
 from collections.abc import Iterator, Mapping
 
-from keelway_policies.deprecations import layout
 from keelway_policies.deprecations.code import Code, Node
 from keelway_policies.deprecations.names import successor
 from keelway_policies.deprecations.table import Kind, entries
 from keelway_policies.deprecations.uses import Use
+from keelway_policies.editing import layout
 from keelway_policies.findings import Edit
 from keelway_policies.model import ProjectModel
 

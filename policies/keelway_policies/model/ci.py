@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 import yaml
 
-from keelway_policies.model import commands
+from keelway_policies.editing.source import SourceFile
 from keelway_policies.model.project import ProjectModel
-from keelway_policies.model.scripts import compose
-from keelway_policies.model.source import SourceFile
+from keelway_policies.model.repository import commands
+from keelway_policies.model.repository.scripts import compose
 
 _SWITCHED_OFF = {
     ("continue-on-error", "true"), ("allow_failure", "true"), ("continueOnError", "true"),

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from keelway.config.params import split_outside_brackets
 from keelway.errors import KeelwayError
 from keelway.pipeline import Node, Pipeline
-from keelway_policies.model.commands import CommandLine
 from keelway_policies.model.project import ProjectModel
-from keelway_policies.model.requirements import table
+from keelway_policies.model.repository.commands import CommandLine
+from keelway_policies.model.repository.requirements import table
 
 _FILTERS = {
     "node_names": ("--nodes", "--node", "-n"),

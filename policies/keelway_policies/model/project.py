@@ -7,44 +7,30 @@ import re
 from collections.abc import Container
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from packaging.utils import canonicalize_name
 
-from keelway.config.reader import Document
 from keelway.errors import Position
-from keelway_policies.model import commands
-from keelway_policies.model.catalog import Catalog, Dataset
-from keelway_policies.model.environments import Environment, read_environments
-from keelway_policies.model.evaluator.machine import Machine
-from keelway_policies.model.files import Files
-from keelway_policies.model.notebooks import Notebook
-from keelway_policies.model.pipelines import Pipelines, evaluate_pipelines
-from keelway_policies.model.python import PythonFile
-from keelway_policies.model.repository import Repository, repository_root
-from keelway_policies.model.requirements import Requirement, read_requirements, table
-from keelway_policies.model.scripts import is_ci_file, is_script, repository_ci_files
-from keelway_policies.model.settings import Settings, read_settings
-from keelway_policies.model.source import SourceFile
+from keelway_policies.editing.source import SourceFile
+from keelway_policies.model.config.catalog import Catalog, Dataset
+from keelway_policies.model.config.environments import Environment, read_environments
+from keelway_policies.model.config.folder import ConfigFile, ConfigFolder
+from keelway_policies.model.python.evaluator.machine import Machine
+from keelway_policies.model.python.pipelines import Pipelines, evaluate_pipelines
+from keelway_policies.model.python.settings import Settings, read_settings
+from keelway_policies.model.repository import commands
+from keelway_policies.model.repository.files import Files
+from keelway_policies.model.repository.notebooks import Notebook
+from keelway_policies.model.repository.python_file import PythonFile
+from keelway_policies.model.repository.requirements import Requirement, read_requirements, table
+from keelway_policies.model.repository.scripts import is_ci_file, is_script, repository_ci_files
+from keelway_policies.model.repository.tracking import Repository, repository_root
 
 STRUCTURED = (".yml", ".yaml", ".json")
 _HIDDEN = re.compile(r"/\.[^./]")
 _CATALOG_HOOK = re.compile(r"def (after_(catalog|context)_created|before_pipeline_run)\b")
 _ADDITION = re.compile(r"catalog\.add|catalog\[.{1,200}\]\s*=[^=]|config_loader\[.(catalog|param)")
-
-
-class ConfigFile(NamedTuple):
-    source: SourceFile
-    document: Document
-    #: Empty for a file that lies directly in the config folder, such as `logging.yml`.
-    environment: str
-
-    @property
-    def path(self) -> str:
-        return self.source.path
-
-    def locate(self, *keys: str | int) -> Position:
-        return self.document.locate(*keys) or Position(self.path, 1)
 
 
 class ProjectModel:
@@ -183,7 +169,10 @@ class ProjectModel:
 
     @cached_property
     def environments(self) -> dict[str, Environment]:
-        return read_environments(self)
+        folder = ConfigFolder(
+            self.files, self.settings, self.config_paths, self.config_files, self.has_config_within
+        )
+        return read_environments(folder, self.repository)
 
     @cached_property
     def catalogs(self) -> dict[str, Catalog]:
@@ -233,7 +222,7 @@ class ProjectModel:
         static = evaluate_pipelines(self._machine, self.registry_position)
         if self.deep is None:
             return static
-        from keelway_policies.model.deep import import_pipelines
+        from keelway_policies.model.python.deep import import_pipelines
 
         return import_pipelines(self.root, self.deep, static, self.registry_position)
 

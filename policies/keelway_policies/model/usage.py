@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from keelway_policies.model.catalog import Dataset
+from keelway_policies.model.config.catalog import Dataset
 from keelway_policies.model.project import ProjectModel
 from keelway_policies.spelling import Speller
 

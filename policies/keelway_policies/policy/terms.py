@@ -4,15 +4,12 @@ import re
 from dataclasses import dataclass, field
 from datetime import date
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Protocol
 
 from packaging.specifiers import SpecifierSet
 
 from keelway.errors import Position
 from keelway_policies.findings import Finding, Severity
-
-if TYPE_CHECKING:
-    from keelway_policies.rules.registry import Rule
 
 PACKAGED_PROFILES = ("minimal", "standard", "strict")
 SAME_STORAGE = {"s3a": "s3", "s3n": "s3", "gcs": "gs", "abfss": "abfs", "az": "abfs"}
@@ -45,13 +42,26 @@ class Waiver:
         )
 
 
+class RuleDefaults(Protocol):
+    """What a policy needs to know of a rule."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def severities(self) -> dict[str, Severity]: ...
+
+    @property
+    def kedro(self) -> Severity: ...
+
+
 class Profile(NamedTuple):
     """A packaged profile, and the severities that were changed on top of it."""
 
     base: str
     rules: dict[str, Severity]
 
-    def severity(self, rule: "Rule", on_kedro: bool) -> Severity:
+    def severity(self, rule: RuleDefaults, on_kedro: bool) -> Severity:
         is_eased = on_kedro and self.base == "standard"
         return self.rules.get(rule.name, rule.kedro if is_eased else rule.severities[self.base])
 
@@ -83,7 +93,7 @@ class Policy:
     #: The platform's choice, where a command line chose another profile.
     locked_layer: Profile | None = None
 
-    def severity(self, rule: "Rule", on_kedro: bool = False) -> Severity:
+    def severity(self, rule: RuleDefaults, on_kedro: bool = False) -> Severity:
         is_locked = rule.name in self.locked
         floor = [self.locked_layer] if self.locked_layer and is_locked else []
         return max(

@@ -3,8 +3,8 @@ from collections.abc import Iterator
 
 from keelway_policies.findings import Finding, Severity
 from keelway_policies.model import ProjectModel
-from keelway_policies.model.images import base_image
-from keelway_policies.model.scripts import is_dockerfile
+from keelway_policies.model.repository.images import base_image
+from keelway_policies.model.repository.scripts import is_dockerfile
 from keelway_policies.policy import Policy
 from keelway_policies.rules.registry import rule
 

@@ -5,8 +5,8 @@ from fnmatch import fnmatchcase
 from keelway.plugins.entry_points import PLATFORM, entry_points
 from keelway_policies.findings import Finding, Severity
 from keelway_policies.model import ProjectModel
-from keelway_policies.model.catalog import modern_type, wrapped
-from keelway_policies.model.environments import is_unresolved
+from keelway_policies.model.config.catalog import modern_type, wrapped
+from keelway_policies.model.config.environments import is_unresolved
 from keelway_policies.policy import Policy
 from keelway_policies.rules.registry import rule
 

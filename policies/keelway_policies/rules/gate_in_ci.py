@@ -5,7 +5,7 @@ from keelway.errors import Position
 from keelway_policies.findings import Finding, Severity
 from keelway_policies.model import ProjectModel
 from keelway_policies.model.ci import entry_files, runs_gate
-from keelway_policies.model.scripts import is_ci_file
+from keelway_policies.model.repository.scripts import is_ci_file
 from keelway_policies.policy import Policy
 from keelway_policies.rules.registry import rule
 

@@ -3,7 +3,7 @@ from typing import Any
 
 from keelway_policies.findings import Finding, Severity
 from keelway_policies.model import ProjectModel
-from keelway_policies.model.environments import RUNTIME_MARK
+from keelway_policies.model.config.environments import RUNTIME_MARK
 from keelway_policies.policy import Policy
 from keelway_policies.rules.registry import rule
 

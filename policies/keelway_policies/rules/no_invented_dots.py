@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from keelway.pipeline.names import without_format
 from keelway_policies.findings import Finding, Severity
 from keelway_policies.model import ProjectModel
-from keelway_policies.model.nodes import position_of
+from keelway_policies.model.python.nodes import position_of
 from keelway_policies.policy import Policy
 from keelway_policies.rules.registry import rule
 

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from keelway_policies.findings import Finding, Severity
 from keelway_policies.model import ProjectModel
 from keelway_policies.model.deployment import deployments
-from keelway_policies.model.nodes import label_of, position_of
+from keelway_policies.model.python.nodes import label_of, position_of
 from keelway_policies.policy import Policy
 from keelway_policies.rules.registry import rule
 

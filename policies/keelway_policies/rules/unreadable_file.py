@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from keelway_policies.findings import Finding, Severity
 from keelway_policies.model import ProjectModel
-from keelway_policies.model.walk import LEAVES_REPOSITORY
+from keelway_policies.model.repository.walk import LEAVES_REPOSITORY
 from keelway_policies.policy import Policy
 from keelway_policies.rules.registry import rule
 

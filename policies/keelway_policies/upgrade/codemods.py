@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterable
 
+from keelway_policies.editing.fixes import edited
 from keelway_policies.findings import Finding, Severity
-from keelway_policies.fixes import edited
 from keelway_policies.model import ProjectModel, SourceFile
-from keelway_policies.model.scripts import compose
+from keelway_policies.model.repository.scripts import compose
 from keelway_policies.upgrade.draft import Draft
 from keelway_policies.upgrade.plan import Item, Plan
 
@@ -20,7 +20,7 @@ def run_codemods(plan: Plan, find: Callable[[ProjectModel], Iterable[Finding]]) 
         findings = list(find(project))
         paths = {finding.position.path for finding in findings} - refused
         allowed = set(filter(plan.may_rewrite, paths))
-        contents, fixed = edited(project, (f for f in findings if f.position.path in allowed))
+        contents, fixed = edited(project.files, (f for f in findings if f.position.path in allowed))
         if not contents:
             break
         refused.update(path for path in contents if not _rewrite(plan.draft, path, contents[path]))

@@ -6,8 +6,8 @@ import stat
 from pathlib import Path
 
 from keelway_policies.model import ProjectModel, SourceFile
-from keelway_policies.model.files import Files
-from keelway_policies.model.repository import Repository, repository_root
+from keelway_policies.model.repository.files import Files
+from keelway_policies.model.repository.tracking import Repository, repository_root
 from keelway_starters.template import File
 
 

@@ -4,11 +4,11 @@ import json
 import re
 from collections.abc import Callable
 
-from keelway_policies.deprecations import layout
+from keelway_policies.editing import layout
+from keelway_policies.editing.fixes import edited
 from keelway_policies.findings import Edit, Finding
-from keelway_policies.fixes import edited
 from keelway_policies.model import ProjectModel, Requirement, SourceFile
-from keelway_policies.upgrade.pinning import FIRST_FOR_KEDRO_1, KEDRO, Aim, pinning_files
+from keelway_policies.upgrade.pinning import FIRST_FOR_KEDRO_1, KEDRO, PinTargets, pinning_files
 from keelway_policies.upgrade.plan import Item, Plan
 from keelway_policies.upgrade.references import numbers, place_of, ref_of
 from keelway_starters.sources import local_path
@@ -19,7 +19,7 @@ _WRITER_EXTRA = re.compile(r"(?i)kedro.datasets\[[^\]\n]*?(matplotlib[.-]matplot
 _INIT_VERSION = r"""(?m)^[ \t]*{}_init_version[ \t]*=[ \t]*["']([^"'\n]*)"""
 
 
-def change_requirements(plan: Plan, aim: Aim, *, had_own_datasets: bool) -> None:
+def change_requirements(plan: Plan, targets: PinTargets, *, had_own_datasets: bool) -> None:
     """Kedro stays beside Keelway, so that scripts and tests work until the team moves them."""
     extras = _take_dataset_extras(plan)
     project = plan.draft.model()
@@ -27,8 +27,8 @@ def change_requirements(plan: Plan, aim: Aim, *, had_own_datasets: bool) -> None
     if (extras or had_own_datasets) and "kedro-datasets" not in names:
         wanted = f"[{','.join(extras)}]" if extras else ""
         _add(plan, "kedro-datasets", wanted + FIRST_FOR_KEDRO_1["kedro-datasets"])
-    if project.is_kedro and aim.new_source:
-        _add(plan, "keelway", f" @ {aim.new_source}")
+    if project.is_kedro and targets.new_source:
+        _add(plan, "keelway", f" @ {targets.new_source}")
         _ask_to_allow_urls(plan)
     elif project.is_kedro:
         step = "Require Keelway: this one does not know its source. Pass --platform-source."
@@ -162,7 +162,7 @@ def _apply(plan: Plan, source: SourceFile, edit: Edit, text: str) -> bool:
     if not plan.may_rewrite(source.path):
         return False
     position = source.position(edit.start)
-    contents, _ = edited(plan.draft.model(), [Finding(position, text, edits=(edit,))])
+    contents, _ = edited(plan.draft.model().files, [Finding(position, text, edits=(edit,))])
     plan.draft.rewrite(source.path, contents[source.path])
     plan.changes.append(Item(*position, text))
     return True

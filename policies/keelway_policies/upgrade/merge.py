@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Mapping
 
-from keelway_policies.model.repository import repository_root
+from keelway_policies.model.repository.tracking import repository_root
 from keelway_policies.upgrade.excerpts import shown
 from keelway_policies.upgrade.lines import is_binary, merge_text, plain, saved_like
 from keelway_policies.upgrade.plan import Item, Plan

@@ -31,7 +31,7 @@ StarterPins = dict[tuple[Form, str], str]
 
 
 @dataclass
-class Aim:
+class PinTargets:
     policy: Policy
     keelway_version: str
     #: Where the project installs Keelway from, before and after.
@@ -56,14 +56,14 @@ def pinning_files(project: ProjectModel) -> Iterator[SourceFile]:
     return filter(None, map(project.files.read, paths))
 
 
-def move_pins(plan: Plan, aim: Aim) -> None:
+def move_pins(plan: Plan, targets: PinTargets) -> None:
     for source in list(pinning_files(plan.draft.model())):
         if not plan.may_rewrite(source.path):
             continue
         text = source.text
         items: list[Item] = []
-        for pin in reversed(pins_in(source, aim.policy)):
-            line, wanted = source.position(pin.start).line, _wanted(pin, aim)
+        for pin in reversed(pins_in(source, targets.policy)):
+            line, wanted = source.position(pin.start).line, _wanted(pin, targets)
             if wanted == pin.value:
                 continue
             if step := _why_by_hand(pin, wanted, source):
@@ -96,20 +96,20 @@ def _why_by_hand(pin: Pin, wanted: str, source: SourceFile) -> str:
     return ""
 
 
-def _wanted(pin: Pin, aim: Aim) -> str:
-    old, new = aim.old_starter.get(pin.key), aim.new_starter.get(pin.key)
+def _wanted(pin: Pin, targets: PinTargets) -> str:
+    old, new = targets.old_starter.get(pin.key), targets.new_starter.get(pin.key)
     if pin.form is Form.URL and pin.name == "keelway" and not new:
-        old, new = aim.old_source, aim.new_source
+        old, new = targets.old_source, targets.new_source
     if new is not None:
         # A pin that the starter left alone, or that the team took further, is the team's choice.
         value = _following(pin, old, new) if old != new else pin.value
     elif pin.form is Form.IMAGE:
-        value = _image_at(pin, aim.keelway_version) if pin.name == "keelway-base" else pin.value
+        value = _image_at(pin, targets.keelway_version) if pin.name == "keelway-base" else pin.value
     elif pin.form is Form.TEMPLATE:
-        value = _template_ref(pin, aim)
+        value = _template_ref(pin, targets)
     else:
-        value = pin.value if pin.form is Form.URL else _range(pin, aim)
-    return _within_policy(pin, value, aim.policy) if pin.key[0] is Form.RANGE else value
+        value = pin.value if pin.form is Form.URL else _range(pin, targets)
+    return _within_policy(pin, value, targets.policy) if pin.key[0] is Form.RANGE else value
 
 
 def _following(pin: Pin, old: str | None, new: str) -> str:
@@ -132,30 +132,32 @@ def _image_at(pin: Pin, version: str) -> str:
     return version + variant
 
 
-def _template_ref(pin: Pin, aim: Aim) -> str:
+def _template_ref(pin: Pin, targets: PinTargets) -> str:
     """One that comes from Keelway's own repository goes with the Keelway that is pinned."""
     names = pin.name.split("/")
     if "keelway" not in (posixpath.basename(pin.name), *names[-2:-1]):
         return pin.value
-    old, new = (ref_of(source or "") for source in (aim.old_source, aim.new_source))
+    old, new = (ref_of(source or "") for source in (targets.old_source, targets.new_source))
     if new and pin.value == old:
         return new
-    if is_version(pin.value) and numbers(pin.value) < numbers(aim.keelway_version):
-        return new or "v" * pin.value.startswith("v") + aim.keelway_version
+    if is_version(pin.value) and numbers(pin.value) < numbers(targets.keelway_version):
+        return new or "v" * pin.value.startswith("v") + targets.keelway_version
     return pin.value
 
 
-def _range(pin: Pin, aim: Aim) -> str:
+def _range(pin: Pin, targets: PinTargets) -> str:
     least = max((numbers(clause) for clause in pin.value.split(",")), default=())
     if pin.name == "kedro":
         return f"~={KEDRO}" if least < numbers(KEDRO) else pin.value
     if pin.name == "keelway":
         allowed = _specifier(pin.value)
-        if least > numbers(aim.keelway_version) or (allowed and aim.keelway_version in allowed):
+        if least > numbers(targets.keelway_version) or (
+            allowed and targets.keelway_version in allowed
+        ):
             return pin.value
-        return ("~=" if pin.value.startswith("~=") else "==") + aim.keelway_version
+        return ("~=" if pin.value.startswith("~=") else "==") + targets.keelway_version
     first = FIRST_FOR_KEDRO_1.get(pin.name)
-    return first if first and aim.is_before_kedro_1 and least < numbers(first) else pin.value
+    return first if first and targets.is_before_kedro_1 and least < numbers(first) else pin.value
 
 
 def _within_policy(pin: Pin, value: str, policy: Policy) -> str:

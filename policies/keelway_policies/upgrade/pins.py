@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from packaging.utils import canonicalize_name
 
-from keelway_policies.deprecations import layout
+from keelway_policies.editing import layout
 from keelway_policies.model import SourceFile
-from keelway_policies.model.scripts import is_dockerfile
+from keelway_policies.model.repository.scripts import is_dockerfile
 from keelway_policies.policy import Policy
 
 _HOLDS_PINS = re.compile(

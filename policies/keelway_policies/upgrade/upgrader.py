@@ -57,15 +57,15 @@ class Upgrader:
             if record and adopt:
                 raise UpgradeError(f"{root} is under the starter '{record.starter}' already.")
             before = _readable(plan.draft.model())
-            aim = self._aim(before, record)
+            targets = self._pin_targets(before, record)
             target = None
             if adopt:
-                target = self._adopt(plan, before, aim, adopt, directory)
+                target = self._adopt(plan, before, targets, adopt, directory)
             elif record:
-                target = self._merge(plan, record, aim)
+                target = self._merge(plan, record, targets)
             if self._to and not target:
                 plan.notes.append(Item(RECORD_FILE, 0, "There is none, so --to has no effect."))
-            self._rewrite(plan, before, aim)
+            self._rewrite(plan, before, targets)
             if target:
                 _keep_record(plan, record, target.record)
             return plan
@@ -88,48 +88,53 @@ class Upgrader:
                 _write_record(plan, pending.finished(record))
             return plan
 
-    def _aim(self, project: ProjectModel, record: Record | None) -> pinning.Aim:
+    def _pin_targets(self, project: ProjectModel, record: Record | None) -> pinning.PinTargets:
         urls = (each.url for each in project.requirements if each.name == "keelway" and each.url)
         named = record.platform_source if record else next(urls, None)
         is_old = Surroundings(project).was_made_before(1, 0)
         source = self._targets.platform_for(named)
-        return pinning.Aim(self._policy, __version__, named, source, is_old)
+        return pinning.PinTargets(self._policy, __version__, named, source, is_old)
 
-    def _merge(self, plan: Plan, record: Record, aim: pinning.Aim) -> Target:
+    def _merge(self, plan: Plan, record: Record, targets: pinning.PinTargets) -> Target:
         target = self._targets.target_for(record)
         is_same = (target.record.revision, target.record.files) == (record.revision, record.files)
         old = target.files if is_same else self._targets.old_files(record)
         Merge(plan, record.files, old, target.files, markers=self._markers).run()
         plan.old_revision = record.revision
-        aim.old_starter = pinning.starter_pins(old, self._policy)
-        self._follow(plan, aim, target)
+        targets.old_starter = pinning.starter_pins(old, self._policy)
+        self._follow(plan, targets, target)
         return target
 
     def _adopt(
-        self, plan: Plan, project: ProjectModel, aim: pinning.Aim, name: str, directory: str | None
+        self,
+        plan: Plan,
+        project: ProjectModel,
+        targets: pinning.PinTargets,
+        name: str,
+        directory: str | None,
     ) -> Target:
-        wanted = origin.locate(name, None, directory, origin.platform_source(aim.new_source))
+        wanted = origin.locate(name, None, directory, origin.platform_source(targets.new_source))
         target = self._targets.target_for(replace(wanted, answers=adoption.answers_of(project)))
         adoption.add_missing_files(plan, target.files)
-        self._follow(plan, aim, target)
+        self._follow(plan, targets, target)
         return target
 
-    def _follow(self, plan: Plan, aim: pinning.Aim, target: Target) -> None:
+    def _follow(self, plan: Plan, targets: pinning.PinTargets, target: Target) -> None:
         plan.starter, plan.new_revision = target.record.starter, target.record.revision
         plan.reasons = target.reasons
         plan.notes += [Item(RECORD_FILE, 0, note) for note in target.notes]
-        aim.keelway_version = plan.keelway_version = _keelway_version(target.files)
-        aim.new_source = target.record.platform_source
-        aim.new_starter = pinning.starter_pins(target.files, self._policy)
+        targets.keelway_version = plan.keelway_version = _keelway_version(target.files)
+        targets.new_source = target.record.platform_source
+        targets.new_starter = pinning.starter_pins(target.files, self._policy)
 
-    def _rewrite(self, plan: Plan, before: ProjectModel, aim: pinning.Aim) -> None:
-        pinning.move_pins(plan, aim)
+    def _rewrite(self, plan: Plan, before: ProjectModel, targets: pinning.PinTargets) -> None:
+        pinning.move_pins(plan, targets)
         if not plan.draft.model().package_name:
             # pyproject.toml is in conflict, so the codemods wait for `--continue`.
             return
         if before.is_kedro:
             had_own_datasets = Surroundings(before).was_made_before(0, 19)
-            from_kedro.change_requirements(plan, aim, had_own_datasets=had_own_datasets)
+            from_kedro.change_requirements(plan, targets, had_own_datasets=had_own_datasets)
         run_codemods(plan, find_deprecated)
         after = plan.draft.model()
         # A warning on Kedro, but it would fail the gate from the day that Keelway is required.

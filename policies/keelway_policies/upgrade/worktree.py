@@ -6,8 +6,8 @@ from pathlib import Path
 
 from keelway.errors import listed
 from keelway_policies.model import find_projects
-from keelway_policies.model.discovery import enclosing_project
-from keelway_policies.model.repository import repository_root
+from keelway_policies.model.repository.discovery import enclosing_project
+from keelway_policies.model.repository.tracking import repository_root
 from keelway_policies.upgrade.errors import UpgradeError
 from keelway_policies.upgrade.plan import Plan
 from keelway_starters.git import git

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from keelway_policies.fleet.locations import Places, canonical
+from keelway_policies.fleet.survey.locations import Places, canonical
 from tests.policies.fleet.scenes import FleetCommand, project_files, write
 
 VALIDATED = {"type": "json.JSONDataset", "validator": "contracts.check"}

@@ -5,7 +5,7 @@ import subprocess
 import textwrap
 from pathlib import Path
 
-from keelway_policies import gate
+from keelway_policies.gate import checking
 from keelway_policies.policy import load_policy
 
 PIPELINE = "src/shop/pipelines/report/pipeline.py"
@@ -100,7 +100,9 @@ def commit_all(root):
 def findings(root, rule=None, *, profile="strict", **options):
     """Under the project's `policy.yml`, if it has one."""
     policy = Path(root, "policy.yml")
-    result = gate.check(root, load_policy(policy if policy.exists() else None, profile), **options)
+    result = checking.check(
+        root, load_policy(policy if policy.exists() else None, profile), **options
+    )
     return [finding for finding in result.findings if rule in (None, finding.rule)]
 
 

@@ -8,9 +8,9 @@ import types
 
 import pytest
 
-from keelway_policies.model.evaluator.machine import Machine
-from keelway_policies.model.evaluator.values import Scope, Unknown, Unresolved
-from keelway_policies.model.files import Files
+from keelway_policies.model.python.evaluator.machine import Machine
+from keelway_policies.model.python.evaluator.values import Scope, Unknown, Unresolved
+from keelway_policies.model.repository.files import Files
 from tests.policies.gate.programs import program
 
 NAMES = ("a", "b", "s", "t", "n", "d", "items", "shared")

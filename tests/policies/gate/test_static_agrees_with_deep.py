@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from keelway_policies import gate
-from keelway_policies.model.nodes import function_of
+from keelway_policies.gate import checking
+from keelway_policies.model.python.nodes import function_of
 from keelway_policies.policy import load_policy
 from tests.policies.gate.projects import MORE_CATALOG, REGISTRY, make_project
 
@@ -127,8 +127,8 @@ def described(project):
 def test_static_and_deep_agree_on_a_generated_project(tmp_path, seed):
     make_project(tmp_path, generated_project(random.Random(seed)))
     policy = load_policy(profile="strict")
-    (static,) = gate.check(tmp_path, policy).projects
-    (deep,) = gate.check(tmp_path, policy, deep=120).projects
+    (static,) = checking.check(tmp_path, policy).projects
+    (deep,) = checking.check(tmp_path, policy, deep=120).projects
 
     assert static.model.pipelines.unresolved == deep.model.pipelines.unresolved == {}
     assert described(static) == described(deep)

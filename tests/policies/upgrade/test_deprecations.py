@@ -8,9 +8,9 @@ import textwrap
 import pytest
 
 from keelway_policies.deprecations import find_deprecated
+from keelway_policies.editing.fixes import apply_fixes
 from keelway_policies.findings import Severity
-from keelway_policies.fixes import apply_fixes
-from keelway_policies.gate import check
+from keelway_policies.gate.checking import check
 from keelway_policies.model import ProjectModel
 
 CODE, SETTINGS, CATALOG = "src/demo/code.py", "src/demo/settings.py", "conf/base/catalog.yml"
@@ -36,7 +36,7 @@ def rewrite(root):
     """Gives what is left for a person."""
     for _ in range(10):
         model = ProjectModel(root)
-        if not apply_fixes(model, findings := find_deprecated(model)):
+        if not apply_fixes(model.files, findings := find_deprecated(model)):
             return findings
     raise AssertionError("The rewrites never end.")
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from keelway_policies.gate import check
+from keelway_policies.gate.checking import check
 from keelway_policies.upgrade import read_record
 from tests.policies.upgrade.repositories import commit, git, numbered, snapshot, upgrade
 

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from keelway_policies.gate import check
+from keelway_policies.gate.checking import check
 from keelway_policies.policy import load_policy
 from keelway_policies.upgrade import Upgrader, read_record
 from keelway_starters.creation import create_project

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from keelway import __version__
-from keelway_policies.gate import check
+from keelway_policies.gate.checking import check
 from keelway_policies.upgrade import read_record
 from keelway_starters.creation import create_project
 from keelway_starters.packaged import TEMPLATES

@@ -4,7 +4,7 @@ from typing import Any
 
 from keelway_policies.fleet.forges.api import Api, timestamp
 from keelway_policies.fleet.forges.hosted import HostedForge
-from keelway_policies.fleet.forges.interface import Proposal, Repository, Request
+from keelway_policies.fleet.forges.interface import Proposal, PullRequest, Repository
 
 _DRAFT = "WIP: "
 
@@ -25,7 +25,7 @@ class Gitea(HostedForge):
             if not topic or topic.lower() in (it["topics"] or ())
         ]
 
-    def requests(self, repository: Repository, branch: str) -> list[Request]:
+    def requests(self, repository: Repository, branch: str) -> list[PullRequest]:
         if repository.default_branch is None:
             return []
         # Gitea cannot filter by head. `label` keeps the branch's name after it is deleted.
@@ -37,22 +37,28 @@ class Gitea(HostedForge):
         )
         return sorted(map(_request, own), key=lambda request: -request.number)
 
-    def _create(self, repository: Repository, branch: str, proposal: Proposal) -> Request:
+    def _create(self, repository: Repository, branch: str, proposal: Proposal) -> PullRequest:
         fields = {"head": branch, "base": repository.default_branch} | _wording(proposal)
         return _request(self._api.write("POST", f"/repos/{repository.name}/pulls", fields))
 
-    def update(self, repository: Repository, request: Request, proposal: Proposal) -> Request:
+    def update(
+        self, repository: Repository, request: PullRequest, proposal: Proposal
+    ) -> PullRequest:
         return self._edit(repository, request, _wording(proposal))
 
-    def close(self, repository: Repository, request: Request, proposal: Proposal) -> Request:
+    def close(
+        self, repository: Repository, request: PullRequest, proposal: Proposal
+    ) -> PullRequest:
         return self._edit(repository, request, {"state": "closed", "body": proposal.body})
 
-    def merged_commit(self, repository: Repository, request: Request) -> str:
+    def merged_commit(self, repository: Repository, request: PullRequest) -> str:
         # The request's own `head.sha` follows the branch even after the merge.
         [ref] = self._api.get(f"/repos/{repository.name}/git/refs/pull/{request.number}/head")
         return str(ref["object"]["sha"])
 
-    def _edit(self, repository: Repository, request: Request, fields: dict[str, str]) -> Request:
+    def _edit(
+        self, repository: Repository, request: PullRequest, fields: dict[str, str]
+    ) -> PullRequest:
         path = f"/repos/{repository.name}/pulls/{request.number}"
         return _request(self._api.write("PATCH", path, fields))
 
@@ -66,9 +72,9 @@ def _wording(proposal: Proposal) -> dict[str, str]:
     return {"title": _DRAFT * proposal.draft + proposal.title, "body": proposal.body}
 
 
-def _request(data: dict[str, Any]) -> Request:
+def _request(data: dict[str, Any]) -> PullRequest:
     title = data["title"]
-    return Request(
+    return PullRequest(
         data["number"],
         "merged" if data["merged"] else data["state"],
         data["html_url"],

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from keelway_policies.fleet.errors import ForgeRefusalError
 from keelway_policies.fleet.forges.api import Api, timestamp
 from keelway_policies.fleet.forges.hosted import HostedForge
-from keelway_policies.fleet.forges.interface import Proposal, Repository, Request
+from keelway_policies.fleet.forges.interface import Proposal, PullRequest, Repository
 
 # Some plans have no drafts in private repositories. There, the title says it.
 _DRAFT = "Draft: "
@@ -35,7 +35,7 @@ class GitHub(HostedForge):
         found = self._api.pages(f"/orgs/{organisation}/repos", per_page=100, sort="full_name")
         return [self._repository(it) for it in found if not topic or topic.lower() in it["topics"]]
 
-    def requests(self, repository: Repository, branch: str) -> list[Request]:
+    def requests(self, repository: Repository, branch: str) -> list[PullRequest]:
         owner = repository.name.partition("/")[0]
         found = self._api.pages(
             f"/repos/{repository.name}/pulls", head=f"{owner}:{branch}", state="all", per_page=100
@@ -43,7 +43,7 @@ class GitHub(HostedForge):
         own = (it for it in found if (it["head"]["repo"] or {}).get("full_name") == repository.name)
         return sorted(map(_request, own), key=lambda request: -request.number)
 
-    def _create(self, repository: Repository, branch: str, proposal: Proposal) -> Request:
+    def _create(self, repository: Repository, branch: str, proposal: Proposal) -> PullRequest:
         path = f"/repos/{repository.name}/pulls"
         fields = {"head": branch, "base": repository.default_branch, "body": proposal.body}
         try:
@@ -54,7 +54,9 @@ class GitHub(HostedForge):
                 raise
         return _request(self._api.write("POST", path, fields | {"title": _DRAFT + proposal.title}))
 
-    def update(self, repository: Repository, request: Request, proposal: Proposal) -> Request:
+    def update(
+        self, repository: Repository, request: PullRequest, proposal: Proposal
+    ) -> PullRequest:
         path = _path(repository, request)
         answer = self._api.write("PATCH", path, {"title": proposal.title, "body": proposal.body})
         if answer["draft"] == proposal.draft:
@@ -65,11 +67,13 @@ class GitHub(HostedForge):
             raise ForgeRefusalError(f"GitHub would not mark #{request.number} as ready for review")
         return _request(self._api.write("PATCH", path, {"title": _DRAFT + proposal.title}))
 
-    def close(self, repository: Repository, request: Request, proposal: Proposal) -> Request:
+    def close(
+        self, repository: Repository, request: PullRequest, proposal: Proposal
+    ) -> PullRequest:
         fields = {"state": "closed", "body": proposal.body}
         return _request(self._api.write("PATCH", _path(repository, request), fields))
 
-    def merged_commit(self, repository: Repository, request: Request) -> str:
+    def merged_commit(self, repository: Repository, request: PullRequest) -> str:
         return str(self._api.get(_path(repository, request))["head"]["sha"])
 
     def _set_draft(self, node_id: str, draft: bool) -> bool:
@@ -96,13 +100,13 @@ def api_urls(url: str) -> tuple[str, str]:
     return f"{url}/api/v3", f"{url}/api/graphql"
 
 
-def _path(repository: Repository, request: Request) -> str:
+def _path(repository: Repository, request: PullRequest) -> str:
     return f"/repos/{repository.name}/pulls/{request.number}"
 
 
-def _request(data: dict[str, Any]) -> Request:
+def _request(data: dict[str, Any]) -> PullRequest:
     draft = data["draft"] or data["title"].startswith(_DRAFT)
-    return Request(
+    return PullRequest(
         data["number"],
         "merged" if data["merged_at"] else data["state"],
         data["html_url"],

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from keelway_policies.fleet.forges.api import Api, timestamp
 from keelway_policies.fleet.forges.hosted import HostedForge
-from keelway_policies.fleet.forges.interface import Proposal, Repository, Request
+from keelway_policies.fleet.forges.interface import Proposal, PullRequest, Repository
 
 _DRAFT = "Draft: "
 
@@ -29,12 +29,12 @@ class GitLab(HostedForge):
         )
         return list(map(self._repository, found))
 
-    def requests(self, repository: Repository, branch: str) -> list[Request]:
+    def requests(self, repository: Repository, branch: str) -> list[PullRequest]:
         found = self._api.pages(_path(repository), source_branch=branch, state="all", per_page=100)
         own = (it for it in found if it["source_project_id"] == it["target_project_id"])
         return sorted(map(_request, own), key=lambda request: -request.number)
 
-    def _create(self, repository: Repository, branch: str, proposal: Proposal) -> Request:
+    def _create(self, repository: Repository, branch: str, proposal: Proposal) -> PullRequest:
         fields = {
             "source_branch": branch,
             "target_branch": repository.default_branch,
@@ -42,15 +42,19 @@ class GitLab(HostedForge):
         }
         return _request(self._api.write("POST", _path(repository), fields | _wording(proposal)))
 
-    def update(self, repository: Repository, request: Request, proposal: Proposal) -> Request:
+    def update(
+        self, repository: Repository, request: PullRequest, proposal: Proposal
+    ) -> PullRequest:
         path = f"{_path(repository)}/{request.number}"
         return _request(self._api.write("PUT", path, _wording(proposal)))
 
-    def close(self, repository: Repository, request: Request, proposal: Proposal) -> Request:
+    def close(
+        self, repository: Repository, request: PullRequest, proposal: Proposal
+    ) -> PullRequest:
         fields = {"state_event": "close", "description": proposal.body}
         return _request(self._api.write("PUT", f"{_path(repository)}/{request.number}", fields))
 
-    def merged_commit(self, repository: Repository, request: Request) -> str:
+    def merged_commit(self, repository: Repository, request: PullRequest) -> str:
         return str(self._api.get(f"{_path(repository)}/{request.number}")["sha"])
 
     def _repository(self, data: dict[str, Any]) -> Repository:
@@ -67,8 +71,8 @@ def _wording(proposal: Proposal) -> dict[str, Any]:
     return {"title": _DRAFT * proposal.draft + proposal.title, "description": proposal.body}
 
 
-def _request(data: dict[str, Any]) -> Request:
-    return Request(
+def _request(data: dict[str, Any]) -> PullRequest:
+    return PullRequest(
         data["iid"],
         # "locked" is the moment in which an open request is being merged.
         "open" if data["state"] in ("opened", "locked") else data["state"],

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 
 from keelway_policies.fleet.errors import ForgeRefusalError
-from keelway_policies.fleet.forges.interface import Proposal, Repository, Request
+from keelway_policies.fleet.forges.interface import Proposal, PullRequest, Repository
 
 
 class HostedForge(ABC):
@@ -12,15 +12,17 @@ class HostedForge(ABC):
     _already_open_status = 409
 
     @abstractmethod
-    def requests(self, repository: Repository, branch: str) -> list[Request]: ...
+    def requests(self, repository: Repository, branch: str) -> list[PullRequest]: ...
 
     @abstractmethod
-    def update(self, repository: Repository, request: Request, proposal: Proposal) -> Request: ...
+    def update(
+        self, repository: Repository, request: PullRequest, proposal: Proposal
+    ) -> PullRequest: ...
 
     @abstractmethod
-    def _create(self, repository: Repository, branch: str, proposal: Proposal) -> Request: ...
+    def _create(self, repository: Repository, branch: str, proposal: Proposal) -> PullRequest: ...
 
-    def open(self, repository: Repository, branch: str, proposal: Proposal) -> Request:
+    def open(self, repository: Repository, branch: str, proposal: Proposal) -> PullRequest:
         try:
             return self._create(repository, branch, proposal)
         except ForgeRefusalError as refusal:

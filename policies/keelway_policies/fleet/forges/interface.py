@@ -24,7 +24,7 @@ class Proposal:
 
 
 @dataclass(frozen=True)
-class Request:
+class PullRequest:
     """A pull request, or a merge request on GitLab."""
 
     number: int
@@ -40,15 +40,19 @@ class Forge(Protocol):
 
     def discover(self, organisation: str, topic: str | None) -> list[Repository]: ...
 
-    def requests(self, repository: Repository, branch: str) -> list[Request]:
+    def requests(self, repository: Repository, branch: str) -> list[PullRequest]:
         """Those from this branch of the repository itself, never a fork's, newest first."""
 
-    def open(self, repository: Repository, branch: str, proposal: Proposal) -> Request:
+    def open(self, repository: Repository, branch: str, proposal: Proposal) -> PullRequest:
         """Propose the branch for the default branch, rewording a request that is open already."""
 
-    def update(self, repository: Repository, request: Request, proposal: Proposal) -> Request: ...
+    def update(
+        self, repository: Repository, request: PullRequest, proposal: Proposal
+    ) -> PullRequest: ...
 
-    def close(self, repository: Repository, request: Request, proposal: Proposal) -> Request: ...
+    def close(
+        self, repository: Repository, request: PullRequest, proposal: Proposal
+    ) -> PullRequest: ...
 
-    def merged_commit(self, repository: Repository, request: Request) -> str:
+    def merged_commit(self, repository: Repository, request: PullRequest) -> str:
         """The branch's tip when the request was merged, wherever the branch is now."""

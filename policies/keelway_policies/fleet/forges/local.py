@@ -4,7 +4,7 @@ from pathlib import Path
 
 from keelway.errors import KeelwayError
 from keelway_policies.fleet.errors import RepositoryError
-from keelway_policies.fleet.forges.interface import Proposal, Repository, Request
+from keelway_policies.fleet.forges.interface import Proposal, PullRequest, Repository
 from keelway_starters.git import git
 
 DRAFT = "Draft: "
@@ -31,7 +31,7 @@ class LocalFolders:
     def discover(self, organisation: str, topic: str | None) -> list[Repository]:
         raise RepositoryError("local folders are listed one by one")
 
-    def requests(self, repository: Repository, branch: str) -> list[Request]:
+    def requests(self, repository: Repository, branch: str) -> list[PullRequest]:
         if repository.default_branch is None:
             return []
         folder, ref = Path(repository.clone_url), f"refs/heads/{branch}"
@@ -41,19 +41,23 @@ class LocalFolders:
         self._tips[repository.name], title, body = found.split("\0", 2)
         is_merged = _git(folder, "for-each-ref", "--merged=HEAD", ref)
         proposal = Proposal(title.removeprefix(DRAFT), body, title.startswith(DRAFT))
-        return [Request(0, "merged" if is_merged else "open", None, proposal)]
+        return [PullRequest(0, "merged" if is_merged else "open", None, proposal)]
 
-    def open(self, repository: Repository, branch: str, proposal: Proposal) -> Request:
-        return Request(0, "open", None, proposal)
+    def open(self, repository: Repository, branch: str, proposal: Proposal) -> PullRequest:
+        return PullRequest(0, "open", None, proposal)
 
-    def update(self, repository: Repository, request: Request, proposal: Proposal) -> Request:
-        return Request(0, "open", None, proposal)
+    def update(
+        self, repository: Repository, request: PullRequest, proposal: Proposal
+    ) -> PullRequest:
+        return PullRequest(0, "open", None, proposal)
 
-    def close(self, repository: Repository, request: Request, proposal: Proposal) -> Request:
+    def close(
+        self, repository: Repository, request: PullRequest, proposal: Proposal
+    ) -> PullRequest:
         """The branch stays: deleting branches in someone's folder is not ours to do."""
         return request
 
-    def merged_commit(self, repository: Repository, request: Request) -> str:
+    def merged_commit(self, repository: Repository, request: PullRequest) -> str:
         return self._tips[repository.name]
 
 

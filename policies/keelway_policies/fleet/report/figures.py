@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from keelway.graph.page import counted, duration
 from keelway_policies.findings import Severity
-from keelway_policies.fleet.facts import Project
-from keelway_policies.fleet.stages import Stage
-from keelway_policies.fleet.survey import Survey
+from keelway_policies.fleet.rollout.stages import Stage
+from keelway_policies.fleet.survey.facts import Project
+from keelway_policies.fleet.survey.surveying import Survey
 from keelway_policies.policy import Waiver
 
 NOTICE_DAYS = 30

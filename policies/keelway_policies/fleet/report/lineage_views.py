@@ -3,9 +3,14 @@
 from collections import defaultdict
 
 from keelway.graph.diagram import Diagram, Tone, Vertex, View
-from keelway_policies.fleet.cross_checks import NO_PICKLE, ONE_WRITER, VALIDATOR, cross_faults
-from keelway_policies.fleet.facts import Project
-from keelway_policies.fleet.lineage import Lineage
+from keelway_policies.fleet.survey.cross_checks import (
+    NO_PICKLE,
+    ONE_WRITER,
+    VALIDATOR,
+    cross_faults,
+)
+from keelway_policies.fleet.survey.facts import Project
+from keelway_policies.fleet.survey.lineage import Lineage
 
 _FAULTS: dict[str, tuple[str, Tone]] = {
     ONE_WRITER: ("two writers", "bad"),

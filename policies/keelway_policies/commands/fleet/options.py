@@ -1,0 +1,77 @@
+"""The options that the fleet commands share, and what they do with them."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from keelway_policies.fleet.report.documents import Document
+    from keelway_policies.fleet.repositories import Repositories
+    from keelway_policies.fleet.survey.surveying import Survey
+    from keelway_policies.policy import Policy
+
+fleet_option = click.option(
+    "--fleet",
+    "path",
+    default="fleet.yml",
+    envvar="KEELWAY_FLEET",
+    show_default=True,
+    metavar="FILE",
+    help="The file that lists the repositories.",
+)
+jobs_option = click.option(
+    "--jobs",
+    "-j",
+    type=click.IntRange(1),
+    help="Repositories at a time. Default: one a core, to 8.",
+)
+to_option = click.option(
+    "--to", metavar="REF", help="The starter revision to aim for. Default: the newest."
+)
+format_option = click.option(
+    "--format",
+    "style",
+    type=click.Choice(["text", "json"], case_sensitive=False),
+    default="text",
+    show_default=True,
+)
+
+
+def open_fleet(path: str) -> "tuple[Repositories, Policy]":
+    from pathlib import Path
+
+    from keelway_policies.fleet.fleet_file import read_fleet
+    from keelway_policies.fleet.repositories import Repositories
+    from keelway_policies.policy import load_policy
+
+    listed = read_fleet(Path(path))
+    policy = load_policy(listed.policy)
+    return Repositories(listed), policy
+
+
+def run_survey(
+    path: str, jobs: int | None, *, with_rollout: bool, to: str | None = None
+) -> "Survey":
+    from keelway_policies.fleet.job import Job, scratch_folder
+    from keelway_policies.fleet.survey.surveying import survey
+
+    repositories, policy = open_fleet(path)
+    with scratch_folder() as scratch:
+        return survey(
+            repositories,
+            Job(scratch, policy, repositories.login, to),
+            jobs,
+            with_rollout=with_rollout,
+        )
+
+
+def show(document: "Document", style: str, print_text: "Callable[[Document], None]") -> None:
+    import json
+
+    from keelway.masking import mask_values
+
+    if style == "json":
+        click.echo(json.dumps(mask_values(document), indent=2))
+    else:
+        print_text(document)

@@ -1,0 +1,1 @@
+"""Takes an upgrade to every repository as a pull request."""

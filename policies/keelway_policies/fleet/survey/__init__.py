@@ -1,0 +1,1 @@
+"""Reads every repository, and joins what their catalogs say."""

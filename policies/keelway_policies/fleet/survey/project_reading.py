@@ -1,0 +1,91 @@
+"""Takes the facts that the fleet needs from the gate's model of a project."""
+
+import os
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+from keelway.pipeline.names import without_format
+from keelway_policies.fleet.repositories import Member
+from keelway_policies.fleet.rollout.upgrading import starter_of
+from keelway_policies.fleet.survey import cross_checks
+from keelway_policies.fleet.survey.facts import Project, Use
+from keelway_policies.fleet.survey.locations import canonical
+from keelway_policies.gate.checking import GateResult, ProjectResult
+from keelway_policies.model import ProjectModel
+from keelway_policies.policy import Policy
+from keelway_policies.versions import exactly, overlap, versions_of
+
+
+def project_facts(member: Member, gate: GateResult, result: ProjectResult) -> Project:
+    model, policy = result.model, result.policy
+    folder = Path(os.path.relpath(model.root, gate.folder)).as_posix()
+    # Relative paths can be shared only inside one repository, or between folders on one disk.
+    base = model.root.as_posix() if member.folder else f"repo://{member.name}/{folder}"
+    datasets = [
+        dataset
+        for catalog in model.catalogs_but(policy.scratch_environments)
+        for dataset in catalog.datasets.values()
+        if dataset.is_read or dataset.is_written
+    ]
+    uses: dict[tuple[str, str], Use] = {}
+    for dataset in datasets:
+        if dataset.location:
+            name, location = without_format(dataset.name), canonical(dataset.location, base)
+            use = Use(
+                name,
+                dataset.key,
+                location,
+                dataset.position,
+                dataset.is_read,
+                dataset.is_written,
+                dataset.is_pickle,
+                bool(dataset.validator),
+            )
+            uses[name, location] = _joined(uses.get((name, location), use), use)
+    flow: dict[str, set[str]] = defaultdict(set)
+    for node in model.pipelines.nodes:
+        for name in node.inputs:
+            flow[without_format(name)].update(map(without_format, node.outputs))
+    platform, is_supported = _platform(model, policy)
+    return Project(
+        repository=member.name,
+        folder=folder,
+        team=member.team,
+        platform=platform,
+        is_supported=is_supported,
+        starter=starter_of(model.root),
+        has_validators=any(dataset.validator for dataset in datasets),
+        finds_pipelines=model.uses_find_pipelines,
+        findings=result.findings,
+        excused=[*result.baselined, *(finding for finding, _ in result.waived)],
+        waivers=[it for it in result.waivers if not (it.by_project and it.rule in policy.locked)],
+        severities={
+            name: policy.severity(gate.rules[name], model.is_kedro) for name in cross_checks.RULES
+        },
+        uses=list(uses.values()),
+        flow=dict(flow),
+        has_gaps=not model.pipelines.is_complete
+        or any(not dataset.location and not dataset.is_memory for dataset in datasets),
+    )
+
+
+def _joined(first: Use, other: Use) -> Use:
+    """One dataset at one place, as several environments or formats declare it."""
+    writers = [use for use in (first, other) if use.is_written] or [first, other]
+    return replace(
+        writers[0],
+        is_read=first.is_read or other.is_read,
+        has_validator=all(use.has_validator for use in writers),
+    )
+
+
+def _platform(model: ProjectModel, policy: Policy) -> tuple[str, bool]:
+    """Its platform and version, and whether that is a Keelway which the policy supports."""
+    name = "kedro" if model.is_kedro else "keelway"
+    required = (versions_of(it) for it in model.requirements if it.name == name)
+    created = model.metadata.get(f"{name}_init_version") or model.metadata.get("project_version")
+    versions = next(filter(None, required), exactly(str(created)))
+    label = f"{name.title()} {str(versions).removeprefix('==') or 'of unknown version'}"
+    is_known = bool(versions) and not model.is_kedro
+    return label, is_known and overlap(versions, policy.keelway_versions)

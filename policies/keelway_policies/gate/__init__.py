@@ -1,0 +1,1 @@
+"""Runs the rules on a folder, and reports what they found."""

@@ -1,0 +1,1 @@
+"""A project's config environments, and the catalog that each one gives."""

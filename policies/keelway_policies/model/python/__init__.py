@@ -1,0 +1,1 @@
+"""What a project's Python builds: its settings, nodes and pipelines."""

@@ -1,0 +1,162 @@
+"""Reads a project's files once each, within limits, and remembers what it could not read."""
+
+import os
+import re
+import stat
+import sys
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import yaml
+
+from keelway.config.reader import Document, read_yaml
+from keelway.errors import KeelwayError, Position
+from keelway_policies.editing.source import SourceFile
+from keelway_policies.model.repository.discovery import is_project
+from keelway_policies.model.repository.notebooks import Notebook
+from keelway_policies.model.repository.python_file import PythonFile
+from keelway_policies.model.repository.walk import LEAVES_REPOSITORY, is_not_source, walk
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+LARGEST_FILE_MB = 8
+LARGEST_NOTEBOOK_MB = 64
+_Parsed = TypeVar("_Parsed")
+
+
+class Problem(NamedTuple):
+    position: Position
+    cause: str
+
+
+class Files:
+    """Paths are relative to the project, with forward slashes. A failed read gives None."""
+
+    def __init__(self, root: Path, boundary: Path) -> None:
+        self.root = root
+        self.boundary = boundary
+        self.problems: dict[str, Problem] = {}
+        self._parsed: dict[tuple[str, str], Any] = {}
+
+    @cached_property
+    def paths(self) -> list[str]:
+        """Every file but those of data, build output, tools and nested projects."""
+        return self.under("")
+
+    def under(self, folder: str) -> list[str]:
+        """A folder that is asked for by name is listed whole, hidden folders included."""
+        prefix = f"{folder}/" if folder else ""
+
+        def skip(path: str) -> bool:
+            is_other = path in ("data", "build", "dist") or is_not_source(start / path)
+            return not folder and (is_other or is_project(start / path))
+
+        start = self.root / folder
+        found = []
+        for path, problem in walk(start, self.boundary, skip) if os.path.isdir(start) else ():
+            if problem:
+                self.report(Position(prefix + path, 1), problem)
+            else:
+                found.append(prefix + path)
+        return sorted(found)
+
+    def exists(self, path: str) -> bool:
+        return os.path.lexists(self.root / path)
+
+    def is_folder(self, path: str) -> bool:
+        return os.path.isdir(self.root / path)
+
+    def folders_in(self, path: str) -> list[str]:
+        """The names of its subfolders, but for hidden ones."""
+        names = (
+            os.listdir(self.root / path)
+            if self.is_folder(path) and os.access(self.root / path, os.R_OK)
+            else []
+        )
+        visible = (name for name in names if not name.startswith((".", "__")))
+        return sorted(name for name in visible if self.is_folder(f"{path}/{name}"))
+
+    def starts_with(self, path: str, start: bytes) -> bool:
+        if not os.path.isfile(self.root / path) or not os.access(self.root / path, os.R_OK):
+            return False
+        with open(self.root / path, "rb") as file:
+            return file.read(len(start)) == start
+
+    def report(self, position: Position, cause: str) -> None:
+        self.problems.setdefault(position.path, Problem(position, cause))
+
+    def read(self, path: str) -> SourceFile | None:
+        return self._once("text", path, lambda: self._read(path))
+
+    def python(self, path: str) -> PythonFile | None:
+        return self.parse("Python", path, PythonFile)
+
+    def notebook(self, path: str) -> Notebook | None:
+        return self.parse("notebook JSON", path, Notebook)
+
+    def yaml(self, path: str) -> Document | None:
+        return self.parse("YAML", path, lambda source: read_yaml(source.content, path))
+
+    def toml(self, path: str) -> dict[str, Any] | None:
+        return self.parse("TOML", path, lambda source: tomllib.loads(source.text))
+
+    def parse(self, kind: str, path: str, parse: Callable[[SourceFile], _Parsed]) -> _Parsed | None:
+        source = self.read(path)
+        return None if source is None else self._once(kind, path, lambda: parse(source))
+
+    def _once(self, kind: str, path: str, make: Callable[[], _Parsed]) -> _Parsed | None:
+        if (kind, path) not in self._parsed:
+            self._parsed[kind, path] = None
+            try:
+                self._parsed[kind, path] = make()
+            except _FAILURES as error:
+                self.report(*_explain(error, kind, path))
+        parsed: _Parsed | None = self._parsed[kind, path]
+        return parsed
+
+    def _read(self, path: str) -> SourceFile:
+        real = Path(os.path.realpath(self.root / path))
+        if not real.is_relative_to(self.boundary):
+            raise OSError(0, LEAVES_REPOSITORY)
+        status = real.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise OSError(0, "it is not a regular file")
+        largest = LARGEST_NOTEBOOK_MB if path.endswith(".ipynb") else LARGEST_FILE_MB
+        if status.st_size > largest << 20:
+            raise OSError(0, f"it is larger than {largest} MB")
+        source = SourceFile(path, real.read_bytes())
+        _ = source.text
+        return source
+
+
+_FAILURES = (
+    KeelwayError, OSError, SyntaxError, ValueError, LookupError, TypeError, RecursionError,
+    MemoryError, yaml.YAMLError,
+)  # fmt: skip
+
+
+def cause_of(error: Exception) -> str:
+    """An error's message without its place."""
+    return str(error).removeprefix(f"{getattr(error, 'position', '')}:").strip().rstrip(".")
+
+
+def _explain(error: Exception, kind: str, path: str) -> tuple[Position, str]:
+    position = getattr(error, "position", None)
+    if isinstance(position, Position):
+        return position, cause_of(error)
+    # Before Python 3.14, a TOML error has its line only in its text.
+    in_text = re.search(r"\(at line (\d+)", str(error))
+    position = Position(path, int(in_text[1]) if in_text else getattr(error, "lineno", None) or 1)
+    if isinstance(error, OSError):
+        return position, error.strerror or str(error)
+    if isinstance(error, RecursionError | MemoryError):
+        return position, "it is nested too deeply"
+    if isinstance(error, SyntaxError):
+        version = f"{sys.version_info.major}.{sys.version_info.minor}"
+        return position, f"it is not valid Python {version} ({error.msg})"
+    return position, f"it is not valid {kind} ({error})"
