@@ -7,7 +7,3 @@ class StarterError(KeelwayError):
 
 class SourceUnavailableError(StarterError):
     """A starter's source, or one revision of it, cannot be had."""
-
-
-class GitError(KeelwayError):
-    """The git program is missing, or failed."""

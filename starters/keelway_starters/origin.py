@@ -4,11 +4,11 @@ import re
 from pathlib import Path
 
 from keelway.errors import did_you_mean
+from keelway.git import git
 from keelway.masking import mask
 from keelway.plugins import install_source
 from keelway_starters.aliases import aliases
 from keelway_starters.errors import StarterError
-from keelway_starters.git import git
 from keelway_starters.packaged import is_packaged
 from keelway_starters.record import Record
 from keelway_starters.sources import head_of, is_url

@@ -9,8 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from keelway_starters.errors import GitError, SourceUnavailableError
-from keelway_starters.git import git
+from keelway.git import GitError, git
+from keelway_starters.errors import SourceUnavailableError
 
 _COMMIT = re.compile(r"[0-9a-f]{40}([0-9a-f]{24})?")
 

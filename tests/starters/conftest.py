@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from keelway.cli.main import cli
-from keelway_starters.git import git
+from keelway.git import git
 
 PROJECT = "{{ cookiecutter.repo_name }}"
 

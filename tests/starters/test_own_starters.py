@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from keelway_starters.git import git
+from keelway.git import git
 from keelway_starters.record import read_record
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from keelway import __version__
-from keelway_starters.git import git
+from keelway.git import git
 from keelway_starters.packaged import TEMPLATES
 
 STARTERS = sorted(folder.name for folder in TEMPLATES.glob("company-*"))

@@ -55,13 +55,11 @@ def _command() -> dict[str, Any] | None:
 
 
 def _commit(folder: Path) -> dict[str, Any] | None:
-    import subprocess
-
-    def git(*args: str) -> bytes:
-        return subprocess.check_output(["git", *args], cwd=folder, stderr=subprocess.DEVNULL)
+    # Late: `subprocess` is a cost that only a project with a session store should pay.
+    from keelway.git import GitError, git
 
     try:
-        commit = git("rev-parse", "--short", "HEAD").decode().strip()
-        return {"commit_sha": commit, "dirty": bool(git("status", "--short"))}
-    except (OSError, subprocess.CalledProcessError):
+        commit = git("rev-parse", "--short", "HEAD", cwd=folder).strip()
+        return {"commit_sha": commit, "dirty": bool(git("status", "--short", cwd=folder))}
+    except GitError:
         return None

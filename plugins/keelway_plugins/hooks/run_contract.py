@@ -2,7 +2,6 @@
 
 import json
 import os
-import subprocess
 import time
 from contextlib import suppress
 from functools import partial
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from keelway.errors import InvalidValueError
+from keelway.git import GitError, git
 from keelway.history.saves import versioned
 from keelway.io import DataCatalog
 from keelway.masking import mask_values
@@ -100,10 +100,7 @@ def _saved_version(catalog: DataCatalog, name: str) -> str | None:
 
 def _commit(project: Path) -> str | None:
     """With `-dirty` after it where tracked files have changed."""
-    command = ["git", "describe", "--always", "--dirty", "--abbrev=64", "--exclude=*"]
-    env = {key: value for key, value in os.environ.items() if not key.startswith("GIT_")}
-    with suppress(OSError, subprocess.SubprocessError):
-        return subprocess.check_output(
-            command, cwd=project, env=env, stderr=subprocess.DEVNULL, text=True, timeout=10
-        ).strip()
+    options = ["--always", "--dirty", "--abbrev=64", "--exclude=*"]
+    with suppress(GitError):
+        return git("describe", *options, cwd=project, timeout=10).strip()
     return None

@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from keelway.git import GitError, git
 from keelway_policies.fleet.errors import NothingToDoError, RepositoryError
 from keelway_policies.fleet.forges import Repository
 from keelway_policies.fleet.login import GitLogin
-from keelway_starters.errors import GitError
-from keelway_starters.git import git
 
 BRANCH = "keelway/upgrade"
 _NO_HOOKS = f"core.hooksPath={os.devnull}"

@@ -40,7 +40,7 @@ def _from_path(path: Path) -> bytes:
 
 def _from_git(location: str) -> bytes:
     """`URL[@REVISION][#FILE]`."""
-    from keelway_starters.git import git
+    from keelway.git import git
 
     location, _, file = location.partition("#")
     # An @ before the first slash of the path belongs to a user name.

@@ -6,8 +6,8 @@ from codecs import BOM_UTF8
 from pathlib import Path
 from typing import NamedTuple
 
+from keelway.git import run_git
 from keelway_policies.upgrade.errors import UpgradeError
-from keelway_starters.git import run_git
 
 MARKER = re.compile(rb"(?m)^(?:\xef\xbb\xbf)?(<{7} yours|>{7} starter)\r?$")
 _CONFLICT = re.compile(rb"(?ms)^<{7} yours\n.*?^>{7} starter$")

@@ -3,12 +3,12 @@
 import posixpath
 from collections.abc import Mapping
 
+from keelway.git import run_git
 from keelway_policies.model.repository.tracking import repository_root
 from keelway_policies.upgrade.excerpts import shown
 from keelway_policies.upgrade.lines import is_binary, merge_text, plain, saved_like
 from keelway_policies.upgrade.plan import Item, Plan
 from keelway_policies.upgrade.renames import find_renames
-from keelway_starters.git import run_git
 from keelway_starters.record import RECORD_FILE, file_hash
 from keelway_starters.template import File
 

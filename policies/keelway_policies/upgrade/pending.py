@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from keelway.git import git, run_git
 from keelway_policies.upgrade.errors import UpgradeError
 from keelway_policies.upgrade.writing import remove
-from keelway_starters.git import git, run_git
 from keelway_starters.record import RECORD_FILE, Record, parse_record
 
 

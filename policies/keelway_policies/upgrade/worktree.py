@@ -5,12 +5,12 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from keelway.errors import listed
+from keelway.git import git
 from keelway_policies.model import find_projects
 from keelway_policies.model.repository.discovery import enclosing_project
 from keelway_policies.model.repository.tracking import repository_root
 from keelway_policies.upgrade.errors import UpgradeError
 from keelway_policies.upgrade.plan import Plan
-from keelway_starters.git import git
 from keelway_starters.record import Record, read_record
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from keelway_starters.git import git
+from keelway.git import git
 from tests.services.programs import program
 from tests.services.starters.shell import Shell
 

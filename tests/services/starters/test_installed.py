@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from keelway_starters.git import git
+from keelway.git import git
 from tests.services.programs import program
 from tests.services.starters.shell import Shell
 

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from keelway.errors import KeelwayError
+from keelway.git import git
 from keelway_policies.fleet.errors import RepositoryError
 from keelway_policies.fleet.forges.interface import Proposal, PullRequest, Repository
-from keelway_starters.git import git
 
 DRAFT = "Draft: "
 

@@ -4,7 +4,7 @@ import os
 from functools import cached_property
 from pathlib import Path
 
-from keelway.errors import KeelwayError
+from keelway.git import GitError, git
 
 
 def repository_root(folder: Path) -> Path | None:
@@ -36,11 +36,9 @@ class Repository:
     def _list(self, *options: str) -> set[str] | None:
         if repository_root(self._root) is None:
             return set()
-        from keelway_starters.git import git
-
         try:
             # A repository's own config could name a monitor program, which git would run.
             listing = git("-c", "core.fsmonitor=false", "ls-files", "-z", *options, cwd=self._root)
-        except KeelwayError:
+        except GitError:
             return None
         return set(listing.split("\0"))
