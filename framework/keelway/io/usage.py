@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from keelway.io.validator_spec import ValidatorSpec
+    from keelway.io.validators.spec import ValidatorSpec
 
 
 class Usage(NamedTuple):

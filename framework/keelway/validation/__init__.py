@@ -4,15 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from keelway.io.validator_errors import CheckFailure as CheckFailure
-    from keelway.io.validator_errors import DataValidationError as DataValidationError
-    from keelway.io.validator_errors import (
+    from keelway.io.validators.errors import CheckFailure as CheckFailure
+    from keelway.io.validators.errors import DataValidationError as DataValidationError
+    from keelway.io.validators.errors import (
         ValidationConfigurationError as ValidationConfigurationError,
     )
-    from keelway.io.validator_lookup import CallableValidator as CallableValidator
-    from keelway.io.validator_lookup import Validator as Validator
-    from keelway.io.validator_lookup import resolve_validator as resolve_validator
-    from keelway.io.validator_spec import ValidatorSpec as ValidatorSpec
+    from keelway.io.validators.lookup import CallableValidator as CallableValidator
+    from keelway.io.validators.lookup import Validator as Validator
+    from keelway.io.validators.lookup import resolve_validator as resolve_validator
+    from keelway.io.validators.spec import ValidatorSpec as ValidatorSpec
     from keelway.validation.pandera import PanderaValidator as PanderaValidator
     from keelway.validation.parameters import ModelInstantiationError as ModelInstantiationError
     from keelway.validation.parameters import ParameterValidationError as ParameterValidationError
@@ -27,13 +27,13 @@ if TYPE_CHECKING:
 
 # Every run imports this package for its parameters, and most never validate a dataset.
 _HOMES = {
-    "CheckFailure": "io.validator_errors",
-    "DataValidationError": "io.validator_errors",
-    "ValidationConfigurationError": "io.validator_errors",
-    "CallableValidator": "io.validator_lookup",
-    "Validator": "io.validator_lookup",
-    "resolve_validator": "io.validator_lookup",
-    "ValidatorSpec": "io.validator_spec",
+    "CheckFailure": "io.validators.errors",
+    "DataValidationError": "io.validators.errors",
+    "ValidationConfigurationError": "io.validators.errors",
+    "CallableValidator": "io.validators.lookup",
+    "Validator": "io.validators.lookup",
+    "resolve_validator": "io.validators.lookup",
+    "ValidatorSpec": "io.validators.spec",
     "PanderaValidator": "validation.pandera",
     "ModelInstantiationError": "validation.parameters",
     "ParameterValidationError": "validation.parameters",

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any, get_type_hints
 
 from keelway.errors import did_you_mean
-from keelway.io.validator_errors import MOST_EXAMPLES, CheckFailure
+from keelway.io.validators.errors import MOST_EXAMPLES, CheckFailure
 from keelway.masking import MASK, is_secret_key, mask_values
 
 

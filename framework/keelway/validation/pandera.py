@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from keelway.io.validator_errors import CheckFailure, DataValidationError
+from keelway.io.validators.errors import CheckFailure, DataValidationError
 from keelway.validation.pandera_reports import failures_in, spark_failures
 
 

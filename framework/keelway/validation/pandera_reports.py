@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from keelway.errors import did_you_mean
-from keelway.io.validator_errors import MOST_EXAMPLES, CheckFailure
+from keelway.io.validators.errors import MOST_EXAMPLES, CheckFailure
 from keelway.masking import MASK, is_secret_key
 
 _MOST_CELLS_OF_A_ROW = 8

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from keelway.io.validator_errors import DataValidationError
+from keelway.io.validators.errors import DataValidationError
 from keelway.validation.models import pydantic_failures
 from keelway.validation.pandera import library_of
 from keelway.validation.parameters import is_pydantic_model

@@ -7,14 +7,14 @@ from importlib.util import find_spec
 from typing import Any, Literal
 
 from keelway.errors import InvalidValueError, KeelwayError
-from keelway.io.validator_calls import by_parts, checked
-from keelway.io.validator_errors import (
+from keelway.io.validators.calls import by_parts, checked
+from keelway.io.validators.errors import (
     CheckFailure,
     DataValidationError,
     ValidationConfigurationError,
 )
-from keelway.io.validator_lookup import Validator
-from keelway.io.validator_spec import ValidatorSpec
+from keelway.io.validators.lookup import Validator
+from keelway.io.validators.spec import ValidatorSpec
 from keelway.masking import mask
 
 ValidationStatus = Literal["passed", "failed", "skipped", "errored"]

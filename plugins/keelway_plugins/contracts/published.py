@@ -4,7 +4,7 @@ import re
 from typing import Any, NamedTuple
 
 from keelway.errors import KeelwayError
-from keelway.io.validator_lookup import find_target, published_contracts
+from keelway.io.validators.lookup import find_target, published_contracts
 from keelway.plugins import EntryPoint
 from keelway.validation.pandera import is_schema, library_of, schema_of
 from keelway.validation.parameters import is_pydantic_model

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from keelway.errors import did_you_mean
-from keelway.io.validator_errors import ValidationConfigurationError
+from keelway.io.validators.errors import ValidationConfigurationError
 
 _MODES = ("load", "save")
 _DEFAULTS: dict[str, Any] = {

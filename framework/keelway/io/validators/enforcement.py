@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from keelway.errors import Position
 
 if TYPE_CHECKING:
-    from keelway.io.validator_lookup import Validator
-    from keelway.io.validator_spec import ValidatorSpec
+    from keelway.io.validators.lookup import Validator
+    from keelway.io.validators.spec import ValidatorSpec
 
 logger = logging.getLogger(__name__)
 _SWITCH = {"0": False, "false": False, "off": False, "1": True, "true": True, "on": True}
@@ -42,7 +42,7 @@ class DatasetValidators:
 
     def declare(self, name: str, config: Any) -> None:
         """Take a catalog entry's `validator`. Nothing that it names is imported yet."""
-        from keelway.io.validator_spec import ValidatorSpec
+        from keelway.io.validators.spec import ValidatorSpec
 
         self.forget(name)
         if config is not None:
@@ -65,7 +65,7 @@ class DatasetValidators:
                 self.validator(name)
 
     def validator(self, name: str) -> "Validator":
-        from keelway.io.validator_lookup import resolve_validator
+        from keelway.io.validators.lookup import resolve_validator
 
         if name not in self._resolved:
             with self._placed(name, prefix=f"The validator of '{name}': "):
@@ -94,8 +94,8 @@ class DatasetValidators:
         self._trusted.discard(name)
 
     def _enforce(self, name: str, mode: str, data: Any) -> Any:
-        from keelway.io.validator_calls import by_parts, checked
-        from keelway.io.validator_errors import DataValidationError
+        from keelway.io.validators.calls import by_parts, checked
+        from keelway.io.validators.errors import DataValidationError
 
         spec = self.specs[name]
         if not (spec.enabled and mode in spec.on and self.enabled):
@@ -119,7 +119,7 @@ class DatasetValidators:
 
     @contextmanager
     def _placed(self, name: str, prefix: str) -> Iterator[None]:
-        from keelway.io.validator_errors import ValidationConfigurationError
+        from keelway.io.validators.errors import ValidationConfigurationError
 
         try:
             yield

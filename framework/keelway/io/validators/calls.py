@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from keelway.io.validator_errors import DataValidationError
-from keelway.io.validator_lookup import Validator
+from keelway.io.validators.errors import DataValidationError
+from keelway.io.validators.lookup import Validator
 
 Check = Callable[[Any, str | None], Any]
 

@@ -5,8 +5,8 @@ from pkgutil import resolve_name
 from typing import Any, Protocol, runtime_checkable
 
 from keelway.errors import did_you_mean, listed
-from keelway.io.validator_errors import ValidationConfigurationError
-from keelway.io.validator_spec import ValidatorSpec
+from keelway.io.validators.errors import ValidationConfigurationError
+from keelway.io.validators.spec import ValidatorSpec
 from keelway.plugins import EntryPoint, missing_extra, permitted_entry_points
 
 _EXTRA_WITH = {"pandera": "pandas", "pandas": "pandas", "polars": "polars", "pydantic": "pydantic"}
