@@ -11,7 +11,7 @@ from omegaconf.basecontainer import BaseContainer
 from omegaconf.errors import GrammarParseError, InterpolationResolutionError, OmegaConfBaseException
 
 from keelway.config.errors import ConfigError
-from keelway.config.interpolation import Keys, Resolvers, Unresolvable, unknown_resolver
+from keelway.config.resolvers import Keys, Resolvers, Unresolvable, unknown_resolver
 
 _table_in_use = threading.RLock()
 

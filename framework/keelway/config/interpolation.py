@@ -5,19 +5,18 @@ Importing OmegaConf takes longer than a small run does, so the everyday forms, `
 """
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from keelway.config.errors import ConfigError
-from keelway.errors import Position, did_you_mean
+from keelway.config.resolvers import Keys, Resolvers, Unresolvable, key_in, select, unknown_resolver
+from keelway.errors import Position
 
 if TYPE_CHECKING:
     from keelway.config.full_grammar import FullGrammar
 
-Keys = tuple[Any, ...]
-Resolvers = Mapping[str, Callable[..., Any]]
 MOST_INTERPOLATED = 20_000_000
 
 _KEY = r"(\.*)([A-Za-z_][\w-]*(?:\.[\w-]+)*)"
@@ -26,10 +25,6 @@ _REFERENCE = re.compile(rf"\$\{{{_KEY}\}}")
 _EVERYDAY = re.compile(
     rf"\$\{{(?:{_KEY}|(globals|runtime_params|tenant|oc\.env): *({_WORD}(?:, *{_WORD})?) *)\}}"
 )
-
-
-class Unresolvable(Exception):
-    """Raised by a resolver, which does not know where it was called from."""
 
 
 class Interpolation:
@@ -102,7 +97,7 @@ class Interpolation:
         for place, step in enumerate(steps):
             if isinstance(value, str) and "${" in value:
                 return select(self.resolved(value, keys), ".".join(steps[place:]), path)
-            key = _key_in(value, step, path)
+            key = key_in(value, step, path)
             value, keys = value[key], (*keys, key)
         if isinstance(value, str) and value == "???":
             raise Unresolvable(f"'{path}' is still '???'. Give it a value.")
@@ -124,36 +119,6 @@ class Interpolation:
         from keelway.config.full_grammar import InterpolationError
 
         return InterpolationError(f"In '{_dotted(keys)}', {cause}", self._locate(*keys))
-
-
-def select(value: Any, path: str, whole_path: str | None = None) -> Any:
-    """What lies under a dotted path."""
-    for step in re.split(r"[.\[]", path.replace("]", "")):
-        value = value[_key_in(value, step, whole_path or path)]
-    return value
-
-
-def unknown_resolver(name: str, resolvers: Resolvers) -> str:
-    if name == "oc.env":
-        return "oc.env works only in credentials files. Use --params, or globals.yml."
-    if name == "tenant":
-        return "${tenant:…} needs a tenant. Give --tenant, and --tenants or KEELWAY_TENANTS."
-    hint = did_you_mean(name, resolvers) or " Add it to custom_resolvers in settings.py."
-    return f"there is no resolver '{name}'.{hint}"
-
-
-def _key_in(container: Any, step: str, path: str) -> Any:
-    if isinstance(container, Mapping) and step in container:
-        return step
-    if re.fullmatch(r"-?[0-9]{1,18}", step):
-        index = int(step)
-        if isinstance(container, list) and -len(container) <= index < len(container):
-            return index % len(container)
-        if isinstance(container, Mapping) and index in container:
-            return index
-    hint = did_you_mean(step, map(str, container)) if isinstance(container, Mapping) else ""
-    advice = " A reference reaches only files of its own kind and environment."
-    raise Unresolvable(f"there is no '{path}' to refer to.{hint or advice}")
 
 
 def _dotted(keys: Keys) -> str:

@@ -9,9 +9,10 @@ from typing import Any
 from keelway.config import resolvers, untrusted
 from keelway.config.errors import ConfigError, MissingConfigException
 from keelway.config.files import ConfigFiles
-from keelway.config.interpolation import Interpolation, Resolvers
+from keelway.config.interpolation import Interpolation
 from keelway.config.merging import join, soft_merge
 from keelway.config.reader import Document
+from keelway.config.resolvers import Resolvers
 from keelway.errors import Position, did_you_mean
 
 # Git ignores this environment, so a fresh clone does not have it.

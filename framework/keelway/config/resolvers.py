@@ -1,12 +1,19 @@
-"""The resolvers that every loader has: `globals`, `runtime_params` and `oc.env`."""
+"""What a resolver is, and those that every loader has: `globals`, `runtime_params`, `oc.env`."""
 
 import os
+import re
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from typing import Any
 
-from keelway.config.interpolation import Unresolvable, select
 from keelway.errors import did_you_mean
+
+Keys = tuple[Any, ...]
+Resolvers = Mapping[str, Callable[..., Any]]
+
+
+class Unresolvable(Exception):
+    """Raised by a resolver, which does not know where it was called from."""
 
 
 def environment_variable(name: str, *default: Any) -> str | None:
@@ -40,6 +47,36 @@ def unavailable(reason: str) -> Callable[..., Any]:
         raise Unresolvable(reason)
 
     return refuse
+
+
+def select(value: Any, path: str, whole_path: str | None = None) -> Any:
+    """What lies under a dotted path."""
+    for step in re.split(r"[.\[]", path.replace("]", "")):
+        value = value[key_in(value, step, whole_path or path)]
+    return value
+
+
+def unknown_resolver(name: str, resolvers: Resolvers) -> str:
+    if name == "oc.env":
+        return "oc.env works only in credentials files. Use --params, or globals.yml."
+    if name == "tenant":
+        return "${tenant:…} needs a tenant. Give --tenant, and --tenants or KEELWAY_TENANTS."
+    hint = did_you_mean(name, resolvers) or " Add it to custom_resolvers in settings.py."
+    return f"there is no resolver '{name}'.{hint}"
+
+
+def key_in(container: Any, step: str, path: str) -> Any:
+    if isinstance(container, Mapping) and step in container:
+        return step
+    if re.fullmatch(r"-?[0-9]{1,18}", step):
+        index = int(step)
+        if isinstance(container, list) and -len(container) <= index < len(container):
+            return index % len(container)
+        if isinstance(container, Mapping) and index in container:
+            return index
+    hint = did_you_mean(step, map(str, container)) if isinstance(container, Mapping) else ""
+    advice = " A reference reaches only files of its own kind and environment."
+    raise Unresolvable(f"there is no '{path}' to refer to.{hint or advice}")
 
 
 def _look_up(

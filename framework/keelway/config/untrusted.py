@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from keelway.config.errors import ConfigError
-from keelway.config.interpolation import Interpolation, Keys, Resolvers
+from keelway.config.interpolation import Interpolation
+from keelway.config.resolvers import Keys, Resolvers
 from keelway.errors import Position
 
 # Catalog keys whose value names something to import.
