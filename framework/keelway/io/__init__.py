@@ -10,6 +10,7 @@ from keelway.io.cached_dataset import CachedDataset
 from keelway.io.config_resolver import CatalogConfigResolver
 from keelway.io.data_catalog import DataCatalog
 from keelway.io.dataset import AbstractDataset
+from keelway.io.location import Location
 from keelway.io.memory_dataset import MemoryDataset
 from keelway.io.versioned_dataset import AbstractVersionedDataset
 from keelway.io.versions import Version
@@ -23,6 +24,7 @@ __all__ = [
     "DatasetAlreadyExistsError",
     "DatasetError",
     "DatasetNotFoundError",
+    "Location",
     "MemoryDataset",
     "Version",
     "VersionNotFoundError",

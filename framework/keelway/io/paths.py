@@ -1,10 +1,10 @@
-"""Tells a location's protocol from its path, without importing fsspec."""
+"""A location in the two pieces that fsspec takes. To compare locations, use `Location`."""
 
 import os
-import re
 from pathlib import PurePath
 
 from keelway.errors import DatasetError
+from keelway.io.location import protocol_and_rest, split_url
 from keelway.io.versions import Version
 
 HTTP_PROTOCOLS = ("http", "https")
@@ -26,7 +26,6 @@ _BUCKET_PROTOCOLS = frozenset(
         "s3n",
     }
 )
-_url = re.compile(r"([A-Za-z][\w+.-]+)://([^/]*)(.*)", re.DOTALL).fullmatch
 
 
 def get_protocol_and_path(
@@ -34,10 +33,11 @@ def get_protocol_and_path(
 ) -> tuple[str, str]:
     """`("s3", "bucket/key")` for `s3://bucket/key`, and `("file", path)` for a plain path."""
     location = os.fspath(filepath)
-    url = _url(location)
+    url = split_url(location)
     if url is None:
         return "file", location
-    protocol, host, path = url[1].lower(), url[2], url[3]
+    protocol, host = url[0], url[1].partition("/")[0]
+    path = url[1].removeprefix(host)
     if protocol in HTTP_PROTOCOLS:
         if version is not None:
             raise DatasetError(
@@ -45,7 +45,7 @@ def get_protocol_and_path(
             )
         return protocol, host + path
     if protocol == "file":
-        return protocol, re.sub(r"^/(?=[A-Za-z]:)", "", host + path)
+        return protocol_and_rest(location)
     if protocol in _BUCKET_PROTOCOLS:
         names_container = protocol in ("abfs", "abfss", "oci")
         return protocol, (host if names_container else host.rpartition("@")[2]) + path

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
+from keelway.io.location import Location
+from keelway.tenancy.destinations import UnclearLocationError, destination, destinations
 from keelway.tenancy.errors import TenantError
-from keelway.tenancy.places import Place, UnclearLocationError, place_of, places_reached
 
 
 class TenantGuard:
@@ -12,8 +13,8 @@ class TenantGuard:
         self, tenant: str, storage: Iterable[str], read_only: Iterable[str], unknown: Iterable[str]
     ) -> None:
         self._tenant = tenant
-        self._storage = [place_of(prefix) for prefix in storage]
-        self._read_only = [place_of(prefix) for prefix in read_only]
+        self._storage = [destination(prefix) for prefix in storage]
+        self._read_only = [destination(prefix) for prefix in read_only]
         self._frozen = [inner for inner in self._read_only if _within(inner, self._storage)]
         self._may_be_unknown = list(unknown)
 
@@ -27,21 +28,21 @@ class TenantGuard:
                 )
             return
         try:
-            reached = places_reached(location, contents=not write)
+            reached = destinations(location, contents=not write)
             cause = next(filter(None, (self._fault(p, location, write) for p in reached)), None)
         except UnclearLocationError as error:
             cause = f"{error}. Write the location plainly."
         if cause:
             raise refusal(self._tenant, dataset, location, cause, write=write)
 
-    def owns(self, place: Place) -> bool:
+    def owns(self, place: Location) -> bool:
         """Whether the tenant may write here. A read-only prefix inside its storage stays so."""
         return _within(place, self._storage) and not _within(place, self._frozen)
 
-    def _fault(self, place: Place, location: str, write: bool) -> str | None:
+    def _fault(self, place: Location, location: str, write: bool) -> str | None:
         if self.owns(place):
             # Saving a folder may replace all that is in it.
-            if write and (inner := next(filter(place.holds, self._frozen), None)):
+            if write and (inner := next(filter(place.contains, self._frozen), None)):
                 return f"it holds '{inner}', which is read-only. Save in a folder beside that."
             return None
         if _within(place, self._read_only):
@@ -58,5 +59,5 @@ def refusal(tenant: str, dataset: str, location: str, cause: str, *, write: bool
     )
 
 
-def _within(place: Place, prefixes: list[Place]) -> bool:
-    return any(prefix.holds(place) for prefix in prefixes)
+def _within(place: Location, prefixes: list[Location]) -> bool:
+    return any(prefix.contains(place) for prefix in prefixes)

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from keelway.tenancy.places import Place, place_of
+from keelway.io.location import Location
+from keelway.tenancy.destinations import destination
 from keelway.tenancy.tenant import Tenant
 
 
@@ -12,7 +13,7 @@ class Claim(NamedTuple):
     tenant: str
     # The key of the tenants file under which it stands.
     key: str
-    place: Place
+    place: Location
 
     def __str__(self) -> str:
         return f"the {self.key} of '{self.tenant}' ({self.place})"
@@ -33,14 +34,14 @@ class Overlap(NamedTuple):
 
 def overlaps(tenants: Collection[Tenant]) -> Iterator[Overlap]:
     claims = [claim for tenant in tenants for claim in _claims(tenant)]
-    written: dict[Place, list[Claim]] = defaultdict(list)
-    read: dict[Place, list[Claim]] = defaultdict(list)
+    written: dict[Location, list[Claim]] = defaultdict(list)
+    read: dict[Location, list[Claim]] = defaultdict(list)
     for claim in claims:
         (written if claim.key == "storage" else read)[claim.place].append(claim)
     for inner in claims:
         protocol, parts = inner.place
         for length in range(1, len(parts) + 1):
-            place = Place(protocol, parts[:length])
+            place = Location(protocol, parts[:length])
             around = written.get(place, [])
             if inner.key == "storage":
                 # Two claims on one place are one overlap, whichever of them is met first.
@@ -53,4 +54,4 @@ def _claims(tenant: Tenant) -> Iterator[Claim]:
     conf = [tenant.conf_source] if tenant.conf_source else []
     keys = {"storage": tenant.storage, "read_only": tenant.read_only, "conf_source": conf}
     for key, prefixes in keys.items():
-        yield from (Claim(tenant.name, key, place_of(prefix)) for prefix in prefixes)
+        yield from (Claim(tenant.name, key, destination(prefix)) for prefix in prefixes)

@@ -8,9 +8,9 @@ from typing import Any
 
 from keelway.errors import did_you_mean
 from keelway.io import DataCatalog
+from keelway.tenancy.destinations import destination
 from keelway.tenancy.errors import TenantError
 from keelway.tenancy.guard import TenantGuard, refusal
-from keelway.tenancy.places import place_of
 from keelway.tenancy.roles import Role, aws_role, process_credentials
 
 
@@ -56,7 +56,7 @@ class Tenant:
             locations = dataset._locations()
             for location in [None] if locations is None else locations:
                 guard.check(name, location, write=name in written)
-                if location and place_of(location).protocol == "s3":
+                if location and destination(location).protocol == "s3":
                     on_s3.append((name, location, dataset._init_call))
         # Nothing is asked of the cloud until every location is known to be the tenant's.
         for name, location, settings in on_s3:
@@ -70,7 +70,7 @@ class Tenant:
     def _cloud_fault(self, guard: TenantGuard, location: str, settings: Any) -> str | None:
         if self.role_arn and (cause := self.role.settings_fault(settings)):
             return cause
-        place = place_of(location)
+        place = destination(location)
         # Read-only storage is shared by tenants of several regions.
         if self.region and guard.owns(place):
             return self.role.bucket_fault(place.parts[0], settings)
@@ -78,7 +78,7 @@ class Tenant:
 
     def buckets(self) -> list[str]:
         """The S3 buckets that the tenant writes to."""
-        places = map(place_of, self.storage)
+        places = map(destination, self.storage)
         return sorted({place.parts[0] for place in places if place.protocol == "s3"})
 
     @cached_property

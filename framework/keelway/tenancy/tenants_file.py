@@ -8,9 +8,10 @@ from typing import Any
 
 from keelway.config.reader import read_yaml
 from keelway.errors import did_you_mean, listed
+from keelway.io.location import split_url
+from keelway.tenancy.destinations import UnclearLocationError, destination
 from keelway.tenancy.errors import TenantError
 from keelway.tenancy.overlaps import overlaps
-from keelway.tenancy.places import UnclearLocationError, is_url, place_of
 from keelway.tenancy.tenant import Tenant
 
 FORMAT_VERSION = 1
@@ -149,12 +150,12 @@ def _prefix(text: str, key: str, folder: str) -> str:
     # In an IAM policy these are wildcards and variables, and would widen it.
     if re.search(r"[*?]|\$\{|::", text):
         raise _EntryError(f"'{text}' must be a plain prefix, without *, ?, ${{…}} or '::'.", key)
-    if not is_url(text):
+    if not split_url(text):
         if re.match(r"\w\w+:", text) or (os.sep == "/" and "\\" in text):
             raise _EntryError(f"'{text}' is neither a path here nor a URL like s3://bucket.", key)
         text = os.path.abspath(os.path.join(folder, os.path.expanduser(text)))
     try:
-        place = place_of(text)
+        place = destination(text)
     except UnclearLocationError as error:
         raise _EntryError(f"'{text}' cannot be a prefix: {error}.", key) from None
     if not place.parts[0] or (place.protocol == "file" and len(place.parts) == 1):

@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
+from keelway.io.location import Location
 from keelway.tenancy import Tenant, TenantError
-from keelway.tenancy.places import Place, place_of
+from keelway.tenancy.destinations import destination
 
 _READ = ["s3:GetObject", "s3:GetObjectVersion"]
 _WRITE = ["s3:PutObject", "s3:DeleteObject", "s3:AbortMultipartUpload"]
@@ -17,10 +18,10 @@ def tenant_policy(tenant: Tenant) -> dict[str, Any]:
     arn = f"arn:{partition if partition.startswith('aws') else 'aws'}:s3:::"
     storage = _on_s3(tenant.storage)
     read_only = _on_s3(tenant.read_only)
-    frozen = [inner for inner in read_only if any(outer.holds(inner) for outer in storage)]
+    frozen = [inner for inner in read_only if any(outer.contains(inner) for outer in storage)]
     read_only += _on_s3([tenant.conf_source] if tenant.conf_source else [])
 
-    def objects(places: list[Place]) -> list[str]:
+    def objects(places: list[Location]) -> list[str]:
         keys = [arn + "/".join(place.parts) for place in places]
         # Config may be one archive rather than a folder.
         archives = [key for key in keys if key.endswith((".zip", ".tar.gz", ".tgz", ".tar"))]
@@ -41,7 +42,7 @@ def tenant_policy(tenant: Tenant) -> dict[str, Any]:
     return {"Version": "2012-10-17", "Statement": statements}
 
 
-def _listings(places: list[Place], arn: str) -> list[dict[str, Any]]:
+def _listings(places: list[Location], arn: str) -> list[dict[str, Any]]:
     prefixes = defaultdict(list)
     for bucket, *parts in (place.parts for place in places):
         prefixes[bucket].append("/".join([*parts, "*"]))
@@ -59,5 +60,5 @@ def _statement(actions: list[str], resources: list[str]) -> dict[str, Any]:
     return {"Effect": "Allow", "Action": actions, "Resource": resources}
 
 
-def _on_s3(prefixes: Iterable[str]) -> list[Place]:
-    return [place for place in map(place_of, prefixes) if place.protocol == "s3"]
+def _on_s3(prefixes: Iterable[str]) -> list[Location]:
+    return [place for place in map(destination, prefixes) if place.protocol == "s3"]

@@ -11,7 +11,7 @@ from keelway.io import DataCatalog
 from keelway.masking import mask
 from keelway.pipeline import Pipeline
 from keelway.plugins import missing_extra
-from keelway.tenancy.places import UnclearLocationError, place_of
+from keelway.tenancy.destinations import UnclearLocationError, destination
 from keelway_plugins.hooks.address import TIMEOUT_SECONDS, Address, address
 from keelway_plugins.hooks.courier import Courier
 from keelway_plugins.hooks.reporter import Reporter, RunFacts, fault, now, status
@@ -99,7 +99,7 @@ class OpenLineage(Reporter):
                 locations = [] if dataset is None else dataset._locations()
                 if locations is None:
                     found.append((self._namespace, name))
-                for place in map(place_of, locations or ()):
+                for place in map(destination, locations or ()):
                     host, *path = place.parts
                     if place.protocol == "file":
                         found.append(("file", str(place)))
