@@ -19,18 +19,20 @@ class _Dumper(yaml.Dumper):
     def represent_data(self, data: Any) -> yaml.Node:
         if type(data).__module__ == "numpy":
             data = data.tolist()
-        if type(data) not in self.yaml_representers or isinstance(data, tuple):
+        if not self._knows(data) or isinstance(data, tuple | OrderedDict):
             data = _plain(data)
-        node: yaml.Node = super().represent_data(data)
-        if node.tag.startswith("tag:yaml.org,2002:python/"):
+        node: yaml.Node | None = super().represent_data(data) if self._knows(data) else None
+        if node is None or node.tag.startswith("tag:yaml.org,2002:python/"):
             raise DatasetError(
                 f"A YAML file cannot hold a {type(data).__name__}, so nothing was saved. Convert "
                 "it to a number, text, a list or a dict, or use pickle.PickleDataset."
             )
         return node
 
-
-_Dumper.add_representer(OrderedDict, _Dumper.represent_dict)
+    def _knows(self, data: Any) -> bool:
+        return type(data) in self.yaml_representers or any(
+            base in self.yaml_multi_representers for base in type(data).__mro__[:-1]
+        )
 
 
 def _plain(data: Any) -> Any:
