@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from keelway.compat import KEDRO_VERSION, current
 from keelway.project import Project, logs
-from keelway.project.logging_file import apply_logging_config
+from keelway.project.logs.config_file import apply_logging_config
 from keelway.project.metadata import find_root, read_metadata
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from keelway.logging import ConsoleHandler
 from keelway.masking import mask
-from keelway.project.logging_file import apply_logging_file, find_logging_file
+from keelway.project.logs.config_file import apply_logging_file, find_logging_file
 from keelway.project.project import Project
 
 
@@ -21,7 +21,7 @@ def configure_logging(project: Project) -> None:
     if not root.handlers and not logging.getLogger("keelway").handlers:
         root.addHandler(ConsoleHandler())
     if logs_as_json():
-        from keelway.project.json_logs import JsonFormatter
+        from keelway.project.logs.json_lines import JsonFormatter
 
         for handler in root.handlers:
             handler.setFormatter(JsonFormatter())
@@ -37,9 +37,9 @@ def logs_as_json() -> bool:
 
 def label_logs(run_id: str, tenant: str | None) -> None:
     if logs_as_json():
-        from keelway.project import json_logs
+        from keelway.project.logs import json_lines
 
-        json_logs.label_logs(run_id=run_id, tenant=tenant)
+        json_lines.label_logs(run_id=run_id, tenant=tenant)
 
 
 class _MaskedRecord(logging.LogRecord):
