@@ -1,6 +1,6 @@
 """The `keelway` program."""
 
-from keelway.compat.program import main
+from keelway.compat.cli.program import main
 
 __all__ = ["main"]
 

@@ -23,7 +23,7 @@ delays.to_csv("data/08_reporting/carrier_delays.csv", index=False)
 plot_delays(delays).savefig("data/08_reporting/carrier_delays.png")
 """
 START_UP = """
-import keelway.__main__, keelway.cli.running, keelway.compat.sessions, keelway.session.seal
+import keelway.__main__, keelway.cli.commands.run.execute, keelway.session.seal
 """
 KEDRO_TABLE = """
 [tool.kedro]

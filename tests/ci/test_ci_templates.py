@@ -5,7 +5,7 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
-from keelway.compat.program import cli
+from keelway.compat.cli.program import cli
 from keelway.errors import KeelwayError
 from keelway_ci import JOBS, PROVIDERS, ci_files
 from keelway_policies.editing.source import SourceFile

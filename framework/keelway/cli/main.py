@@ -11,7 +11,8 @@ from keelway.plugins.entry_points import PLATFORM, EntryPoint, entry_points, per
 
 _GROUP = "keelway.commands"
 _FRAMEWORK_COMMANDS = (
-    "catalog", "completion", "graph", "info", "registry", "run", "runs", "server", "tenant",
+    "catalog", "completion", "graph", "info", "package", "registry", "run", "runs", "server",
+    "tenant",
 )  # fmt: skip
 
 
@@ -49,7 +50,7 @@ class RootGroup(click.Group):
 def _declared(entries: list[EntryPoint]) -> dict[str, EntryPoint]:
     """Commands by name. A plugin's command replaces the platform's of the same name."""
     own = [
-        EntryPoint(_GROUP, name, f"keelway.cli.{name}:{name}", PLATFORM, __version__)
+        EntryPoint(_GROUP, name, f"keelway.cli.commands.{name}:{name}", PLATFORM, __version__)
         for name in _FRAMEWORK_COMMANDS
     ]
     ordered = own + sorted(entries, key=lambda entry: entry.distribution != PLATFORM)

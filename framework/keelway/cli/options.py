@@ -8,7 +8,7 @@ import click
 if TYPE_CHECKING:
     from keelway.project import Project
     from keelway.session import Session
-    from keelway.session.selection import Selection
+    from keelway.session.run.selection import Selection
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 # A packaged project puts itself in click's `meta` under this key, as it has no pyproject.toml.
@@ -77,7 +77,7 @@ session_options = _together(
 
 def take_selection(flags: dict[str, Any]) -> "Selection":
     """Removes the flags of `selection_options` from `flags`."""
-    from keelway.session.selection import Selection
+    from keelway.session.run.selection import Selection
 
     return Selection(*(list(flags.pop(field)) for field in Selection._fields))
 

@@ -38,13 +38,13 @@ class Tally(Observer):
         self.has_started = True
 
     def node_finished(self, node: Node) -> None:
-        self._outcomes[node._identity] = "finished"
+        self._outcomes[node.identity] = "finished"
 
     def node_skipped(self, node: Node) -> None:
-        self._outcomes[node._identity] = "up to date"
+        self._outcomes[node.identity] = "up to date"
 
     def node_failed(self, node: Node, error: BaseException) -> None:
-        self._outcomes[node._identity] = "failed"
+        self._outcomes[node.identity] = "failed"
 
     def __str__(self) -> str:
         counts = Counter(self._outcomes.values())
@@ -92,7 +92,7 @@ class _Bar(Observer):
 
     def node_finished(self, node: Node) -> None:
         self._running.pop(node.name, None)
-        self._done.add(node._identity)
+        self._done.add(node.identity)
         self._draw()
 
     node_skipped = node_finished

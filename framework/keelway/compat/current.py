@@ -12,8 +12,8 @@ package_name: str | None = None
 
 
 def bind(opened: "Project") -> None:
-    from keelway.compat.catalog_commands import ProjectCatalog
-    from keelway.compat.sessions import KedroSession
+    from keelway.compat.api.catalog_mixins import ProjectCatalog
+    from keelway.compat.api.session import KedroSession
 
     global project, package_name
     project, package_name = opened, opened.package_name

@@ -3,24 +3,20 @@
 from collections.abc import Iterable
 
 from keelway.compat import current
+from keelway.kedro_names import NEVER_LOADED, both_spellings
 from keelway.plugins import EntryPoint, entry_points, permitted_entry_points
-from keelway.plugins.entry_points import NEVER_LOADED
 
 
 def declared_entry_points(*kinds: str) -> list[EntryPoint]:
     """For listing, not for loading: the policy has not been asked."""
-    declared = entry_points(*_groups(kinds))
+    declared = entry_points(*both_spellings(*kinds))
     return [entry for entry in declared if entry.distribution not in NEVER_LOADED]
 
 
 def enabled_entry_points(*kinds: str, disabled: Iterable[str] | None = None) -> list[EntryPoint]:
     """Those that the policy permits and, by default, that the current project leaves on."""
-    permitted = permitted_entry_points(*_groups(kinds))
+    permitted = permitted_entry_points(*both_spellings(*kinds))
     if permitted and disabled is None and current.project:
         disabled = current.project.settings.DISABLE_HOOKS_FOR_PLUGINS
     off = {name.lower().replace("_", "-") for name in disabled or ()}
     return [entry for entry in permitted if entry.distribution not in off]
-
-
-def _groups(kinds: Iterable[str]) -> list[str]:
-    return [f"{prefix}.{kind}" for kind in kinds for prefix in ("kedro", "keelway")]

@@ -6,56 +6,56 @@ from functools import cache
 _MODULES: dict[str, dict[str, str]] = {
     "kedro": {
         "errors": "KedroDeprecationWarning=KeelwayDeprecationWarning",
-        "compat.experimental": "KedroPythonVersionWarning",
+        "compat.api.experimental": "KedroPythonVersionWarning",
         "compat.notebook.extension": "load_ipython_extension",
     },
     "kedro.config.abstract_config": {
         "config": "AbstractConfigLoader BadConfigException=ConfigError MissingConfigException",
     },
     "kedro.config.omegaconf_config": {"config": "OmegaConfigLoader"},
-    "kedro.framework.cli.catalog": {"cli.catalog": "catalog"},
-    "kedro.framework.cli.cli": {"compat.program": "main cli"},
+    "kedro.framework.cli.catalog": {"cli.commands.catalog": "catalog"},
+    "kedro.framework.cli.cli": {"compat.cli.program": "main cli"},
     "kedro.framework.cli.hooks.manager": {
-        "compat.cli_hooks": "CLIHooksManager get_cli_hook_manager",
+        "compat.cli.hooks": "CLIHooksManager get_cli_hook_manager",
     },
     "kedro.framework.cli.hooks.markers": {
-        "compat.cli_hooks": "CLI_HOOK_NAMESPACE cli_hook_impl cli_hook_spec",
+        "compat.cli.hooks": "CLI_HOOK_NAMESPACE cli_hook_impl cli_hook_spec",
     },
-    "kedro.framework.cli.hooks.specs": {"compat.cli_hooks": "CLICommandSpecs"},
-    "kedro.framework.cli.jupyter": {"compat.commands.notebooks": "jupyter"},
+    "kedro.framework.cli.hooks.specs": {"compat.cli.hooks": "CLICommandSpecs"},
+    "kedro.framework.cli.jupyter": {"compat.cli.notebooks": "jupyter"},
     "kedro.framework.cli.project": {
-        "cli.run": "run",
-        "compat.commands.notebooks": "ipython",
-        "compat.commands.package": "package",
-        "compat.project_commands": """
+        "cli.commands.run.flags": "run",
+        "compat.cli.notebooks": "ipython",
+        "cli.commands.package": "package",
+        "compat.api.cli_project": """
             project_group ASYNC_ARG_HELP CONFIG_FILE_HELP CONF_SOURCE_HELP FROM_INPUTS_HELP
             FROM_NODES_HELP LOAD_VERSION_HELP NAMESPACES_ARG_HELP NODE_ARG_HELP
             ONLY_MISSING_OUTPUTS_HELP PARAMS_ARG_HELP PIPELINES_ARG_HELP PIPELINE_ARG_HELP
             RUNNER_ARG_HELP RUNNER_PARAMS_HELP TAG_ARG_HELP TO_NODES_HELP TO_OUTPUTS_HELP
         """,
     },
-    "kedro.framework.cli.registry": {"cli.registry": "registry"},
-    "kedro.framework.cli.starters": {"compat.templates": "KedroStarterSpec"},
+    "kedro.framework.cli.registry": {"cli.commands.registry": "registry"},
+    "kedro.framework.cli.starters": {"compat.api.templates": "KedroStarterSpec"},
     "kedro.framework.cli.utils": {
-        "compat.command_options": """
+        "compat.api.cli_options": """
             CONTEXT_SETTINGS ENV_HELP env_option split_node_names split_string validate_conf_source
             _config_file_callback _split_load_versions _split_params
         """,
-        "compat.command_kit": """
+        "compat.api.cli_utils": """
             CommandCollection KedroCliError LazyGroup call command_with_verbosity forward_command
             python_call _check_module_importable
         """,
-        "compat.added_commands": "ENTRY_POINT_GROUPS find_run_command load_entry_points",
+        "compat.cli.added_commands": "ENTRY_POINT_GROUPS find_run_command load_entry_points",
     },
-    "kedro.framework.context.catalog_mixins": {"compat.catalog_commands": "CatalogCommandsMixin"},
+    "kedro.framework.context.catalog_mixins": {"compat.api.catalog_mixins": "CatalogCommandsMixin"},
     "kedro.framework.context.context": {
         "errors": "KedroContextError=ContextError",
         "session": "KedroContext=Context",
-        "compat.catalog_commands": "compose_classes",
+        "compat.api.catalog_mixins": "compose_classes",
     },
     "kedro.framework.hooks.manager": {
         "hooks": "_create_hook_manager=create_hook_manager",
-        "compat.hook_registration": """
+        "compat.api.hooks_manager": """
             _NullPluginManager _register_hooks _register_hooks_entry_points
         """,
     },
@@ -70,36 +70,38 @@ _MODULES: dict[str, dict[str, str]] = {
     },
     "kedro.framework.project": {
         "compat.current": "PACKAGE_NAME=package_name",
-        "compat.project_globals": """
+        "compat.api.project": """
             find_pipelines pipelines settings validate_settings _ProjectPipelines _ProjectSettings
         """,
-        "compat.startup": "configure_logging configure_project",
+        "compat.api.startup": "configure_logging configure_project",
     },
     "kedro.framework.session.abstract_session": {
         "errors": "KedroSessionError=SessionError",
-        "compat.sessions": "AbstractSession",
+        "compat.api.session": "AbstractSession",
     },
-    "kedro.framework.session.service_session": {"compat.service_session": "KedroServiceSession"},
+    "kedro.framework.session.service_session": {
+        "compat.api.service_session": "KedroServiceSession"
+    },
     "kedro.framework.session.session": {
         "errors": "KedroSessionError=SessionError",
-        "compat.sessions": "KedroSession",
+        "compat.api.session": "KedroSession",
     },
-    "kedro.framework.session.store": {"compat.session_store": "BaseSessionStore"},
+    "kedro.framework.session.store": {"compat.api.session_store": "BaseSessionStore"},
     "kedro.framework.startup": {
-        "compat.startup": "ProjectMetadata bootstrap_project _get_project_metadata",
+        "compat.api.startup": "ProjectMetadata bootstrap_project _get_project_metadata",
     },
     "kedro.inspection.models": {
-        "session.inspection": """
+        "inspection.snapshot": """
             DatasetSnapshot NodeSnapshot NodeSourceSnapshot PipelineSnapshot
             ProjectMetadataSnapshot ProjectSnapshot
         """,
     },
-    "kedro.inspection.snapshot": {"session.inspection": "get_project_snapshot"},
+    "kedro.inspection.snapshot": {"inspection.snapshot": "get_project_snapshot"},
     "kedro.io.cached_dataset": {"io": "CachedDataset"},
     "kedro.io.catalog_config_resolver": {
         "io": "CatalogConfigResolver",
         "io.config_resolver": "DEFAULT_RUNTIME_PATTERN=DEFAULT_RUNTIME_PATTERNS",
-        "compat.dataset_kit": "CREDENTIALS_KEY",
+        "compat.api.io_core": "CREDENTIALS_KEY",
     },
     "kedro.io.core": {
         "errors": """
@@ -110,22 +112,22 @@ _MODULES: dict[str, dict[str, str]] = {
         "io.definitions": "parse_dataset_definition",
         "io.paths": "HTTP_PROTOCOLS get_filepath_str get_protocol_and_path",
         "io.versions": "VERSION_FORMAT generate_timestamp",
-        "compat.catalog_protocols": "CatalogProtocol SharedMemoryCatalogProtocol",
-        "compat.dataset_kit": """
+        "compat.api.catalog_protocols": "CatalogProtocol SharedMemoryCatalogProtocol",
+        "compat.api.io_core": """
             CLOUD_PROTOCOLS PROTOCOL_DELIMITER TYPE_KEY VALIDATOR_KEY VERSIONED_FLAG_KEY VERSION_KEY
             is_parameter validate_on_forbidden_chars
         """,
     },
     "kedro.io.data_catalog": {
         "io": "AbstractDataset DataCatalog",
-        "compat.shared_memory": "SharedMemoryDataCatalog",
+        "compat.api.shared_memory": "SharedMemoryDataCatalog",
     },
     "kedro.io.memory_dataset": {
         "io": "MemoryDataset",
         "io.memory_dataset": "_copy_with_mode=isolated",
-        "compat.dataset_kit": "_is_memory_dataset",
+        "compat.api.io_core": "_is_memory_dataset",
     },
-    "kedro.io.shared_memory_dataset": {"compat.shared_memory": "SharedMemoryDataset"},
+    "kedro.io.shared_memory_dataset": {"compat.api.shared_memory": "SharedMemoryDataset"},
     "kedro.ipython": {
         "compat.notebook.extension": """
             load_ipython_extension magic_load_node magic_reload_kedro reload_kedro
@@ -133,7 +135,7 @@ _MODULES: dict[str, dict[str, str]] = {
     },
     "kedro.logging": {"logging": "RichHandler=ConsoleHandler"},
     "kedro.pipeline.llm_context": {
-        "compat.llm_context": "LLMContext LLMContextNode llm_context_node tool",
+        "compat.api.llm_context": "LLMContext LLMContextNode llm_context_node tool",
     },
     "kedro.pipeline.node": {"pipeline": "GroupedNodes Node node"},
     "kedro.pipeline.pipeline": {
@@ -141,17 +143,17 @@ _MODULES: dict[str, dict[str, str]] = {
             CircularDependencyError ConfirmNotUniqueError OutputNotUniqueError PipelineError
         """,
         "pipeline": "Pipeline pipeline",
-        "compat.dataset_kit": "TRANSCODING_SEPARATOR",
+        "compat.api.io_core": "TRANSCODING_SEPARATOR",
     },
     "kedro.pipeline.preview_contract": {
-        "compat.previews": """
+        "compat.api.preview_contract": """
             BasePreview CustomPreview ImagePreview MermaidPreview PreviewPayload TextPreview
             assert_json_value
         """,
     },
     "kedro.pipeline.transcoding": {
         "pipeline.names": "_strip_transcoding=without_format",
-        "compat.dataset_kit": "TRANSCODING_SEPARATOR _transcode_split",
+        "compat.api.io_core": "TRANSCODING_SEPARATOR _transcode_split",
     },
     "kedro.runner.parallel_runner": {"runner": "ParallelRunner"},
     "kedro.runner.runner": {"runner": "AbstractRunner"},
@@ -159,12 +161,12 @@ _MODULES: dict[str, dict[str, str]] = {
     "kedro.runner.task": {"runner": "Task", "errors": "TaskError=RunError"},
     "kedro.runner.thread_runner": {"runner": "ThreadRunner"},
     "kedro.server.http_server": {"server": "create_http_server"},
-    "kedro.templates.project.hooks.utils": {"compat.templates": "setup_template_tools"},
+    "kedro.templates.project.hooks.utils": {"compat.api.templates": "setup_template_tools"},
     "kedro.utils": {
         "io.paths": "HTTP_PROTOCOLS",
-        "compat.dataset_kit": "CLOUD_PROTOCOLS PROTOCOL_DELIMITER",
-        "compat.experimental": "KedroExperimentalWarning experimental",
-        "compat.lookups": """
+        "compat.api.io_core": "CLOUD_PROTOCOLS PROTOCOL_DELIMITER",
+        "compat.api.experimental": "KedroExperimentalWarning experimental",
+        "compat.api.utils_module": """
             find_config_file find_kedro_project get_close_matches is_kedro_project load_obj
         """,
     },

@@ -66,8 +66,8 @@ def _step(node: Node, result: NodeResult | None) -> Step:
     inputs = dict.fromkeys(node.inputs)
     return Step(
         name=node.name,
-        label=node._name or node._func_name,
-        function=node._func_name,
+        label=node.given_name or node.function_name,
+        function=node.function_name,
         namespace=node.namespace or None,
         tags=sorted(node.tags),
         inputs=list(dict.fromkeys(without_format(it) for it in inputs if not is_parameter(it))),

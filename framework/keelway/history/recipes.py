@@ -28,7 +28,7 @@ class Recipes:
     def of(self, node: Node) -> Recipe:
         libraries: set[str] = set()
         recipe = {
-            "its inputs or outputs": text_digest((node._inputs, node._outputs)),
+            "its inputs or outputs": text_digest((node.declared_inputs, node.declared_outputs)),
             "its code": self._code(node.func, libraries),
             "a hook": "".join(self._code(hook, libraries) for hook in self._hook_classes),
         }

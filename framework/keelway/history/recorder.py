@@ -72,17 +72,17 @@ class Recorder(Observer):
     def node_started(self, node: Node) -> None:
         outputs = {
             name: location_of(self._catalog, name, saving=True)
-            for name in node._output_names
+            for name in node.output_names
             if is_stored(self._catalog, name)
         }
-        self._running[node._identity] = time.time(), outputs
+        self._running[node.identity] = time.time(), outputs
         if outputs:
             with self._store.transaction():
                 self._for_each("INSERT OR REPLACE INTO saves VALUES (?, ?, 0)", outputs)
 
     def node_finished(self, node: Node) -> None:
         outputs = self._note(node, "finished", None)
-        if outputs or not node._output_names or node._confirms:
+        if outputs or not node.output_names or node.confirms:
             with self._store.transaction():
                 self._for_each("DELETE FROM saves WHERE location = ? AND attempt != ?", outputs)
                 self._for_each("INSERT OR REPLACE INTO saves VALUES (?, ?, 1)", outputs)
@@ -114,7 +114,7 @@ class Recorder(Observer):
             )
 
     def _note(self, node: Node, status: str, error: str | None) -> dict[str, str]:
-        started, outputs = self._running.pop(node._identity)
+        started, outputs = self._running.pop(node.identity)
         written = json.dumps(outputs) if outputs and error is None else None
         row = self._attempt, node.name, status, started, time.time() - started, written, error
         self._unwritten.append(row)

@@ -4,8 +4,8 @@ from typing import Any
 
 from pluggy import HookspecMarker
 
-# pluggy matches implementations to specifications by this name, and existing plugins carry it.
-PLUGGY_PROJECT = "kedro"
+from keelway.kedro_names import PLUGGY_PROJECT
+
 hook_spec = HookspecMarker(PLUGGY_PROJECT)
 Data = dict[str, Any]
 

@@ -49,7 +49,7 @@ class Node:
         self._tags = as_tags(tags) if tags else _NO_TAGS
         self._preview_fn = preview_fn
         self._wire(inputs, outputs, confirms, namespace)
-        if "." in "".join(self._input_names + self._output_names):
+        if "." in "".join(self.output_names):
             self._warn_of_invented_dots()
 
     def _wire(
@@ -62,21 +62,21 @@ class Node:
             reads = in_argument_order(self._func, inputs)
         else:
             check_positional(self._func, reads)
-        self._input_names, self._output_names = reads, writes
+        self.input_names, self.output_names = reads, writes
         if "@" in "".join(reads + writes):
             reads, writes = tuple(map(without_format, reads)), tuple(map(without_format, writes))
-        self._reads, self._writes = reads, writes
+        self.reads, self.writes = reads, writes
 
-        # Eight hex digits collide among 100,000 nodes, so a pipeline goes by `_identity` instead.
+        # Eight hex digits collide among 100,000 nodes, so a pipeline goes by `identity` instead.
         label = identity = self._name
         if not label or not identity:
             prefix, function = _origin(self._func)
             identity = f"{prefix}{function}|{self.inputs}|{self.outputs}"
             label = f"{function}__{sha256(identity.encode()).hexdigest()[:8]}"
         self._full_name = f"{namespace}.{label}" if namespace else label
-        self._identity = f"{namespace}.{identity}" if namespace else identity
+        self.identity = f"{namespace}.{identity}" if namespace else identity
 
-        if len(writes) > 1 and len(set(self._output_names)) < len(writes):
+        if len(writes) > 1 and len(set(self.output_names)) < len(writes):
             raise InvalidValueError(f"Node {self} names an output twice. Give each its own name.")
         if not set(writes).isdisjoint(reads):
             raise InvalidValueError(
@@ -85,8 +85,9 @@ class Node:
             )
 
     def _warn_of_invented_dots(self) -> None:
+        """Outputs only, since an input with a dot may well be another namespace's output."""
         prefix = f"{self._namespace.partition('.')[0]}." if self._namespace else None
-        for name in self._input_names + self._output_names:
+        for name in self.output_names:
             if "." in name and not is_parameter(name) and not (prefix and name.startswith(prefix)):
                 warnings.warn(
                     "A dot in a dataset name stands for a namespace. Where none is meant, use '_'.",
@@ -95,8 +96,9 @@ class Node:
                 )
                 return
 
-    def _copy(self, **changes: Any) -> "Node":
-        copy = object.__new__(type(self))
+    def replace(self, **changes: Any) -> "Node":
+        """A copy of this node in which these arguments of the constructor are changed."""
+        copy: Node = object.__new__(type(self))
         vars(copy).update(vars(self))
         if "tags" in changes:
             copy._tags = as_tags(changes.pop("tags"))
@@ -107,6 +109,8 @@ class Node:
             copy._wire(**{key: getattr(self, f"_{key}") for key in wiring} | changes)
         return copy
 
+    _copy = replace  # Kedro's name for it, which plugins call.
+
     @property
     def func(self) -> Callable[..., Any]:
         return self._func
@@ -116,9 +120,27 @@ class Node:
         self._func = func
 
     @property
-    def _func_name(self) -> str:
+    def function_name(self) -> str:
+        """The function's own name, or that of its type if it has none."""
         unnamed = "<partial>" if isinstance(self._func, partial) else type(self._func).__name__
         return getattr(self._func, "__name__", unnamed)
+
+    _func_name = function_name  # Kedro's name for it, which plugins read.
+
+    @property
+    def given_name(self) -> str | None:
+        """The `name` that the node was built with, without its namespace."""
+        return self._name
+
+    @property
+    def declared_inputs(self) -> Names:
+        """`inputs` in the form that they were given in: a name, a list, a dict or None."""
+        return self._inputs
+
+    @property
+    def declared_outputs(self) -> Names:
+        """`outputs` in the form that they were given in."""
+        return self._outputs
 
     @property
     def name(self) -> str:
@@ -127,7 +149,7 @@ class Node:
 
     @property
     def short_name(self) -> str:
-        return self._name or self._func_name.replace("_", " ").title()
+        return self._name or self.function_name.replace("_", " ").title()
 
     @property
     def namespace(self) -> str | None:
@@ -141,15 +163,15 @@ class Node:
 
     @property
     def inputs(self) -> list[str]:
-        return list(self._input_names)
+        return list(self.input_names)
 
     @property
     def outputs(self) -> list[str]:
-        return list(self._output_names)
+        return list(self.output_names)
 
     @property
     def confirms(self) -> list[str]:
-        return list(_flatten("confirms", self._confirms))
+        return list(_flatten("confirms", self._confirms)) if self._confirms else []
 
     @property
     def tags(self) -> set[str]:
@@ -157,7 +179,7 @@ class Node:
 
     def tag(self, tags: str | Iterable[str]) -> "Node":
         """A copy of this node with more tags."""
-        return self._copy(tags=self._tags | as_tags(tags))
+        return self.replace(tags=self._tags | as_tags(tags))
 
     def preview(self) -> Any:
         if self._preview_fn is None:
@@ -173,13 +195,13 @@ class Node:
     def run(self, inputs: dict[str, Any] | None = None) -> dict[str, Any]:
         """Call the function on data keyed by input name, and key its result by output name."""
         given = {} if inputs is None else inputs
-        if not isinstance(given, dict) or given.keys() != set(self._input_names):
+        if not isinstance(given, dict) or given.keys() != set(self.input_names):
             found = list(given) if isinstance(given, dict) else type(given).__name__
             raise InvalidValueError(f"Node {self} takes a dict of {self.inputs}, not {found}.")
         if isinstance(self._inputs, dict):
             result = self._func(**{key: given[name] for key, name in self._inputs.items()})
         else:
-            result = self._func(*[given[name] for name in self._input_names])
+            result = self._func(*[given[name] for name in self.input_names])
         return name_results(self, self._outputs, result)
 
     def __call__(self, **inputs: Any) -> dict[str, Any]:
@@ -189,23 +211,25 @@ class Node:
         if not isinstance(other, Node):
             return NotImplemented
         mine = self._full_name, self._inputs, self._outputs
-        return mine == (other._full_name, other._inputs, other._outputs)
+        return mine == (other.name, other.declared_inputs, other.declared_outputs)
 
     def __lt__(self, other: "Node") -> bool:
         if not isinstance(other, Node):
             return NotImplemented
-        return (self._full_name, self._identity) < (other._full_name, other._identity)
+        return (self._full_name, self.identity) < (other._full_name, other.identity)
 
     def __hash__(self) -> int:
         return hash(self._full_name)
 
     def __str__(self) -> str:
-        inputs = f"[{';'.join(self._input_names)}]" if self._inputs else "None"
-        outputs = f"[{';'.join(self._output_names)}]" if self._outputs else "None"
-        return f"{f'{self._name}: ' if self._name else ''}{self._func_name}({inputs}) -> {outputs}"
+        inputs = f"[{';'.join(self.input_names)}]" if self._inputs else "None"
+        outputs = f"[{';'.join(self.output_names)}]" if self._outputs else "None"
+        return (
+            f"{f'{self._name}: ' if self._name else ''}{self.function_name}({inputs}) -> {outputs}"
+        )
 
     def __repr__(self) -> str:
-        return f"Node({self._func_name}, {self._inputs!r}, {self._outputs!r}, {self._name!r})"
+        return f"Node({self.function_name}, {self._inputs!r}, {self._outputs!r}, {self._name!r})"
 
 
 node = Node

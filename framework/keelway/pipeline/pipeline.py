@@ -8,6 +8,7 @@ from operator import and_
 from typing import Any
 
 from keelway.errors import InvalidTypeError, InvalidValueError, did_you_mean
+from keelway.kedro_names import KEDRO_VERSION
 from keelway.pipeline.grouping import GroupedNodes, group_nodes
 from keelway.pipeline.names import without_format
 from keelway.pipeline.node import Node, as_tags
@@ -46,80 +47,80 @@ class Pipeline:
                 )
             )
         wiring.refuse_cycles()
-        self._wiring = wiring
+        self.wiring = wiring
 
     @property
     def _nodes(self) -> list[Node]:
-        return list(self._wiring.nodes.values())
+        return list(self.wiring.nodes.values())
 
     @property
     def nodes(self) -> list[Node]:
         """Every node, after all the nodes that it depends on."""
-        return list(self._wiring.order.nodes)
+        return list(self.wiring.order.nodes)
 
     @property
     def grouped_nodes(self) -> list[list[Node]]:
         """Layers of nodes. A layer depends only on the layers before it."""
-        order = self._wiring.order
+        order = self.wiring.order
         return [order.nodes[start:end] for start, end in pairwise([0, *order.layer_ends])]
 
     @property
     def node_dependencies(self) -> dict[Node, set[Node]]:
-        return {node: set(self._wiring.parents(node)) for node in self._nodes}
+        return {node: set(self.wiring.parents(node)) for node in self._nodes}
 
     def group_nodes_by(self, group_by: str | None = "namespace") -> list[GroupedNodes]:
         """One group for each top-level namespace or, with None, for each node."""
         if group_by is None or group_by.lower() == "none":
-            return group_nodes(self._wiring, lambda node: None)
+            return group_nodes(self.wiring, lambda node: None)
         if group_by.lower() == "namespace":
-            return group_nodes(self._wiring, lambda node: (node.namespace or "").partition(".")[0])
+            return group_nodes(self.wiring, lambda node: (node.namespace or "").partition(".")[0])
         raise InvalidValueError(f"Nodes are grouped by 'namespace' or None, not by {group_by!r}.")
 
     def all_inputs(self) -> set[str]:
-        return {name for node in self._nodes for name in node._input_names}
+        return {name for node in self._nodes for name in node.input_names}
 
     def all_outputs(self) -> set[str]:
-        return {name for node in self._nodes for name in node._output_names}
+        return {name for node in self._nodes for name in node.output_names}
 
     def inputs(self) -> set[str]:
         """What the pipeline reads and does not produce."""
-        if not self._wiring.transcoded:
-            return set(self._wiring.unproduced)
-        return {n for n in self.all_inputs() if without_format(n) not in self._wiring.producers}
+        if not self.wiring.transcoded:
+            return set(self.wiring.unproduced)
+        return {n for n in self.all_inputs() if without_format(n) not in self.wiring.producers}
 
     def outputs(self) -> set[str]:
         """What the pipeline produces and does not read."""
-        if not self._wiring.transcoded:
-            return {name for name in self._wiring.producers if name not in self._wiring.read}
-        return {n for n in self.all_outputs() if without_format(n) not in self._wiring.read}
+        if not self.wiring.transcoded:
+            return {name for name in self.wiring.producers if name not in self.wiring.read}
+        return {n for n in self.all_outputs() if without_format(n) not in self.wiring.read}
 
     def datasets(self) -> set[str]:
-        return set(self._wiring.names)
+        return set(self.wiring.names)
 
     def only_nodes(self, *node_names: str) -> "Pipeline":
         return _of(self._named(node_names))
 
     def from_nodes(self, *node_names: str) -> "Pipeline":
-        return _reach(self._named(node_names), self._wiring.children)
+        return _reach(self._named(node_names), self.wiring.children)
 
     def to_nodes(self, *node_names: str) -> "Pipeline":
-        return _reach(self._named(node_names), self._wiring.parents)
+        return _reach(self._named(node_names), self.wiring.parents)
 
     def only_nodes_with_inputs(self, *inputs: str) -> "Pipeline":
-        return _of(self._using(inputs, lambda node: node._input_names + node._reads))
+        return _of(self._using(inputs, lambda node: node.input_names + node.reads))
 
     def only_nodes_with_outputs(self, *outputs: str) -> "Pipeline":
-        return _of(self._using(outputs, lambda node: node._output_names + node._writes))
+        return _of(self._using(outputs, lambda node: node.output_names + node.writes))
 
     def from_inputs(self, *inputs: str) -> "Pipeline":
-        return _reach(self.only_nodes_with_inputs(*inputs)._nodes, self._wiring.children)
+        return _reach(self.only_nodes_with_inputs(*inputs).nodes, self.wiring.children)
 
     def to_outputs(self, *outputs: str) -> "Pipeline":
-        return _reach(self.only_nodes_with_outputs(*outputs)._nodes, self._wiring.parents)
+        return _reach(self.only_nodes_with_outputs(*outputs).nodes, self.wiring.parents)
 
     def only_nodes_with_tags(self, *tags: str) -> "Pipeline":
         """The nodes that have any of the tags."""
-        return _of(node for node in self._nodes if not node._tags.isdisjoint(tags))
+        return _of(node for node in self._nodes if not node.tags.isdisjoint(tags))
 
     def only_nodes_with_namespaces(self, node_namespaces: Iterable[str]) -> "Pipeline":
         wanted = set(node_namespaces)
@@ -152,9 +153,9 @@ class Pipeline:
             for keep, names in filters
             if names
         ]
-        result = reduce(and_, slices) if slices else _wired(self._wiring)
-        if not result._wiring.nodes:
-            known = {tag for node in self._nodes for tag in node._tags}
+        result = reduce(and_, slices) if slices else _wired(self.wiring)
+        if not result.wiring.nodes:
+            known = {tag for node in self._nodes for tag in node.tags}
             hints = "".join(did_you_mean(tag, known) for tag in tags or () if tag not in known)
             raise InvalidValueError(
                 # The test that comes with a new Kedro project looks for the first four words.
@@ -179,7 +180,7 @@ class Pipeline:
 
     def _using(self, names: Iterable[str], used: Callable[[Node], Iterable[str]]) -> list[Node]:
         wanted = set(names)
-        _require("dataset", wanted, self._wiring.names | self._wiring.transcoded)
+        _require("dataset", wanted, self.wiring.names | self.wiring.transcoded)
         return [node for node in self._nodes if not wanted.isdisjoint(used(node))]
 
     def tag(self, tags: str | Iterable[str]) -> "Pipeline":
@@ -200,13 +201,13 @@ class Pipeline:
             for n in self._nodes
         ]
         return json.dumps(
-            {"kedro_version": "1.7.0", "keelway_version": __version__, "pipeline": nodes}
+            {"kedro_version": KEDRO_VERSION, "keelway_version": __version__, "pipeline": nodes}
         )
 
     def __add__(self, other: "Pipeline") -> "Pipeline":
         if not isinstance(other, Pipeline):
             return NotImplemented
-        return _wired(self._wiring.union(other._wiring))
+        return _wired(self.wiring.union(other.wiring))
 
     __or__ = __add__
 
@@ -217,15 +218,15 @@ class Pipeline:
     def __sub__(self, other: "Pipeline") -> "Pipeline":
         if not isinstance(other, Pipeline):
             return NotImplemented
-        return _of(n for n in self._nodes if other._wiring.nodes.get(n._identity) != n)
+        return _of(n for n in self._nodes if other.wiring.nodes.get(n.identity) != n)
 
     def __and__(self, other: "Pipeline") -> "Pipeline":
         if not isinstance(other, Pipeline):
             return NotImplemented
-        return _of(n for n in other._nodes if self._wiring.nodes.get(n._identity) == n)
+        return _of(n for n in other.wiring.nodes.values() if self.wiring.nodes.get(n.identity) == n)
 
     def __repr__(self) -> str:
-        nodes = self._wiring.order.nodes
+        nodes = self.wiring.order.nodes
         lines = [*map(repr, nodes[:10]), *(["..."] if len(nodes) > 10 else [])]
         return "Pipeline([\n" + ",\n".join(lines) + "\n])" if lines else "Pipeline([])"
 
@@ -243,7 +244,7 @@ def _flatten(members: Iterable[Node | Pipeline] | Pipeline) -> list[Node]:
         if isinstance(member, Node):
             nodes.append(member)
         elif isinstance(member, Pipeline):
-            nodes += member._nodes
+            nodes += member.wiring.nodes.values()
         else:
             raise InvalidTypeError(f"A pipeline holds nodes and pipelines, not {member!r:.80}.")
     return nodes
@@ -251,7 +252,7 @@ def _flatten(members: Iterable[Node | Pipeline] | Pipeline) -> list[Node]:
 
 def _wired(wiring: Wiring) -> Pipeline:
     result = object.__new__(Pipeline)
-    result._wiring = wiring
+    result.wiring = wiring
     return result
 
 

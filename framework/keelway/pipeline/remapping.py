@@ -40,10 +40,10 @@ def remap(
         return prefix + name
 
     return [
-        node._copy(
-            inputs=_renamed(node._inputs, rename),
-            outputs=_renamed(node._outputs, rename),
-            confirms=_renamed(node._confirms, rename),
+        node.replace(
+            inputs=_renamed(node.declared_inputs, rename),
+            outputs=_renamed(node.declared_outputs, rename),
+            confirms=_renamed(node.confirms or None, rename),
             namespace=".".join(filter(None, (namespace, node.namespace))) or None,
         )
         for node in wiring.nodes.values()

@@ -31,17 +31,17 @@ def select(
     if not include and not exclude:
         return pipeline
     selector = _Selector(pipeline, registered)
-    chosen = selector.union(include) if include else set(pipeline._nodes)
+    chosen = selector.union(include) if include else set(pipeline.wiring.nodes.values())
     chosen -= selector.union(exclude)
     if not chosen:
         raise InvalidValueError(f"No node is left after excluding {listed(exclude)}. Exclude less.")
-    return Pipeline([node for node in pipeline._nodes if node in chosen])
+    return Pipeline([node for node in pipeline.wiring.nodes.values() if node in chosen])
 
 
 class _Selector:
     def __init__(self, pipeline: Pipeline, registered: Mapping[str, Pipeline]) -> None:
-        self._wiring = pipeline._wiring
-        self._nodes = pipeline._nodes
+        self.wiring = pipeline.wiring
+        self._nodes = pipeline.wiring.nodes.values()
         self._registered = registered
 
     def union(self, expressions: Sequence[str]) -> set[Node]:
@@ -75,9 +75,9 @@ class _Selector:
             )
         matched = self._matching(term["method"], term["value"])
         if term["at"]:
-            return _within(_within(matched, self._wiring.children, ""), self._wiring.parents, "")
-        above = _within(matched, self._wiring.parents, term["up"])
-        return above | _within(matched, self._wiring.children, term["down"])
+            return _within(_within(matched, self.wiring.children, ""), self.wiring.parents, "")
+        above = _within(matched, self.wiring.parents, term["up"])
+        return above | _within(matched, self.wiring.children, term["down"])
 
     def _matching(self, method: str | None, value: str) -> set[Node]:
         if method is not None and method not in _METHODS:
@@ -85,7 +85,7 @@ class _Selector:
             raise InvalidValueError(f"'{method}:' is not a kind of selector.{hint}")
         if method == "pipeline":
             names = _glob(value, self._registered)
-            matched = {node for name in names for node in self._registered[name]._nodes}
+            matched = {node for name in names for node in self._registered[name].nodes}
             matched.intersection_update(self._nodes)
             if names and not matched:
                 raise InvalidValueError(
@@ -104,9 +104,9 @@ class _Selector:
         # A full name hides the same word as another node's short name.
         names = self._index(_short_names) | self._index(lambda node: [node.name])
         # A dataset stands for the node that writes it or, where none does, for its readers.
-        datasets = self._index(lambda node: node._input_names + node._reads)
-        for name in (*self._wiring.names, *self._wiring.transcoded):
-            if writer := self._wiring.producers.get(name.partition("@")[0]):
+        datasets = self._index(lambda node: node.input_names + node.reads)
+        for name in (*self.wiring.names, *self.wiring.transcoded):
+            if writer := self.wiring.producers.get(name.partition("@")[0]):
                 datasets[name] = [writer]
         return {
             None: names,
@@ -143,7 +143,7 @@ def _spelled(method: str | None, value: str) -> str:
 
 def _short_names(node: Node) -> list[str]:
     """What a person calls a node: its name or else its function's, with or without namespace."""
-    own = node._name or node._func_name
+    own = node.given_name or node.function_name
     return [own, f"{node.namespace}.{own}"] if node.namespace else [own]
 
 
@@ -190,7 +190,7 @@ def combine(expression: str, registered: Mapping[str, Pipeline]) -> Pipeline:
         other = registered[_name(parts, first, ends[first])]
         result = _OPERATORS[parts[first - 1]](result, other)
         first = ends[first] + 2
-    if not result._nodes:
+    if not result.wiring.nodes:
         raise InvalidValueError(f"'{expression}' leaves no nodes. It is read from left to right.")
     return result
 

@@ -29,24 +29,22 @@ class Wiring:
 
     def __init__(self, nodes: Iterable[Node]) -> None:
         nodes = list(nodes)
-        self.nodes = {node._identity: node for node in nodes}
-        self.producers = {dataset: node for node in nodes for dataset in node._writes}
-        self.read = {dataset for node in nodes for dataset in node._reads}
-        self.names = {name for node in nodes for name in node._input_names + node._output_names}
+        self.nodes = {node.identity: node for node in nodes}
+        self.producers = {dataset: node for node in nodes for dataset in node.writes}
+        self.read = {dataset for node in nodes for dataset in node.reads}
+        self.names = {name for node in nodes for name in node.input_names + node.output_names}
         self.transcoded = {name.partition("@")[0] for name in self.names if "@" in name}
-        self.confirmed = [
-            name.partition("@")[0] for node in nodes if node._confirms for name in node.confirms
-        ]
+        self.confirmed = [name.partition("@")[0] for node in nodes for name in node.confirms]
         if len(self.nodes) < len(nodes):
-            counts = Counter(node._identity for node in nodes)
-            twice = {node.name for node in nodes if counts[node._identity] > 1}
+            counts = Counter(node.identity for node in nodes)
+            twice = {node.name for node in nodes if counts[node.identity] > 1}
             raise InvalidValueError(
                 f"More than one node is named {listed(twice)}. Give each its own name, or put "
                 "each use of a pipeline in its own namespace."
             )
-        if len(self.producers) < sum(len(node._writes) for node in nodes):
-            shared = _repeated(dataset for node in nodes for dataset in node._writes)
-            writers = [node.name for node in nodes if not shared.isdisjoint(node._writes)]
+        if len(self.producers) < sum(len(node.writes) for node in nodes):
+            shared = _repeated(dataset for node in nodes for dataset in node.writes)
+            writers = [node.name for node in nodes if not shared.isdisjoint(node.writes)]
             raise OutputNotUniqueError(
                 f"{listed(shared)} is produced more than once, by {listed(writers)}. "
                 "Give each output its own name."
@@ -87,15 +85,15 @@ class Wiring:
     def readers(self) -> dict[str, list[Node]]:
         readers: dict[str, list[Node]] = {}
         for node in self.nodes.values():
-            for dataset in node._reads:
+            for dataset in node.reads:
                 readers.setdefault(dataset, []).append(node)
         return readers
 
     def parents(self, node: Node) -> list[Node]:
-        return [self.producers[dataset] for dataset in node._reads if dataset in self.producers]
+        return [self.producers[dataset] for dataset in node.reads if dataset in self.producers]
 
     def children(self, node: Node) -> list[Node]:
-        return [reader for dataset in node._writes for reader in self.readers.get(dataset, ())]
+        return [reader for dataset in node.writes for reader in self.readers.get(dataset, ())]
 
     @cached_property
     def unproduced(self) -> set[str]:
@@ -106,11 +104,11 @@ class Wiring:
     def order(self) -> Order:
         """Layer by layer, and by name within a layer, whatever order the nodes were listed in."""
         nodes = list(self.nodes.values())
-        writer = {dataset: index for index, node in enumerate(nodes) for dataset in node._writes}
+        writer = {dataset: index for index, node in enumerate(nodes) for dataset in node.writes}
         children: list[list[int]] = [[] for _ in nodes]
         waiting = [0] * len(nodes)
         for index, node in enumerate(nodes):
-            for dataset in node._reads:
+            for dataset in node.reads:
                 if dataset in writer:
                     children[writer[dataset]].append(index)
                     waiting[index] += 1
@@ -120,7 +118,7 @@ class Wiring:
         layer = [index for index, count in enumerate(waiting) if not count]
         while layer:
             if len(layer) > 1:
-                layer.sort(key=lambda index: nodes[index]._full_name)
+                layer.sort(key=lambda index: nodes[index].name)
             ordered += layer
             layer_ends.append(len(ordered))
             parents, layer = layer, []

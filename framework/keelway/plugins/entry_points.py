@@ -13,9 +13,9 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from keelway.errors import KeelwayError
+from keelway.kedro_names import NEVER_LOADED, both_spellings
 
 PLATFORM = "keelway"
-NEVER_LOADED = frozenset({"kedro", "kedro-telemetry"})
 
 
 class EntryPoint(NamedTuple):
@@ -108,6 +108,6 @@ def _declared(path: str) -> Iterator[tuple[str, str, str]]:
         for line in map(str.strip, lines):
             if line.startswith("["):
                 group = line.strip("[]")
-            elif group.startswith(("keelway.", "kedro.")) and "=" in line and line[0] not in "#;":
+            elif group.startswith(both_spellings("")) and "=" in line and line[0] not in "#;":
                 name, _, value = line.partition("=")
                 yield group, name.strip(), value.strip()

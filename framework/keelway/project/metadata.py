@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from keelway import kedro_names
 from keelway.errors import ProjectError
 
 if sys.version_info >= (3, 11):
@@ -35,7 +36,7 @@ def read_metadata(root: Path) -> Metadata:
     package = table.get("package_name")
     if not isinstance(package, str) or not all(map(str.isidentifier, package.split("."))):
         raise ProjectError(f"{file}: set package_name to the name of the project's Python package.")
-    made_for = str(table.get("kedro_init_version") or table.get("project_version") or "")
+    made_for = str(next(filter(None, map(table.get, kedro_names.VERSION_KEYS)), ""))
     if made_for.startswith("0."):
         raise ProjectError(
             f"{file}: this project was written for Kedro {made_for}, and Keelway runs those from "
@@ -57,5 +58,5 @@ def _table(folder: Path) -> dict[str, Any] | None:
         raise ProjectError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise ProjectError(f"{file} is not valid TOML: {error}.") from None
-    table: dict[str, Any] | None = tools.get("keelway", tools.get("kedro"))
+    table: dict[str, Any] | None = tools.get("keelway", tools.get(kedro_names.TABLE))
     return table

@@ -1,7 +1,7 @@
 """Runners carry out a pipeline: in order, in threads, in processes, or on a cluster."""
 
-from keelway.runner.dask_runner import DaskRunner
-from keelway.runner.parallel_runner import ParallelRunner
+from keelway.runner.dask.runner import DaskRunner
+from keelway.runner.processes.runner import ParallelRunner
 from keelway.runner.runner import AbstractRunner, SequentialRunner, ThreadRunner
 from keelway.runner.task import Task
 

@@ -15,14 +15,14 @@ def prepare_datasets(pipeline: Pipeline, catalog: DataCatalog) -> None:
     """Build every dataset and validator that the run uses, and have its location approved."""
     require_inputs(pipeline, catalog)
     with building_in_bulk():
-        for node in pipeline._wiring.order.nodes:
-            for name in node._input_names + node._output_names:
+        for node in pipeline.wiring.order.nodes:
+            for name in node.input_names + node.output_names:
                 catalog.get(name, fallback_to_runtime_pattern=True)
     if catalog._guard is not None:
         outputs = pipeline.all_outputs()
         for name in sorted(pipeline.datasets()):
             catalog._check_locations(name, catalog[name], write=name in outputs)
-    catalog._validators.preflight(pipeline._wiring.names)
+    catalog._validators.preflight(pipeline.wiring.names)
 
 
 def require_inputs(pipeline: Pipeline, catalog: DataCatalog) -> None:
@@ -49,9 +49,9 @@ def with_memory_producers(
     needed: set[str] = set()
     kept = []
     for node in reversed(pipeline.nodes):
-        if not needed.isdisjoint(node._output_names) or must_run(node):
+        if not needed.isdisjoint(node.output_names) or must_run(node):
             kept.append(node)
-            needed.update(name for name in node._input_names if not is_stored(catalog, name))
+            needed.update(name for name in node.input_names if not is_stored(catalog, name))
     return Pipeline(kept)
 
 

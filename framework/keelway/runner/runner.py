@@ -71,7 +71,7 @@ class AbstractRunner(ABC):
 
     def _get_required_workers_count(self, pipeline: Pipeline) -> int:
         # The nodes of the longest chain can never overlap.
-        order = pipeline._wiring.order
+        order = pipeline.wiring.order
         return min(len(order.nodes) - len(order.layer_ends) + 1, self._max_workers or 1)
 
     @classmethod

@@ -19,8 +19,8 @@ class Schedule:
         self._catalog = catalog
         self._control = control
         self._observers = control.observers
-        self._producers = pipeline._wiring.producers
-        self._nodes, children, _ = pipeline._wiring.order
+        self._producers = pipeline.wiring.producers
+        self._nodes, children, _ = pipeline.wiring.order
         self._place = {id(node): place for place, node in enumerate(self._nodes)}
         self._children: list[Sequence[int]] = list(children)
         # Readers that wait a second time, for a producer that had been skipped.
@@ -30,7 +30,7 @@ class Schedule:
             for child in row:
                 self._waiting[child] += 1
         self._ready = [place for place, count in enumerate(self._waiting) if not count]
-        self._unread = Counter(name for node in self._nodes for name in node._input_names)
+        self._unread = Counter(name for node in self._nodes for name in node.input_names)
         for name in pipeline.inputs():
             del self._unread[name]
         self._skipped: set[int] = set()
@@ -55,12 +55,12 @@ class Schedule:
         return None
 
     def last_reader_of(self, node: Node) -> list[str]:
-        return [name for name in node._input_names if self._unread.get(name) == 1]
+        return [name for name in node.input_names if self._unread.get(name) == 1]
 
     def finish(self, node: Node) -> None:
         for observer in self._observers:
             observer.node_finished(node)
-        for name in node._input_names:
+        for name in node.input_names:
             if name in self._unread:
                 self._unread[name] -= 1
                 if not self._unread[name]:
@@ -100,7 +100,7 @@ class Schedule:
             return False
         self._must_run.add(place)
         # A skipped node left nothing in memory, so it runs after all when a reader has to.
-        for name, dataset in zip(node._input_names, node._reads, strict=True):
+        for name, dataset in zip(node.input_names, node.reads, strict=True):
             if dataset in self._producers and self._catalog[name]._EPHEMERAL:
                 self._wait_for(self._place[id(self._producers[dataset])], place)
         return not self._waiting[place]

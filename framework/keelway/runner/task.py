@@ -56,7 +56,7 @@ class NodeRunner:
                 outputs = self._compute(node, () if self._hooks else last_reader_of)
             saving = True
             self._store(node, outputs, retry)
-            if node._confirms:
+            if node.confirms:
                 for name in node.confirms:
                     self.catalog.confirm(name)
         except BaseException as error:
@@ -70,7 +70,7 @@ class NodeRunner:
 
     def _compute(self, node: Node, last_reader_of: Iterable[str]) -> Data:
         inputs = arrays.take(self.catalog, last_reader_of)
-        names = [name for name in node._input_names if name not in inputs]
+        names = [name for name in node.input_names if name not in inputs]
         if self.is_async:
             loaded = _in_threads(partial(self._load, node), names)
             inputs.update(zip(names, loaded, strict=True))

@@ -10,6 +10,8 @@ from typing import Any
 from keelway.config.params import parse_params
 from keelway.config.untrusted import refuse_interpolations
 from keelway.errors import InvalidValueError, KeelwayError
+from keelway.inspection.descriptions import describe_datasets
+from keelway.inspection.snapshot import snapshot_of
 from keelway.masking import mask, remember_secrets_in
 from keelway.project import Project
 from keelway.project.logs import configure_logging
@@ -17,9 +19,7 @@ from keelway.runner import AbstractRunner
 from keelway.runner.failures import failure_of, user_traceback
 from keelway.server.jobs import Check, Job, Outcome, Pipelines, Problem, Served, Snapshot
 from keelway.session import Session
-from keelway.session.descriptions import describe_datasets
-from keelway.session.inspection import snapshot_of
-from keelway.session.runners import build_runner
+from keelway.session.run.runners import build_runner
 from keelway.tenancy import read_tenants
 
 logger = logging.getLogger(__name__)

@@ -9,7 +9,7 @@ from keelway.io.dataset_types import dataset_class
 from keelway.plugins.setup import SETUP_STEPS
 from keelway.project import Project
 from keelway.server.jobs import Served
-from keelway.session import opening
+from keelway.session import options as opening
 from keelway.session.hooks import project_hooks
 
 

@@ -39,7 +39,7 @@ def plan(
 def _stale(pipeline: Pipeline, staleness: Callable[[Node], str | None]) -> dict[Node, str]:
     reasons: dict[Node, str] = {}
     for node in pipeline.nodes:
-        stale_parent = next((p for p in pipeline._wiring.parents(node) if p in reasons), None)
+        stale_parent = next((p for p in pipeline.wiring.parents(node) if p in reasons), None)
         if stale_parent:
             reasons[node] = f"unless {stale_parent.name} gives the same result as before"
         elif reason := staleness(node):

@@ -7,7 +7,7 @@ from keelway.config import AbstractConfigLoader, ConfigError, OmegaConfigLoader
 from keelway.errors import KeelwayError, Position, did_you_mean, listed
 from keelway.plugins import permitted_entry_points
 from keelway.project.settings import Settings
-from keelway.runner.shipping import ALWAYS_REBUILT
+from keelway.runner.processes.shipping import ALWAYS_REBUILT
 
 
 class ApprovedHook(NamedTuple):

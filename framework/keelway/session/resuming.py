@@ -43,7 +43,7 @@ def what_is_left(
 ) -> dict[Node, str]:
     """Each node that has to run, with the reason."""
     records = nodes_of(store, earlier.run_id)
-    wiring = pipeline._wiring
+    wiring = pipeline.wiring
     left: dict[Node, str] = {}
     pending = []
     for node in pipeline.nodes:
@@ -61,11 +61,11 @@ def what_is_left(
         if node in left:
             continue
         left[node] = reason
-        for name, dataset in zip(node._input_names, node._reads, strict=True):
+        for name, dataset in zip(node.input_names, node.reads, strict=True):
             if dataset in wiring.producers and not is_stored(catalog, name):
                 producer = wiring.producers[dataset]
                 # What it stores is written anew too, and must agree with what was made from it.
-                stores = any(is_stored(catalog, output) for output in producer._output_names)
+                stores = any(is_stored(catalog, output) for output in producer.output_names)
                 pending.append((producer, f"{node.name} needs '{name}' in memory", stores))
     return left
 

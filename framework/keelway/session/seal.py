@@ -24,7 +24,7 @@ from keelway.pipeline.names import is_parameter
 from keelway.runner.control import Observer
 from keelway.runner.preflight import is_stored
 from keelway.session.context import Context
-from keelway.session.request import Request
+from keelway.session.run.request import Request
 
 logger = logging.getLogger(__name__)
 

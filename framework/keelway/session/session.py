@@ -19,13 +19,13 @@ from keelway.plugins.setup import SETUP_STEPS
 from keelway.project import Project, logs
 from keelway.runner import AbstractRunner
 from keelway.runner.control import Observer
-from keelway.session import opening
+from keelway.session import options as opening
 from keelway.session.context import Context
 from keelway.session.hooks import ApprovedHook, approved_hooks, project_hooks
-from keelway.session.request import Request
-from keelway.session.run import Run
-from keelway.session.runners import build_runner, name_of
-from keelway.session.selection import Selection
+from keelway.session.run.execution import Run
+from keelway.session.run.request import Request
+from keelway.session.run.runners import build_runner, name_of
+from keelway.session.run.selection import Selection
 from keelway.session.workers import WorkerSetup
 
 if TYPE_CHECKING:

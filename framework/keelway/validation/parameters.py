@@ -85,7 +85,7 @@ def _wanted_models(pipelines: Iterable[Pipeline]) -> dict[str, _Wanted]:
     conflicts = set()
     for pipeline in pipelines:
         for node in pipeline.nodes:
-            if not any(name.startswith(_PREFIX) for name in node._input_names):
+            if not any(name.startswith(_PREFIX) for name in node.input_names):
                 continue
             if id(node.func) not in by_function:
                 by_function[id(node.func)] = _model_arguments(node.func)

@@ -16,8 +16,8 @@ from keelway.masking import mask_values
 from keelway.pipeline import Pipeline
 from keelway.plugins.setup import SETUP_STEPS
 from keelway.project import Project
-from keelway.session import opening
-from keelway.session.selection import Selection
+from keelway.session import options as opening
+from keelway.session.run.selection import Selection
 from keelway.tenancy import Tenant, read_tenants, tenant_in_force
 from keelway_plugins.deploy.errors import DeployError
 from keelway_plugins.deploy.settings import Settings, read_settings

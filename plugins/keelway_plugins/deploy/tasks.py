@@ -58,9 +58,9 @@ def cut(pipeline: Pipeline, group_by: str, is_in_memory: Callable[[str], bool]) 
 
 
 def _flows(pipeline: Pipeline) -> Iterator[_Link]:
-    producers = pipeline._wiring.producers
+    producers = pipeline.wiring.producers
     for node in pipeline.nodes:
-        for name, dataset in zip(node._input_names, node._reads, strict=True):
+        for name, dataset in zip(node.input_names, node.reads, strict=True):
             if dataset in producers:
                 yield _Link(producers[dataset], node, name)
 

@@ -57,7 +57,7 @@ class Metrics(Reporter):
         # Nodes in threads share one peak, and a reset would take it from the others.
         if not self._running:
             memory.reset_peak()
-        self._running[node._identity] = time.time_ns(), time.perf_counter()
+        self._running[node.identity] = time.time_ns(), time.perf_counter()
 
     @hook_impl(tryfirst=True)
     def after_node_run(self, node: Node, catalog: DataCatalog) -> None:
@@ -70,7 +70,7 @@ class Metrics(Reporter):
     def _measure(self, node: Node, catalog: DataCatalog, error: BaseException | None) -> None:
         peak = memory.peak_bytes()
         # A node whose worker died is reported in the main process, which never saw it start.
-        if (start := self._running.pop(node._identity, None)) is None:
+        if (start := self._running.pop(node.identity, None)) is None:
             return
         seconds = time.perf_counter() - start[1]
         figures: dict[str, Any] = {

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from keelway.session.runners import build_runner
+from keelway.session.run.runners import build_runner
 from tests.framework.tenancy.projects import run_here
 from tests.plugins.hooks.reported_project import RUN, SHOP, collecting
 

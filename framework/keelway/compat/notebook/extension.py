@@ -11,11 +11,11 @@ from typing import Any
 import click
 
 from keelway.compat import alias, current
-from keelway.compat.added_commands import load_entry_points
-from keelway.compat.command_options import _split_params, env_option
+from keelway.compat.api.cli_options import _split_params, env_option
+from keelway.compat.api.project import pipelines, settings
+from keelway.compat.api.startup import _get_project_metadata, bootstrap_project
+from keelway.compat.cli.added_commands import load_entry_points
 from keelway.compat.notebook.node_source import node_as_cell
-from keelway.compat.project_globals import pipelines, settings
-from keelway.compat.startup import _get_project_metadata, bootstrap_project
 from keelway.errors import KeelwayError
 from keelway.pipeline import Pipeline
 from keelway.project.metadata import find_root

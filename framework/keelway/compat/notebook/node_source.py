@@ -63,11 +63,13 @@ def _defined_by(part: ast.AST) -> Iterator[str]:
 
 
 def _call(node: Node, function: str) -> str:
-    if isinstance(node._inputs, dict):
-        inputs = {_variable(key, at): name for at, (key, name) in enumerate(node._inputs.items())}
+    if isinstance(node.declared_inputs, dict):
+        inputs = {
+            _variable(key, at): name for at, (key, name) in enumerate(node.declared_inputs.items())
+        }
         arguments = [
             f"{key}={variable}" if key == variable else f"**{{{key!r}: {variable}}}"
-            for key, variable in zip(node._inputs, inputs, strict=True)
+            for key, variable in zip(node.declared_inputs, inputs, strict=True)
         ]
     else:
         parameters = inspect.signature(node.func).parameters.values()

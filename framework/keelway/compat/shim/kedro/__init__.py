@@ -1,6 +1,7 @@
 """Keelway, under the name that Kedro projects and plugins import."""
 
-from keelway.compat import KEDRO_VERSION, modules
+from keelway.compat import modules
+from keelway.kedro_names import KEDRO_VERSION
 
 __keelway__ = True
 __version__ = KEDRO_VERSION

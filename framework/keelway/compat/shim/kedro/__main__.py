@@ -1,4 +1,4 @@
-from keelway.compat.program import main
+from keelway.compat.cli.program import main
 
 if __name__ == "__main__":
     main()

@@ -39,7 +39,7 @@ def lookup(name: str, position: Position | None, machine: "Machine") -> Any:
 
 
 def size(value: Any) -> int:
-    return len(value._wiring.nodes) if isinstance(value, Pipeline) else 0
+    return len(value.wiring.nodes) if isinstance(value, Pipeline) else 0
 
 
 def joined(machine: "Machine", start: Any, pipelines: list[Any]) -> Pipeline | None:

@@ -1,0 +1,48 @@
+"""`keelway graph`"""
+
+from typing import Any
+
+import click
+
+from keelway.cli.options import open_project, selection_options, session_options, take_selection
+
+_FORMATS = ("mermaid", "dot", "json", "html")
+_BY_SUFFIX = {"dot": "dot", "gv": "dot", "json": "json", "html": "html", "htm": "html"}
+
+
+@click.command()
+@click.option(
+    "--format",
+    "style",
+    type=click.Choice(_FORMATS, case_sensitive=False),
+    help="Default: what the output's suffix implies, or mermaid.",
+)
+@click.option(
+    "--output",
+    "-o",
+    type=click.File("w", encoding="utf-8", lazy=True),
+    default="-",
+    metavar="FILE",
+    help="Default: standard output.",
+)
+@selection_options
+@session_options
+def graph(style: str | None, output: Any, **flags: Any) -> None:
+    """Draw the pipeline as Mermaid, DOT, JSON or a web page."""
+    import sys
+    from contextlib import redirect_stdout
+
+    from keelway.graph import text_formats
+    from keelway.inspection.pipeline_graph import project_flow
+
+    # What a project prints as it is imported must not end up in the graph.
+    with redirect_stdout(sys.stderr):
+        flow = project_flow(open_project(), take_selection(flags), **flags)
+    style = style or _BY_SUFFIX.get(output.name.rpartition(".")[2].lower(), "mermaid")
+    if style == "html":
+        from keelway.graph.pipeline_page import to_html
+
+        text = to_html(flow)
+    else:
+        text = getattr(text_formats, f"to_{style}")(flow)
+    output.write(text)

@@ -1,0 +1,130 @@
+"""Turns the flags of `keelway run` into a run, a resumed run or a dry run."""
+
+import shlex
+import signal
+import sys
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from keelway.cli.boundary import advise
+from keelway.cli.options import open_project, open_session, take_selection
+from keelway.cli.progress import Tally, progress
+from keelway.errors import KeelwayDeprecationWarning, KeelwayError, RunError, listed
+from keelway.project.logs import configure_logging
+from keelway.runner.failures import failure_of, raise_terminated
+from keelway.session import Session
+from keelway.session.run.request import Request
+from keelway.session.run.runners import build_runner
+
+_SESSION_FLAGS = (
+    "env", "runtime_params", "conf_source", "tenant", "tenants", "run_id", "save_version",
+)  # fmt: skip
+_BESIDE_RESUME = {
+    "resume", "dry_run", "runner", "runner_params", "runtime_params", "tenant", "tenants",
+}  # fmt: skip
+
+
+def execute(flags: dict[str, Any]) -> dict[str, Any] | None:
+    _replace_deprecated(flags)
+    if flags["resume"] and any(flags[name] for name in flags.keys() - _BESIDE_RESUME):
+        raise click.UsageError(
+            "--resume repeats the run's own flags. Beside it, give only --tenant, --tenants, "
+            "--runner, --runner-params, --dry-run, and --params for secrets."
+        )
+    if flags["dry_run"]:
+        sys.dont_write_bytecode = True
+    else:
+        configure_logging(open_project())
+    request = Request(
+        take_selection(flags),
+        flags["runner"] or "SequentialRunner",
+        *(flags[name] for name in Request._fields[2:]),
+    )
+    run_id = None if flags["resume"] == "latest" else flags["resume"]
+    with _stopping_on_sigterm(), open_session(**{n: flags[n] for n in _SESSION_FLAGS}) as session:
+        session._is_in_new_process = f"{session._package_name}.pipeline_registry" not in sys.modules
+        runner = build_runner(request.runner, request.runner_params)
+        if flags["dry_run"]:
+            earlier, request = session._take_over(run_id) if flags["resume"] else (None, request)
+            _show_plan(session._plan(request, earlier))
+            return None
+        with _reporting(session, flags):
+            if flags["resume"]:
+                is_chosen = flags["runner"] or flags["runner_params"]
+                return session.resume(run_id, runner if is_chosen else None)
+            asked = request.as_arguments().items()
+            return session.run(runner=runner, **{k: v for k, v in asked if "runner" not in k})
+
+
+def _replace_deprecated(flags: dict[str, Any]) -> None:
+    if name := flags.pop("pipeline"):
+        if flags["pipeline_names"]:
+            raise click.UsageError("Give --pipelines alone; --pipeline is its old name.")
+        _deprecated("--pipeline", "--pipelines")
+        flags["pipeline_names"] = [name]
+    if flags.pop("is_async"):
+        _deprecated("--async", "--runner-params is_async=true")
+        flags["runner_params"] |= {"is_async": True}
+
+
+def _deprecated(old: str, new: str) -> None:
+    warnings.warn(f"{old} is deprecated. Use {new}.", KeelwayDeprecationWarning, stacklevel=1)
+
+
+@contextmanager
+def _stopping_on_sigterm() -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, raise_terminated)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+@contextmanager
+def _reporting(session: Session, flags: dict[str, Any]) -> Iterator[None]:
+    tally = Tally()
+    try:
+        with progress() as bars, _no_early_success():
+            session._observers = [tally, *bars]
+            yield
+    except BaseException as error:
+        if tally.has_started:
+            tenancy = [w for n in ("tenant", "tenants") if flags[n] for w in (f"--{n}", flags[n])]
+            command = shlex.join(["keelway", "run", "--resume", session.session_id, *tenancy])
+            advise(error, f"{tally} To go on from there: {command}")
+        raise
+    if bars:
+        click.echo(f"{tally} Run id: {session.session_id}")
+
+
+@contextmanager
+def _no_early_success() -> Iterator[None]:
+    try:
+        yield
+    except SystemExit as stop:
+        if stop.code or not (failure := failure_of(stop)):
+            raise
+        raise RunError(
+            f"Node {failure.node} exited with status 0, so the run is unfinished. "
+            "Return from it, or raise an error."
+        ) from None
+
+
+def _show_plan(plan: Any) -> None:
+    width = min(max((len(node.name) for node in plan.reasons), default=0), 40)
+    for node, reason in plan.reasons.items():
+        click.echo(f"{node.name:<{width}}  {reason}")
+    click.echo(f"{len(plan.reasons)} would run, {len(plan.skipped)} would be skipped.")
+    if plan.missing_inputs:
+        raise KeelwayError(
+            f"There is no data for {listed(plan.missing_inputs)}. Put it where the catalog says, "
+            "or select the nodes that make it too."
+        )

@@ -1,0 +1,83 @@
+"""Kedro's ways to open a project: from its folder, or as an installed package."""
+
+import logging
+import os
+from copy import copy
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from keelway.compat import current
+from keelway.kedro_names import KEDRO_VERSION
+from keelway.project import Project, logs
+from keelway.project.logs.config_file import apply_logging_config
+from keelway.project.metadata import find_root, read_metadata
+
+
+class ProjectMetadata(NamedTuple):
+    """What plugins are told of a project. They may unpack it, so names and order are fixed."""
+
+    config_file: Path  # Its pyproject.toml.
+    package_name: str
+    project_name: str
+    project_path: Path
+    source_dir: Path
+    kedro_init_version: str  # For a project that Kedro did not make, the version that we stand for.
+    tools: Any  # As pyproject.toml has it, unparsed.
+    example_pipeline: str | None
+
+
+def _get_project_metadata(project_path: str | Path) -> ProjectMetadata:
+    root, package, name, source, table = read_metadata(Path(project_path).expanduser().resolve())
+    return ProjectMetadata(
+        config_file=root / "pyproject.toml",
+        package_name=package,
+        project_name=name,
+        project_path=root,
+        source_dir=source,
+        kedro_init_version=table.get("kedro_init_version", KEDRO_VERSION),
+        tools=table.get("tools"),
+        example_pipeline=table.get("example_pipeline"),
+    )
+
+
+def bootstrap_project(project_path: str | Path) -> ProjectMetadata:
+    """Make the project importable, and the current one."""
+    metadata = _get_project_metadata(project_path)
+    current.bind(project := Project(metadata.project_path))
+    start_logging(project)
+    return metadata
+
+
+def configure_project(package_name: str, preserve_logging: bool = False) -> None:
+    """Make an installed package the current project. Config and data are in the working folder."""
+    current.bind(project := Project(find_root(Path.cwd()), package_name=package_name))
+    if not preserve_logging:
+        start_logging(project)
+
+
+def project_at(path: str | os.PathLike[str] | None) -> Project:
+    """The current project, with what a script has changed in it, working in this folder."""
+    bound = current.project
+    start = Path(path or Path.cwd()).expanduser().resolve()
+    root = find_root(start)
+    if bound is None or (root and read_metadata(root).package_name != bound.package_name):
+        return Project(start)
+    folder = start if path else root or (bound.path if bound.source_dir else start)
+    if folder == bound.path:
+        return bound
+    moved = copy(bound)
+    moved.path, moved.source_dir, moved.settings = folder, None, bound.settings
+    return moved
+
+
+def start_logging(project: Project) -> None:
+    """Kedro sets up logging as it is imported, before pytest or Airflow add their handlers."""
+    if not logs.is_configured():
+        earlier = list(logging.root.handlers)
+        logs.configure_logging(project)
+        for handler in earlier:
+            logging.root.addHandler(handler)
+
+
+def configure_logging(logging_config: dict[str, Any]) -> None:
+    apply_logging_config(logging_config)

@@ -1,0 +1,81 @@
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+
+@click.group()
+def compat() -> None:
+    """Choose what `import kedro` means to a bare python or pytest.
+
+    Inside the keelway program, its workers and its kernels, it always means Keelway.
+    """
+
+
+@compat.command()
+def enable() -> None:
+    """Make `import kedro` give Keelway, everywhere in this environment."""
+    from keelway.compat.alias import FOLDER
+
+    # A bare path in a .pth file would come after site-packages, and lose to real Kedro.
+    _write(f"import sys; sys.path.insert(0, {FOLDER!a})\n")
+    click.echo(f"`import kedro` now gives Keelway. To undo: keelway compat disable\n{_switch()}")
+
+
+@compat.command()
+def disable() -> None:
+    """Give `import kedro` its ordinary meaning again."""
+    _write(None)
+    click.echo("`import kedro` no longer gives Keelway.")
+
+
+@compat.command()
+def status() -> None:
+    """Say what a new Python process gets for `import kedro`."""
+    import subprocess
+    import sys
+
+    from keelway.compat.alias import FOLDER
+
+    probe = "from importlib.util import find_spec; print(getattr(find_spec('kedro'), 'origin', ''))"
+    origin = subprocess.check_output([sys.executable, "-c", probe], text=True).strip()
+    if origin.startswith(FOLDER):
+        click.echo("enabled: `import kedro` gives Keelway.")
+    else:
+        click.echo(f"disabled: `import kedro` {f'gives {origin}' if origin else 'fails'}.")
+
+
+@compat.command()
+@click.pass_context
+def commands(ctx: click.Context) -> None:
+    """List the commands that Kedro plugins and the project's cli.py add."""
+    from keelway.compat.cli.added_commands import command_groups, open_project
+
+    open_project(ctx)
+    for source, group in command_groups(disabled=()):
+        for name in group.list_commands(ctx):
+            click.echo(f"{name}  ({source})")
+
+
+def _switch() -> "Path":
+    import sysconfig
+    from pathlib import Path
+
+    return Path(sysconfig.get_path("purelib"), "keelway-compat.pth")
+
+
+def _write(text: str | None) -> None:
+    from keelway.errors import KeelwayError
+
+    try:
+        if text is None:
+            _switch().unlink(missing_ok=True)
+        else:
+            _switch().write_text(text, encoding="ascii")
+    except OSError as error:
+        raise KeelwayError(
+            f"{_switch()} cannot be changed: {error.strerror}. Use a virtual environment of "
+            "your own, or run this as the owner of this one."
+        ) from None

@@ -1,1 +1,0 @@
-"""Commands that need the alias. These modules import only click until they are called."""

@@ -1,0 +1,93 @@
+"""Lists and removes the saved versions of datasets."""
+
+import os
+import re
+import shutil
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from keelway.errors import DatasetError, InvalidValueError
+from keelway.history.saves import versioned
+from keelway.inspection.descriptions import data_names
+from keelway.io import AbstractVersionedDataset, DataCatalog
+from keelway.io.versions import is_timestamp, timestamp_at
+from keelway.pipeline import Pipeline
+
+Versioned = AbstractVersionedDataset[Any, Any]
+_SECONDS = {"m": 60, "h": 3600, "d": 86400, "w": 604800}
+
+
+def version_of_age(age: str) -> str:
+    match = re.fullmatch(r"([0-9]{1,6}) ?([mhdw])", age.strip())
+    if not match:
+        raise InvalidValueError(
+            f"'{age}' is not an age. Give minutes, hours, days or weeks: 90m, 12h, 30d or 8w."
+        )
+    return timestamp_at(max(int(time.time()) - int(match[1]) * _SECONDS[match[2]], 0) * 1000)
+
+
+def versioned_datasets(
+    catalog: DataCatalog, pipelines: Mapping[str, Pipeline], names: Sequence[str]
+) -> dict[str, Versioned]:
+    """Those named, or else all that the catalog lists or a pipeline uses."""
+    used = {name for pipeline in pipelines.values() for name in data_names(pipeline)}
+    entry = catalog.config_resolver.entry
+    every = [name for name in sorted({*catalog, *used}) if (entry(name) or {}).get("versioned")]
+    found = {}
+    for name in names or every:
+        catalog._check_locations(name, catalog[name], write=False)
+        if (dataset := versioned(catalog, name)) is None:
+            raise DatasetError(f"'{name}' has no versions, as its entry has no 'versioned: true'.")
+        found[name] = dataset
+    return found
+
+
+def saved_versions(dataset: Versioned) -> list[str]:
+    """Newest first. A folder whose name is not a timestamp was put there by a person."""
+    return list(filter(is_timestamp, dataset.list_versions(full_path=False)))
+
+
+def prune(
+    catalog: DataCatalog,
+    pipelines: Mapping[str, Pipeline],
+    names: Sequence[str],
+    keep: int,
+    before: str | None,
+    *,
+    dry_run: bool,
+) -> Iterator[tuple[str, str]]:
+    """Remove what is both beyond the `keep` newest and older than `before`, oldest first."""
+    datasets = versioned_datasets(catalog, pipelines, names)
+    # A versioned input that no pipeline here writes belongs to someone else, unless it is named.
+    written = {name for pipeline in pipelines.values() for name in pipeline.all_outputs()}
+    datasets = {name: item for name, item in datasets.items() if names or name in written}
+    for name in datasets:
+        catalog._check_locations(name, catalog[name], write=True)
+    for name, dataset in datasets.items():
+        for version in reversed(saved_versions(dataset)[max(keep, 1) :]):
+            if before is None or version < before:
+                if not dry_run:
+                    _remove(name, dataset, version)
+                yield name, version
+
+
+def _remove(name: str, dataset: Versioned, version: str) -> None:
+    """Only the dataset's own file goes. Its folder follows if nothing else is in it."""
+    path = dataset._get_versioned_path(version)
+    try:
+        if dataset._locations() != [str(dataset._filepath)]:
+            filesystem = getattr(dataset, "_fs", None)
+            if filesystem is None:
+                raise DatasetError(f"'{name}' has no file system through which to remove {path}.")
+            filesystem.rm(filesystem.find(str(path)))
+            return
+        if os.path.isdir(path) and not os.path.islink(path):
+            shutil.rmtree(path)
+        else:
+            os.unlink(path)
+    except OSError as error:
+        raise DatasetError(f"Version {version} of '{name}' cannot be removed: {error}.") from None
+    with suppress(OSError):
+        os.rmdir(path.parent)

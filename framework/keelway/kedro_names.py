@@ -1,0 +1,28 @@
+"""Kedro's spellings that Keelway reads beside its own. The rest of Kedro's API is in `compat`."""
+
+import os
+
+# The release whose API `import kedro` presents.
+KEDRO_VERSION = "1.7.0"
+PACKAGE = "kedro"
+# Under `[tool]` in pyproject.toml, with the keys that say which Kedro made the project.
+TABLE = "kedro"
+VERSION_KEYS = ("kedro_init_version", "project_version")
+# pluggy matches implementations to specifications by this name, and existing plugins carry it.
+PLUGGY_PROJECT = "kedro"
+DATASETS_PACKAGE = "kedro_datasets"
+CONSOLE_HANDLER = "kedro.logging.RichHandler"
+# Distributions that Keelway stands in for, or that would send telemetry.
+NEVER_LOADED = frozenset({"kedro", "kedro-telemetry"})
+# First on `sys.path`, this folder makes `import kedro` mean Keelway.
+ALIAS_FOLDER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "compat", "shim")
+
+
+def variable(name: str) -> str | None:
+    """The environment variable `KEELWAY_<name>`, or else `KEDRO_<name>`."""
+    return os.environ.get(f"KEELWAY_{name}") or os.environ.get(f"KEDRO_{name}") or None
+
+
+def both_spellings(*names: str) -> tuple[str, ...]:
+    """`keelway.<name>` and `kedro.<name>` for each name, of a module or an entry-point group."""
+    return tuple(f"{package}.{name}" for name in names for package in ("keelway", PACKAGE))

@@ -1,0 +1,1 @@
+"""Runs nodes on a Dask cluster."""

@@ -1,0 +1,77 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+from keelway.errors import RunError
+from keelway.io import DataCatalog
+from keelway.pipeline import Pipeline
+from keelway.plugins import missing_extra
+from keelway.runner.runner import AbstractRunner
+from keelway.runner.schedule import Schedule
+from keelway.runner.task import NodeRunner
+
+if TYPE_CHECKING:
+    from pluggy import PluginManager
+
+
+class DaskRunner(AbstractRunner):
+    """Nodes on the workers of the Dask scheduler at `address`, or of a cluster on this machine.
+
+    `max_workers` limits how many nodes run at once. By default that is one for each worker thread.
+    """
+
+    def __init__(
+        self, address: str | None = None, max_workers: int | None = None, is_async: bool = False
+    ) -> None:
+        if find_spec("distributed") is None:
+            raise missing_extra("DaskRunner", "dask")
+        super().__init__(is_async)
+        self._address = address
+        if address is None or max_workers is not None:
+            self._max_workers = self._validate_max_workers(max_workers)
+
+    def _get_executor(self, max_workers: int) -> None:
+        # Dask's own executor would bring every result back to this process.
+        return None
+
+    def _run(
+        self,
+        pipeline: Pipeline,
+        catalog: DataCatalog,
+        hook_manager: "PluginManager | None" = None,
+        run_id: str | None = None,
+    ) -> None:
+        from keelway.runner.dask.driver import Driver
+
+        nodes = NodeRunner(catalog, self._is_async, hook_manager, run_id, self._control.retries)
+        driver = Driver(pipeline, nodes, self._control.worker_initializer)
+        schedule = Schedule(pipeline, catalog, self._control)
+        with self._connected() if self._address else self._started(pipeline) as client:
+            driver.work_through(client, schedule, self._max_workers)
+        schedule.close()
+
+    def _connected(self) -> Any:
+        from distributed import Client
+
+        try:
+            return Client(self._address, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise RunError(
+                f"No Dask scheduler answers at {self._address} ({error}). "
+                "Check the address, or leave it out to use a cluster on this machine."
+            ) from None
+
+    @contextmanager
+    def _started(self, pipeline: Pipeline) -> Iterator[Any]:
+        from distributed import Client, LocalCluster
+
+        cluster = LocalCluster(
+            n_workers=self._get_required_workers_count(pipeline),
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+        )
+        with cluster, Client(cluster, set_as_default=False) as client:
+            yield client

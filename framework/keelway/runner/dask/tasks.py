@@ -1,0 +1,136 @@
+"""What runs on a Dask worker.
+
+A worker outlives a run, and may serve several at once. So it hands each node to a process that
+belongs to the node's run: no run meets another's credentials, or code imported before an edit.
+"""
+
+import asyncio
+import multiprocessing
+import pickle
+import threading
+from multiprocessing.connection import wait
+from typing import NamedTuple
+
+from distributed import get_worker
+from distributed.utils import sync
+
+from keelway.errors import RunError
+from keelway.runner.failures import Failure, note_failure
+from keelway.runner.processes.worker import Answer, Pickled, Request, Worker
+
+# For the processes of a run whose driver was killed, and so never ended it.
+_IDLE_SECONDS = 600
+_lock = threading.Lock()
+_idle: dict[str, dict[Worker, threading.Timer]] = {}
+_busy: dict[Worker, str] = {}
+
+
+class Step(NamedTuple):
+    run: str
+    key: str
+    name: str
+    node: bytes
+    saves: bool
+    # Why running the node twice could do harm, if it could.
+    hazard: str | None
+
+
+class NodeFailedError(Exception):
+    """Carries a node's error still pickled, since only the project can import its class."""
+
+    def __repr__(self) -> str:
+        return "NodeFailedError()"  # Dask logs this, and the pickle may hold secrets.
+
+    __str__ = __repr__
+
+
+def run_node(pickled_step: bytes, shipment: bytes, *memory_inputs: Pickled) -> Pickled:
+    step: Step = pickle.loads(pickled_step)
+    again = bool(step.saves or step.hazard) and _was_started(step)
+    if again and step.hazard:
+        error = RunError(
+            f"A Dask worker was lost with node {step.name}, which is not safe to repeat: "
+            f"{step.hazard}. Check what it wrote, then resume the run."
+        )
+        note_failure(error, Failure(step.name, while_saving=True))
+        raise error
+    inputs = {name: data for part in memory_inputs for name, data in part.items()}
+    worker = _take_process(step.run, shipment)
+    worker.send(Request(step.name, step.node, inputs, again))
+    answer = _await_answer(worker)
+    _give_back(worker, is_alive=answer is not None)
+    if answer is None:
+        raise worker.death(step.name)
+    if answer.error is not None:
+        raise NodeFailedError(answer.error)
+    return answer.memory_outputs
+
+
+def pick(memory_outputs: Pickled, name: str) -> Pickled:
+    return {name: memory_outputs[name]}
+
+
+async def end_run(run: str) -> None:
+    with _lock:
+        idle = _idle.pop(run, {})
+        busy = [worker for worker, its_run in _busy.items() if its_run == run]
+    for worker in busy:
+        worker.process.terminate()
+    for worker, timer in idle.items():
+        timer.cancel()
+        worker.send(None)
+    # This runs on the worker's event loop, which serves other runs meanwhile.
+    await asyncio.gather(*(asyncio.to_thread(worker.join) for worker in idle))
+
+
+def _was_started(step: Step) -> bool:
+    """Dask runs a task again when its worker dies, and does not tell the task so."""
+    host, keys = get_worker(), [step.run, step.key]
+    started = sync(host.loop, host.scheduler.get_metadata, keys=keys, default=False)
+    sync(host.loop, host.scheduler.set_metadata, keys=keys, value=True)
+    return bool(started)
+
+
+def _await_answer(worker: Worker) -> Answer | None:
+    host = get_worker()
+    task = host.state.tasks[host.get_current_task()]
+    while not wait([worker.pipe, worker.process.sentinel], timeout=0.5):
+        # The driver is gone, and the node must not go on saving behind the back of the next run.
+        if task.state == "cancelled":
+            worker.process.terminate()
+            worker.join()
+            return None
+    return worker.answer()
+
+
+def _take_process(run: str, shipment: bytes) -> Worker:
+    with _lock:
+        if _idle.get(run):
+            worker, timer = _idle[run].popitem()
+            timer.cancel()
+        else:
+            # A daemon may not have children lest they be orphaned, but ours end with their parent.
+            multiprocessing.current_process().daemon = False
+            worker = Worker(multiprocessing.get_context("spawn"), pickle.loads(shipment), {})
+        _busy[worker] = run
+    return worker
+
+
+def _give_back(worker: Worker, *, is_alive: bool) -> None:
+    with _lock:
+        run = _busy.pop(worker)
+        if is_alive:
+            timer = threading.Timer(_IDLE_SECONDS, _retire, (run, worker))
+            timer.daemon = True
+            _idle.setdefault(run, {})[worker] = timer
+            timer.start()
+
+
+def _retire(run: str, worker: Worker) -> None:
+    with _lock:
+        if _idle.get(run, {}).pop(worker, None) is None:
+            return
+        if not _idle[run]:
+            del _idle[run]
+    worker.send(None)
+    worker.join()

@@ -1,0 +1,1 @@
+"""Runs nodes in worker processes."""

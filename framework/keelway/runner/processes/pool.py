@@ -1,0 +1,103 @@
+"""The worker processes of a parallel run."""
+
+import multiprocessing
+import os
+import pickle
+from multiprocessing.connection import wait
+from typing import Any
+
+from keelway.errors import InvalidValueError
+from keelway.pipeline import Node, Pipeline
+from keelway.runner.control import WorkerInitializer
+from keelway.runner.processes import shipping
+from keelway.runner.processes.shipping import NotShippableError
+from keelway.runner.processes.worker import Request, Worker, pickled, stops_held_back, unpickled
+from keelway.runner.schedule import Schedule
+from keelway.runner.task import NodeRunner
+
+
+class ProcessPool:
+    def __init__(
+        self, pipeline: Pipeline, nodes: NodeRunner, initializer: WorkerInitializer | None
+    ) -> None:
+        shipping.refuse_single_process_datasets(pipeline, nodes)
+        self._nodes = nodes
+        self._produced = pipeline.wiring.producers
+        self._context = _start_method()
+        self._idle: list[Worker] = []
+        self._busy: dict[Worker, Node] = {}
+        # A forked worker has everything already, lambdas included.
+        self._work: tuple[Any, Any] = (nodes, pipeline.wiring.nodes)
+        self._sent: dict[str, bytes] = {}
+        if self._context.get_start_method() != "fork":
+            self._sent = {key: _pickled_node(node) for key, node in pipeline.wiring.nodes.items()}
+            self._work = (shipping.pack(pipeline, nodes, initializer), {})
+
+    def work_through(self, schedule: Schedule, most_workers: int) -> None:
+        try:
+            while True:
+                while len(self._busy) < most_workers and (node := schedule.take()):
+                    self._submit(node)
+                if not self._busy:
+                    return
+                signs = {sign: w for w in self._busy for sign in (w.pipe, w.process.sentinel)}
+                for worker in dict.fromkeys(signs[sign] for sign in wait(list(signs))):
+                    self._collect(worker, schedule)
+        finally:
+            self._stop()
+
+    def _submit(self, node: Node) -> None:
+        in_memory = [
+            name
+            for name, dataset in zip(node.input_names, node.reads, strict=True)
+            if dataset in self._produced and self._nodes.catalog[name]._EPHEMERAL
+        ]
+        inputs = pickled(shipping.from_memory(self._nodes, in_memory))
+        with stops_held_back():
+            worker = self._idle.pop() if self._idle else Worker(self._context, *self._work)
+            self._busy[worker] = node
+        worker.send(Request(node.name, self._sent.get(node.identity, node.identity), inputs))
+
+    def _collect(self, worker: Worker, schedule: Schedule) -> None:
+        answer = worker.answer()
+        with stops_held_back():
+            node = self._busy.pop(worker)
+            self._idle += [] if answer is None else [worker]
+        if answer is None:
+            death = worker.death(node.name)
+            self._nodes.report_error(node, death, {})
+            schedule.fail(node, death)
+            return
+        if answer.error is not None:
+            schedule.fail(node, pickle.loads(answer.error))
+            return
+        for name in node.outputs:
+            self._nodes.catalog.release(name)
+        shipping.put_in_memory(self._nodes, unpickled(answer.memory_outputs))
+        schedule.finish(node)
+
+    def _stop(self) -> None:
+        for worker in self._busy:
+            worker.process.terminate()
+        for worker in self._idle:
+            worker.send(None)
+        for worker in [*self._busy, *self._idle]:
+            worker.join()
+
+
+def _pickled_node(node: Node) -> bytes:
+    try:
+        return pickle.dumps(node)
+    except Exception as error:
+        raise NotShippableError(
+            f"Node {node.name} cannot be sent to a worker process. Define its function at the top "
+            "level of a module, not as a lambda or inside another function."
+        ) from error
+
+
+def _start_method() -> Any:
+    method = os.environ.get("KEELWAY_MP_CONTEXT") or os.environ.get("KEDRO_MP_CONTEXT") or None
+    available = multiprocessing.get_all_start_methods()
+    if method is not None and method not in available:
+        raise InvalidValueError(f"KEELWAY_MP_CONTEXT is '{method}'. Use {' or '.join(available)}.")
+    return multiprocessing.get_context(method)
