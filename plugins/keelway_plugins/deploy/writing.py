@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from keelway.errors import listed
+from keelway.files import replacing
 from keelway_plugins.deploy.errors import DeployError
 
 _MARK = b"Written by `keelway deploy "
@@ -19,11 +20,9 @@ def write(files: Mapping[Path, str]) -> Iterator[str]:
             )
     for path, text in files.items():
         # Airflow reads its folder all the time, and must never meet half a DAG.
-        staged = path.with_name(f".{path.name}.tmp")
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            staged.write_bytes(text.encode())
-            staged.replace(path)
+            with replacing(path) as file:
+                file.write(text.encode())
         except OSError as error:
             raise DeployError(f"{path} cannot be written: {error.strerror}.") from None
         yield f"Wrote {os.path.relpath(path)}"

@@ -1,12 +1,10 @@
 """Applies the edits that findings carry."""
 
-import os
-import shutil
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Protocol
 
+from keelway.files import replacing
 from keelway_policies.editing.source import SourceFile
 from keelway_policies.errors import CheckError
 from keelway_policies.findings import Edit, Finding
@@ -25,7 +23,8 @@ def apply_fixes(files: Sources, findings: Iterable[Finding]) -> list[Finding]:
     contents, fixed = edited(files, findings)
     for path, content in contents.items():
         try:
-            _replace(os.path.realpath(files.root / path), content)
+            with replacing((files.root / path).resolve()) as file:
+                file.write(content)
         except OSError as error:
             raise CheckError(f"Cannot fix {path}: {error.strerror}.") from error
     return fixed
@@ -54,10 +53,3 @@ def edited(files: Sources, findings: Iterable[Finding]) -> tuple[dict[str, bytes
 
 def _overlap(one: Edit, other: Edit) -> bool:
     return one.start == other.start or (one.start < other.end and other.start < one.end)
-
-
-def _replace(path: str, content: bytes) -> None:
-    with tempfile.NamedTemporaryFile(dir=os.path.dirname(path), prefix=".", delete=False) as file:
-        file.write(content)
-    shutil.copymode(path, file.name)
-    os.replace(file.name, path)

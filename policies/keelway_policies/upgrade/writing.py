@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from keelway.files import replacing
 from keelway_policies.upgrade.errors import UpgradeError
 from keelway_starters.template import File
 
@@ -50,17 +51,12 @@ def _change(root: Path, place: Path, file: File | None, undo: ExitStack) -> None
 
 
 def _write(place: Path, content: bytes, mode: int | None, is_executable: bool) -> None:
-    place.parent.mkdir(parents=True, exist_ok=True)
-    draft = place.with_name(f".keelway-draft-{os.getpid()}")
-    try:
-        draft.write_bytes(content)
-        mode = stat.S_IMODE(draft.stat().st_mode) if mode is None else mode
+    with replacing(place) as file:
+        file.write(content)
+        mode = stat.S_IMODE(os.stat(file.name).st_mode) if mode is None else mode
         if is_executable != bool(mode & stat.S_IXUSR):
             mode = mode | (mode & 0o444) >> 2 if is_executable else mode & ~0o111
-        draft.chmod(mode)
-        draft.replace(place)
-    finally:
-        draft.unlink(missing_ok=True)
+        os.chmod(file.name, mode)
 
 
 @contextmanager

@@ -37,6 +37,8 @@ def package() -> None:
 def _archive(conf: "Path", archive: "Path") -> None:
     import tarfile
 
+    from keelway.files import replacing
+
     def shared(member: "TarInfo") -> "TarInfo | None":
         inside = member.name.split("/")[1:]
         # The folder `local` itself stays, since Kedro refuses an archive without it.
@@ -44,7 +46,5 @@ def _archive(conf: "Path", archive: "Path") -> None:
         is_hidden = any(part.startswith(".") or part == "__pycache__" for part in inside)
         return None if is_local or is_hidden else member
 
-    unfinished = archive.with_name(f".{archive.name}")
-    with tarfile.open(unfinished, "w:gz", dereference=True) as tar:
+    with replacing(archive) as file, tarfile.open(archive, "w:gz", file, dereference=True) as tar:
         tar.add(conf, conf.name, filter=shared)
-    unfinished.replace(archive)
