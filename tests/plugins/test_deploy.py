@@ -210,10 +210,10 @@ def test_local_outputs_need_a_volume_and_parameters_stay_text(project, tmp_path)
     ("line", "message"),
     [
         ("shedule: '@daily'", "Did you mean 'schedule'?"),
-        ("schedule: 0 25 * * *", "It needs a cron line"),
-        ("schedule: daily", "It needs a cron line"),
+        ("schedule: 0 25 * * *", "must be a cron line"),
+        ("schedule: daily", "must be a cron line"),
         ("image: sales:latest", "A tag can move"),
-        ("retries: many", "It needs a whole number"),
+        ("retries: many", "must be a whole number"),
         ("timezone: Berlin", "Europe/Berlin"),
         ("memory: 4", "512Mi"),
         ("egress: [db.example.com]", "10.0.5.0/24:5432"),

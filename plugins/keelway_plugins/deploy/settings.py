@@ -7,7 +7,8 @@ from ipaddress import ip_network
 from typing import Any
 from zoneinfo import available_timezones
 
-from keelway.errors import Position, did_you_mean
+from keelway.config.shape import first_fault
+from keelway.errors import Position
 from keelway_plugins.deploy.errors import DeployError
 
 _PRESETS = ("@hourly", "@daily", "@weekly", "@monthly", "@yearly")
@@ -18,20 +19,19 @@ _CRON = ((0, 59, ""), (0, 23, ""), (1, 31, ""), (1, 12, _MONTHS), (0, 6, _DAYS))
 _KUBERNETES_NAME = r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?"
 
 
-def _setting(default: Any, expected: str, fits: Callable[[Any], object]) -> Any:
-    return field(default_factory=lambda: default, metadata={"expected": expected, "fits": fits})
+def _setting(default: Any, expected: str, **schema: Any) -> Any:
+    """A field, with the JSON Schema of its value."""
+    for part in (schema, *(inner for inner in schema.values() if isinstance(inner, dict))):
+        part["expected"] = expected
+    return field(default_factory=lambda: default, metadata=schema)
 
 
-def _text(pattern: str) -> Callable[[Any], object]:
-    return lambda value: isinstance(value, str) and re.fullmatch(pattern, value)
+def _text(pattern: str) -> dict[str, Any]:
+    return {"type": "string", "pattern": rf"^(?:{pattern})$(?!\n)"}
 
 
-def _whole(lowest: int) -> Callable[[Any], object]:
-    return lambda value: type(value) is int and lowest <= value < 2**31
-
-
-def _list_of(fits: Callable[[Any], object]) -> Callable[[Any], object]:
-    return lambda value: isinstance(value, list) and all(map(fits, value))
+def _whole(lowest: int) -> dict[str, Any]:
+    return {"format": "whole", "minimum": lowest, "maximum": 2**31 - 1}
 
 
 def _is_schedule(value: Any) -> bool:
@@ -40,7 +40,8 @@ def _is_schedule(value: Any) -> bool:
         return value in _PRESETS
     for part, (lowest, highest, words) in zip(parts, _CRON, strict=True):
         one = "|".join([*(f"0?{number}" for number in range(lowest, highest + 1)), *words.split()])
-        if not all(map(_text(rf"(\*|({one})(-({one}))?)(/[1-9]\d?)?"), part.split(","))):
+        step = rf"(\*|({one})(-({one}))?)(/[1-9]\d?)?"
+        if not all(re.fullmatch(step, each) for each in part.split(",")):
             return False
     return True
 
@@ -53,47 +54,54 @@ def _is_destination(value: Any) -> bool:
         return False
 
 
-def _are_volumes(value: Any) -> bool:
-    return isinstance(value, dict) and all(
-        _text(r"[^:]+")(folder) and _text(_KUBERNETES_NAME)(claim)
-        for folder, claim in value.items()
-    )
+_FORMATS: dict[str, Callable[[Any], bool]] = {
+    "cores": lambda value: re.fullmatch(r"\d+(\.\d+|m)?", str(value)) is not None,
+    "destination": _is_destination,
+    "schedule": _is_schedule,
+    # JSON Schema's `integer` takes 2.0 too, which a manifest would not.
+    "whole": lambda value: type(value) is int,
+    "zone": lambda value: str(value) in available_timezones(),
+}
 
 
 @dataclass(frozen=True)
 class Settings:
-    version: int = _setting(1, "1, or a newer Keelway", lambda value: value == 1)
+    version: int = _setting(1, "1, or a newer Keelway", const=1)
     schedule: str | None = _setting(
-        None, "a cron line such as '0 5 * * 1-5' (Sunday is 0), or '@daily'", _is_schedule
+        None, "a cron line such as '0 5 * * 1-5' (Sunday is 0), or '@daily'", format="schedule"
     )
-    timezone: str = _setting(
-        "UTC", "a zone such as Europe/Berlin", lambda value: str(value) in available_timezones()
+    timezone: str = _setting("UTC", "a zone such as Europe/Berlin", format="zone")
+    retries: int = _setting(0, "a whole number", **_whole(0))
+    retry_delay: int = _setting(300, "a whole number of seconds", **_whole(0))
+    time_limit: int | None = _setting(None, "a whole number of seconds", **_whole(1))
+    group_by: str = _setting(
+        "memory", "node, namespace or memory", **_text("node|namespace|memory")
     )
-    retries: int = _setting(0, "a whole number", _whole(0))
-    retry_delay: int = _setting(300, "a whole number of seconds", _whole(0))
-    time_limit: int | None = _setting(None, "a whole number of seconds", _whole(1))
-    group_by: str = _setting("memory", "node, namespace or memory", _text("node|namespace|memory"))
-    run_in: str = _setting("local", "local or pods", _text("local|pods"))
-    python: str | None = _setting(None, "the path of a Python interpreter", _text(".+"))
-    project_dir: str | None = _setting(None, "an absolute path", _text("/.*"))
+    run_in: str = _setting("local", "local or pods", **_text("local|pods"))
+    python: str | None = _setting(None, "the path of a Python interpreter", **_text(".+"))
+    project_dir: str | None = _setting(None, "an absolute path", **_text("/.*"))
     image: str | None = _setting(
         None,
         "an image with its digest, as in registry.example.com/team/name@sha256:… A tag can move",
-        _text(r"[a-z0-9][\w./:-]*@sha256:[0-9a-f]{64}"),
+        **_text(r"[a-z0-9][\w./:-]*@sha256:[0-9a-f]{64}"),
     )
     namespace: str | None = _setting(
-        None, "lower-case letters, digits and '-'", _text(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
+        None, "lower-case letters, digits and '-'", **_text(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
     )
-    cpu: str | float = _setting(
-        "1", "cores, as in 2 or 500m", lambda value: re.fullmatch(r"\d+(\.\d+|m)?", str(value))
+    cpu: str | float = _setting("1", "cores, as in 2 or 500m", format="cores")
+    memory: str = _setting("2Gi", "a size such as 512Mi or 4Gi", **_text(r"\d+(\.\d+)?[MGT]i?"))
+    volumes: Mapping[str, str] = _setting(
+        {},
+        "lines like 'data: name-of-a-claim'",
+        type="object",
+        propertyNames=_text("[^:]+"),
+        additionalProperties=_text(_KUBERNETES_NAME),
     )
-    memory: str = _setting("2Gi", "a size such as 512Mi or 4Gi", _text(r"\d+(\.\d+)?[MGT]i?"))
-    volumes: Mapping[str, str] = _setting({}, "lines like 'data: name-of-a-claim'", _are_volumes)
     secrets: Sequence[str] = _setting(
-        [], "a list of Secrets' names", _list_of(_text(_KUBERNETES_NAME))
+        [], "a list of Secrets' names", type="array", items=_text(_KUBERNETES_NAME)
     )
     egress: Sequence[str] = _setting(
-        [], "a list like [10.0.5.0/24:5432]", _list_of(_is_destination)
+        [], "a list like [10.0.5.0/24:5432]", type="array", items={"format": "destination"}
     )
 
 
@@ -101,14 +109,12 @@ def read_settings(
     config: Mapping[str, Any], locate: Callable[[str], Position | None], flags: Mapping[str, Any]
 ) -> Settings:
     """A flag that was given wins over the file."""
-    rules = {item.name: item.metadata for item in fields(Settings)}
+    properties = {item.name: dict(item.metadata) for item in fields(Settings)}
+    schema = {"properties": properties, "additionalProperties": False}
     given = {key: value for key, value in flags.items() if value}
     values = {key: value for key, value in config.items() if value is not None} | given
-    for key, value in values.items():
+    if fault := first_fault(values, schema, _FORMATS):
+        key = str(fault.keys[0])
         place = "On the command line" if key in given else locate(key) or "deploy.yml"
-        if key not in rules:
-            hint = did_you_mean(str(key), rules) or f" The settings are {', '.join(rules)}."
-            raise DeployError(f"{place}: there is no setting '{key}'.{hint}")
-        if not rules[key]["fits"](value):
-            raise DeployError(f"{place}: '{key}' is {value!r}. It needs {rules[key]['expected']}.")
+        raise DeployError(f"{place}: {fault.message}")
     return Settings(**values)

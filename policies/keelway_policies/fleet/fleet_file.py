@@ -1,14 +1,13 @@
 """Reads fleet.yml."""
 
 import re
-from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 from urllib.parse import urlsplit
 
-from keelway.config.reader import read_yaml
-from keelway.errors import KeelwayError, did_you_mean, listed
+from keelway.config.shape import nearest, read_shaped
+from keelway.errors import did_you_mean, listed
 from keelway_policies.fleet.errors import FleetError
 
 FORMAT_VERSION = 1
@@ -16,6 +15,27 @@ FIRST_WAVE = "pilot"
 _FORGE_KINDS = ("github", "gitlab", "gitea")
 _SOURCES = ("repo", "org", "path")
 _SEGMENT = r"(?!\.+(?:/|$))[\w.-]+"
+
+_TEXT = {"type": ["string", "integer", "null"], "expected": "one piece of text, in quotes"}
+
+
+def _mapping(*texts: str, **others: Any) -> dict[str, Any]:
+    keys = dict.fromkeys(texts, _TEXT) | others
+    return {"type": "object", "properties": keys, "additionalProperties": False}
+
+
+_SCHEMA = _mapping(
+    "policy",
+    version={"maximum": FORMAT_VERSION, "enum": [FORMAT_VERSION, str(FORMAT_VERSION)]},
+    forge=_mapping("kind", "url", "token_env") | {"type": ["object", "null"]},
+    waves={"type": ["array", "null"], "items": _TEXT},
+    repos={
+        "type": "array",
+        "minItems": 1,
+        "items": _mapping(*_SOURCES, "topic", "team", "wave"),
+        "expected": "a list, with items such as '- repo: org/name'",
+    },
+) | {"required": ["repos"]}
 
 _Keys = tuple[str | int, ...]
 
@@ -62,34 +82,21 @@ def read_fleet(path: Path) -> Fleet:
 class _Reader:
     def __init__(self, content: bytes, path: Path) -> None:
         self._path = path
-        try:
-            self._document = read_yaml(content, str(path))
-        except KeelwayError as error:
-            raise FleetError(str(error)) from None
+        self._document = read_shaped(content, str(path), _SCHEMA, FleetError)
 
     def fleet(self) -> Fleet:
-        data = self._document.data
-        version = data.get("version", FORMAT_VERSION) if isinstance(data, dict) else FORMAT_VERSION
-        if str(version) != str(FORMAT_VERSION):
-            self._fail(
-                ("version",),
-                f"This Keelway reads version {FORMAT_VERSION} of the fleet file, not {version}. "
-                "Install a newer Keelway.",
-            )
-        top = self._mapping(data, (), ("version", "forge", "policy", "waves", "repos"))
-        if not isinstance(top.get("repos"), list) or not top["repos"]:
-            self._fail(("repos",), "'repos' must be a list, with items such as '- repo: org/name'.")
+        top = self._document.data
         forge = self._forge(top["forge"]) if top.get("forge") is not None else None
         entries = self._entries(top["repos"], has_forge=forge is not None)
         folder = self._path.resolve().parent
-        policy = self._text(top.get("policy"), ("policy",))
+        policy = _texts(top).get("policy")
         if policy and "://" not in policy and not policy.startswith("git@"):
             policy = str(folder / Path(policy).expanduser())
         waves = self._waves(top.get("waves"), entries)
         return Fleet(folder, forge, policy, entries, (*waves, None))
 
-    def _forge(self, data: object) -> ForgeSettings:
-        values = self._texts(data, ("forge",), ("kind", "url", "token_env"))
+    def _forge(self, data: dict[str, Any]) -> ForgeSettings:
+        values = _texts(data)
         kind = values.get("kind", "").lower()
         if kind not in _FORGE_KINDS:
             self._fail(
@@ -115,11 +122,11 @@ class _Reader:
             )
         return ForgeSettings(kind, url, token_env)
 
-    def _entries(self, items: list[object], *, has_forge: bool) -> tuple[Entry, ...]:
+    def _entries(self, items: list[dict[str, Any]], *, has_forge: bool) -> tuple[Entry, ...]:
         entries, seen = [], set()
         for index, item in enumerate(items):
             keys = ("repos", index)
-            entry = Entry(**self._texts(item, keys, (*_SOURCES, "topic", "team", "wave")))
+            entry = Entry(**_texts(item))
             if sum(getattr(entry, source) is not None for source in _SOURCES) != 1:
                 self._fail(keys, f"An item of 'repos' needs exactly one of {listed(_SOURCES)}.")
             if entry.topic and not entry.org:
@@ -138,13 +145,11 @@ class _Reader:
             entries.append(entry)
         return tuple(entries)
 
-    def _waves(self, declared: object, entries: tuple[Entry, ...]) -> list[str]:
+    def _waves(self, declared: list[Any] | None, entries: tuple[Entry, ...]) -> list[str]:
         if declared is None:
             used = dict.fromkeys(entry.wave for entry in entries if entry.wave)
             return sorted(used, key=_default_order)
-        if not isinstance(declared, list):
-            self._fail(("waves",), "'waves' must be a list of names, such as [pilot, early].")
-        waves = [self._text(name, ("waves", index)) or "" for index, name in enumerate(declared)]
+        waves = [str(name).strip() for name in declared if name is not None]
         for index, entry in enumerate(entries):
             if entry.wave and entry.wave not in waves:
                 self._fail(
@@ -153,30 +158,14 @@ class _Reader:
                 )
         return list(dict.fromkeys(filter(None, waves)))
 
-    def _mapping(self, data: object, keys: _Keys, allowed: Collection[str]) -> dict[str, Any]:
-        if not isinstance(data, dict):
-            self._fail(keys, f"Expected a mapping here, with keys among {listed(allowed)}.")
-        for key in data:
-            if key not in allowed:
-                hint = did_you_mean(str(key), allowed) or f" The keys are {listed(allowed)}."
-                self._fail((*keys, key), f"Unknown key '{key}'.{hint}")
-        return data
-
-    def _texts(self, data: object, keys: _Keys, allowed: Collection[str]) -> dict[str, str]:
-        mapping = self._mapping(data, keys, allowed)
-        texts = {key: self._text(value, (*keys, key)) for key, value in mapping.items()}
-        return {key: text for key, text in texts.items() if text}
-
-    def _text(self, value: object, keys: _Keys) -> str | None:
-        if value is None:
-            return None
-        if isinstance(value, bool) or not isinstance(value, str | int):
-            self._fail(keys, f"'{keys[-1]}' must be one piece of text. Put it in quotes.")
-        return str(value).strip()
-
     def _fail(self, keys: _Keys, message: str) -> NoReturn:
-        places = (self._document.locate(*keys[:length]) for length in range(len(keys), 0, -1))
-        raise FleetError(f"{next(filter(None, places), self._path)}: {message}")
+        raise FleetError(f"{nearest(self._document, *keys)}: {message}")
+
+
+def _texts(mapping: dict[str, Any]) -> dict[str, str]:
+    """Its values that are text or a number, without the empty ones."""
+    texts = {key: str(value).strip() for key, value in mapping.items() if type(value) in (str, int)}
+    return {key: text for key, text in texts.items() if text}
 
 
 def _default_order(wave: str) -> tuple[bool, bool, int]:

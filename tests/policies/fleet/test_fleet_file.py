@@ -44,11 +44,14 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, saved):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "fleet.yml: Expected a mapping"),
+        ("", "fleet.yml:1: The file needs 'repos'"),
         ("repos: [", "fleet.yml"),
-        ("version: 2\nrepos: [{path: a}]", "fleet.yml:1: This Keelway reads version 1"),
-        ("repo:\n- path: a", "fleet.yml:1: Unknown key 'repo'. Did you mean 'repos'?"),
-        ("repos:\n- path: a\n  taem: x", "fleet.yml:3: Unknown key 'taem'. Did you mean 'team'?"),
+        ("version: 2\nrepos: [{path: a}]", "fleet.yml:1: This file has version 2, which needs"),
+        ("repo:\n- path: a", "fleet.yml:1: There is no key 'repo' here. Did you mean 'repos'?"),
+        (
+            "repos:\n- path: a\n  taem: x",
+            "fleet.yml:3: There is no key 'taem' here. Did you mean 'team'?",
+        ),
         ("repos:\n- path: a\n- path: a", "fleet.yml:3: 'a' is listed twice"),
         ("repos:\n- {path: a, repo: b/c}", "exactly one of"),
         ("repos:\n- {path: a, team: [x, y]}", "'team' must be one piece of text"),
