@@ -1,6 +1,5 @@
 """A policy's terms, and the questions that rules ask of them."""
 
-import re
 from dataclasses import dataclass, field
 from datetime import date
 from fnmatch import fnmatchcase
@@ -9,10 +8,10 @@ from typing import NamedTuple, Protocol
 from packaging.specifiers import SpecifierSet
 
 from keelway.errors import Position
+from keelway.io import Location
 from keelway_policies.findings import Finding, Severity
 
 PACKAGED_PROFILES = ("minimal", "standard", "strict")
-SAME_STORAGE = {"s3a": "s3", "s3n": "s3", "gcs": "gs", "abfss": "abfs", "az": "abfs"}
 
 
 @dataclass(frozen=True)
@@ -120,8 +119,5 @@ class Policy:
 
 
 def _folder(location: str) -> str:
-    """With one spelling for each protocol and one final slash, so that prefixes compare."""
-    protocol, _, path = location.rpartition("://")
-    protocol = SAME_STORAGE.get(protocol.lower(), protocol.lower())
-    path = re.sub(r"(^\./|/(\.?/)+)", lambda match: match[0][0].strip("."), f"{path}/")
-    return path if protocol in ("", "file") else f"{protocol}://{path}"
+    """With a final slash, so that `acme` is no prefix of `acme-2`."""
+    return f"{Location.parse(location, base='')}/".lower()

@@ -1,32 +1,19 @@
 """Tells when two catalogs mean the same place in storage."""
 
-import os
-import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 
-from keelway_policies.policy.terms import SAME_STORAGE
+from keelway.io import Location
 
-_URL = re.compile(r"([A-Za-z][\w+.-]+)://([^/]*)(.*)", re.DOTALL)
-_ABSOLUTE = re.compile(r"/|~|[A-Za-z]:/")
 _GLOB = re.compile(r"[*?[]")
 
 
 def canonical(location: str, base: str) -> str:
     """One spelling for a place, without credentials. `base` is where relative paths start."""
-    url = _URL.fullmatch(location)
-    if url is None or url[1].lower() == "file":
-        path = (url[2] + url[3] if url else location).replace("\\", "/")
-        if _ABSOLUTE.match(path):
-            return posixpath.normpath(path)
-        return canonical(f"{base}/{path}", os.getcwd())
-    protocol = SAME_STORAGE.get(url[1].lower(), url[1].lower())
-    # In Azure's URLs, what stands before the @ is the container.
-    host = url[2] if protocol == "abfs" else url[2].rpartition("@")[2]
-    path = url[3].partition("?")[0] if protocol in ("http", "https") else url[3]
-    return f"{protocol}://{host.lower()}{posixpath.normpath('/' + path.lstrip('/'))}".rstrip("/")
+    # A catalog may have been written on Windows.
+    return str(Location.parse(location.replace("\\", "/"), base))
 
 
 class Places:
