@@ -23,6 +23,8 @@ class ConsoleHandler(logging.Handler):
             return
         # Looked up each time, since a progress bar or a notebook replaces these streams.
         stream = sys.stdout if is_routine else sys.stderr
+        # A record is masked when it is made.
+        stream = getattr(stream, "unmasked", stream)
         try:
             stream.write(f"{self.format(record)}\n")
             stream.flush()

@@ -3,15 +3,15 @@
 import os
 import posixpath
 import re
-import warnings
 from collections.abc import Iterable
 from functools import cache, cached_property
 from hashlib import sha256
 
 from keelway.config.errors import ConfigError
 from keelway.config.reader import Document, read_yaml
+from keelway.config.slips import meant_by
 from keelway.config.sources import SUFFIXES, Source, open_source
-from keelway.errors import KeelwayWarning, Position
+from keelway.errors import Position
 
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
@@ -35,9 +35,26 @@ class ConfigFiles:
             if path.lower().endswith(SUFFIXES):
                 documents.append(self._document(path))
             elif path.lower().removesuffix(".txt").endswith(SUFFIXES):
-                message = f"{self.shown(path)} is not read. Take '.txt' off its name."
-                warnings.warn(message, KeelwayWarning, stacklevel=1)
+                raise ConfigError(
+                    "This file is not read. Take '.txt' off its name.", self._at(path)
+                )
         return documents
+
+    def refuse_misnamed(self, env: str, kind: str, patterns: Iterable[str]) -> None:
+        """Stop at a file that no pattern takes, and whose name is a slip from the kind's."""
+        suspects = []
+        for path in self._matching(env, ["*"]):
+            stem, suffix = posixpath.splitext(posixpath.basename(path).lower())
+            is_config = suffix in (".yml", ".yaml")
+            if (is_config and meant_by(stem, [kind])) or (
+                stem == kind and not is_config and meant_by(suffix, [".yml", ".yaml"])
+            ):
+                suspects.append(path)
+        taken = self._matching(env, patterns) if suspects else []
+        for path in suspects:
+            if path not in taken or not path.lower().endswith(SUFFIXES):
+                cause = f"This file is not read. Did you mean {kind}.yml?"
+                raise ConfigError(cause, self._at(path))
 
     def digest(self, envs: Iterable[str], without: Iterable[str]) -> str:
         """Of every config file in these environments, but for those that match `without`."""
@@ -54,6 +71,9 @@ class ConfigFiles:
             return full
         inside = os.path.join(os.path.abspath(self.relative_to), "")
         return os.path.abspath(full).removeprefix(inside).replace(os.sep, "/")
+
+    def _at(self, path: str) -> Position:
+        return Position(self.shown(path), 1)
 
     def _matching(self, env: str, patterns: Iterable[str]) -> list[str]:
         found: set[str] = set()
@@ -73,7 +93,7 @@ class ConfigFiles:
     def _document(self, path: str) -> Document:
         content = self.source.read(path)
         if path not in self._parsed or self._parsed[path][0] != content:
-            document = read_yaml(content, self.shown(path))
+            document = read_yaml(content, self.shown(path)).without_doubts()
             if not isinstance(document.data, dict | None):
                 found = "a list" if isinstance(document.data, list) else "one plain value"
                 raise ConfigError(
@@ -81,14 +101,15 @@ class ConfigFiles:
                     "as in 'name: value'.",
                     document.locate(0) or Position(document.path, 1),
                 )
-            for warning in document.warnings:
-                warnings.warn(warning, KeelwayWarning, stacklevel=1)
             self._parsed[path] = content, document
         return self._parsed[path][1]
 
 
 @cache
 def _regex(pattern: str) -> re.Pattern[str]:
+    # A plain name, such as `globals.yml`, also takes the names that an editor gives that file.
+    if re.fullmatch(r"\w+\.ya?ml", pattern):
+        return re.compile(rf"{pattern.partition('.')[0]}(\.ya?ml)+(\.txt)?", re.IGNORECASE)
     parts = re.findall(r"\*\*/|\*\*|\[!?\w[\w-]*\]|.", pattern + "**" * pattern.endswith("/"))
     translated = (
         _WILDCARDS.get(part) or (part.replace("!", "^") if len(part) > 1 else re.escape(part))

@@ -21,14 +21,13 @@ class InterpolationError(ConfigError, InterpolationResolutionError):
 
 
 class FullGrammar:
-    def __init__(self, data: dict[Any, Any], resolvers: Resolvers) -> None:
+    def __init__(self, data: dict[Any, Any]) -> None:
         self._data = data
-        self._resolvers = resolvers
         self._config: Any = None
 
-    def resolve(self, keys: Keys) -> Any:
+    def resolve(self, keys: Keys, resolvers: Resolvers) -> Any:
         try:
-            with _only(self._resolvers):
+            with _only(resolvers):
                 if self._config is None:
                     self._config = OmegaConf.create(self._data, flags={"allow_objects": True})
                 value = self._config
@@ -37,16 +36,18 @@ class FullGrammar:
                 is_block = OmegaConf.is_config(value)
                 return OmegaConf.to_container(value, resolve=True) if is_block else value
         except OmegaConfBaseException as error:
-            raise Unresolvable(self._explain(error)) from None
+            raise Unresolvable(self._explain(error, resolvers)) from None
 
-    def _explain(self, error: OmegaConfBaseException) -> str:
+    def _explain(self, error: OmegaConfBaseException, resolvers: Resolvers) -> str:
         text = str(error).partition("\n")[0]
         if isinstance(error, GrammarParseError):
             where = f" in '{error.full_key}'" if error.full_key else ""
             return f"a '${{…}}'{where} is malformed. If it is plain text, write it as '\\${{'."
         if unknown := re.fullmatch(r"Unsupported interpolation type (\S+)", text):
-            return unknown_resolver(unknown[1], self._resolvers)
-        return text.removeprefix("Unresolvable raised while resolving interpolation: ")
+            return unknown_resolver(unknown[1], resolvers)
+        return re.sub(
+            r"^(Unresolvable|ConfigError) raised while resolving interpolation: ", "", text
+        )
 
 
 @contextmanager

@@ -2,18 +2,22 @@
 
 import os
 from collections import UserDict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial, reduce
+from itertools import chain
 from typing import Any
 
-from keelway.config import resolvers, untrusted
+from keelway.config import resolvers
 from keelway.config.errors import ConfigError, MissingConfigException
 from keelway.config.files import ConfigFiles
 from keelway.config.interpolation import Interpolation
+from keelway.config.layered import Layered
 from keelway.config.merging import join, soft_merge
 from keelway.config.reader import Document
-from keelway.config.resolvers import Resolvers
+from keelway.config.resolvers import Keys, Resolvers
+from keelway.config.typed_params import like, typed_texts
 from keelway.errors import Position, did_you_mean
+from keelway.masking import remember_credentials
 
 # Git ignores this environment, so a fresh clone does not have it.
 _OPTIONAL_ENV = "local"
@@ -70,7 +74,10 @@ class OmegaConfigLoader(AbstractConfigLoader):
         }
         self.config_patterns |= {"globals": ["globals.yml"], **(config_patterns or {})}
         self.files = ConfigFiles(os.fspath(conf_source), self.base_env, ignore_hidden=ignore_hidden)
+        #: The names that a `${runtime_params:…}` has asked for.
         self.runtime_params_read: set[str] = set()
+        #: The dotted names of the parameters that a `${…}` has referred to.
+        self.references: set[str] = set()
         self._custom_resolvers = dict(custom_resolvers or {})
         self._documents: dict[str, list[Document]] = {}
         # For each kind that was asked about: the files that set each top-level key.
@@ -82,7 +89,7 @@ class OmegaConfigLoader(AbstractConfigLoader):
         config = dict(self.lazy(key))
         if not self._documents[key] and key != "globals":
             raise MissingConfigException(
-                f"{self.files.shown('')} has no {key} file in {' or '.join(self._envs())}. "
+                f"{self.files.shown('')} has no {key} file in {' or '.join(self.environments())}. "
                 f"Add one whose name fits {self.config_patterns[key]}."
             )
         return config
@@ -99,20 +106,48 @@ class OmegaConfigLoader(AbstractConfigLoader):
             raise ConfigError(f"A merge strategy is 'soft' or 'destructive', not '{strategy}'.")
         table = self._resolvers(kind)
         owners: dict[Any, list[Interpolation]] = {}
+        files = self._files_by_env(kind, patterns or self.config_patterns[kind])
+        joined = {env: join(found, by_leaf=kind == "parameters") for env, found in files.items()}
+        given = self._given(kind, [*joined.values()], table)
+        for env, data in joined.items():
+            layer = self._layer(kind, data, given, table, partial(_locate, files[env]))
+            # Only the base takes keys that --params brings, or they would hide its whole block.
+            for key in data if env != self.base_env else layer.data:
+                if kind == "parameters" or not str(key).startswith("_"):
+                    owners.setdefault(key, []).append(layer)
+        if kind == "credentials":
+            # A node may open these files by itself, so they are masked before any is asked for.
+            for key, layers in owners.items():
+                remember_credentials(_literals(layers[-1].data[key]), key)
+        return Layered(kind, owners, is_soft=strategy == "soft")
+
+    def add_resolver(self, name: str, resolver: Callable[..., Any]) -> None:
+        """Have `${name:…}` call this function, in the config that is loaded from now on."""
+        self._custom_resolvers[name] = resolver
+
+    def _files_by_env(self, kind: str, patterns: Sequence[str]) -> dict[str, list[Document]]:
+        files: dict[str, list[Document]] = {}
         read: list[Document] = []
         self._documents[kind] = read
         self._setters.pop(kind, None)
-        for env in self._envs():
-            found = self.files.documents(env, patterns or self.config_patterns[kind])
-            documents = [item for item in found if not any(item is other for other in read)]
-            read += documents
-            data = join(documents, by_leaf=kind == "parameters")
-            # Only the base takes keys that --params brings, or they would hide its whole block.
-            layer = self._layer(kind, data, table, partial(_locate, documents))
-            for key in data if env != self.base_env else layer.data:
-                if kind == "parameters" or not str(key).startswith("_"):
-                    owners[key] = [*owners.get(key, ()), layer] if strategy == "soft" else [layer]
-        return _Resolving(owners)
+        every_pattern = [*patterns, *chain.from_iterable(self.config_patterns.values())]
+        for env in self.environments():
+            self.files.refuse_misnamed(env, kind, every_pattern)
+            found = self.files.documents(env, patterns)
+            files[env] = [item for item in found if not any(item is other for other in read)]
+            read += files[env]
+        return files
+
+    def _given(self, kind: str, layers: list[dict[Any, Any]], table: Resolvers) -> dict[str, Any]:
+        """The runtime parameters to lay over this kind, in the types that its files have."""
+        if kind != "parameters":
+            return {}
+        if not (typed := typed_texts(self.runtime_params)):
+            return self.runtime_params
+        files = Interpolation(reduce(soft_merge, layers), table, partial(_locate, []))
+        replaced = _resolved_where_given(files, files.data, self.runtime_params, ())
+        given: dict[str, Any] = like(replaced, self.runtime_params, "", typed)
+        return given
 
     def load_and_merge_dir_config(
         self,
@@ -127,9 +162,10 @@ class OmegaConfigLoader(AbstractConfigLoader):
         documents = self.files.documents("" if folder == "." else folder, patterns)
         data = join(documents, by_leaf=key == "parameters")
         table = self._resolvers("credentials" if read_environment_variables else key)
-        layer = self._layer(key, data, table, partial(_locate, documents))
+        given = self._given(key, [data], table)
+        layer = self._layer(key, data, given, table, partial(_locate, documents))
         shown = (name for name in layer.data if key == "parameters" or str(name)[:1] != "_")
-        return {name: layer.get(name) for name in shown}
+        return dict(Layered(key, {name: [layer] for name in shown}, is_soft=False))
 
     def locate(self, kind: str, *keys: Any) -> Position | None:
         """Where a key of a kind that was loaded stands, in the environment that wins."""
@@ -141,9 +177,10 @@ class OmegaConfigLoader(AbstractConfigLoader):
 
     def digest(self) -> str:
         """Changes when a file of these environments does. Credentials are left out."""
-        return self.files.digest(self._envs(), without=self.config_patterns["credentials"])
+        return self.files.digest(self.environments(), without=self.config_patterns["credentials"])
 
-    def _envs(self) -> list[str]:
+    def environments(self) -> list[str]:
+        """The base, and the environment that is laid over it."""
         envs = list(
             dict.fromkeys([self.base_env, self.env or self.default_run_env or self.base_env])
         )
@@ -156,19 +193,29 @@ class OmegaConfigLoader(AbstractConfigLoader):
         return envs
 
     def _layer(
-        self, kind: str, data: dict[Any, Any], table: Resolvers, locate: Callable[..., Any]
+        self,
+        kind: str,
+        data: dict[Any, Any],
+        given: dict[str, Any],
+        table: Resolvers,
+        locate: Callable[..., Any],
     ) -> Interpolation:
         if self.restrict_runtime_params_type_selection and self.runtime_params:
+            from keelway.config import untrusted  # Only the server's runs need it.
+
             untrusted.refuse_interpolations(self.runtime_params)
-            if kind == "catalog":
-                untrusted.refuse_chosen_classes(data, table, locate)
-        merged = soft_merge(data, self.runtime_params) if kind == "parameters" else data
-        return Interpolation(merged, table, locate)
+            untrusted.refuse_overreach(kind, data, self.runtime_params, table, locate)
+        if kind != "parameters":
+            return Interpolation(data, table, locate, is_secret=kind == "credentials")
+        merged = soft_merge(data, given)
+        return Interpolation(
+            merged, table, locate, given=self.runtime_params, references=self.references
+        )
 
     def _resolvers(self, kind: str) -> Resolvers:
-        table = {
+        table: dict[str, Callable[..., Any]] = {
             "globals": resolvers.globals_resolver(cache(lambda: self["globals"])),
-            "runtime_params": resolvers.runtime_params_resolver(
+            "runtime_params": resolvers.RuntimeParamsResolver(
                 self.runtime_params, self.runtime_params_read
             ),
         }
@@ -189,21 +236,23 @@ class OmegaConfigLoader(AbstractConfigLoader):
         return f"{type(self).__name__}(conf_source={self.files.shown('')!r}, env={self.env!r})"
 
 
-class _Resolving(Mapping[Any, Any]):
-    def __init__(self, owners: dict[Any, list[Interpolation]]) -> None:
-        self._owners = owners
+def _resolved_where_given(files: Interpolation, value: Any, given: Any, keys: Keys) -> Any:
+    """The part of the files that the runtime parameters replace. The rest may well need them."""
+    if isinstance(value, dict) and isinstance(given, dict):
+        shared = [key for key in given if key in value]
+        return {k: _resolved_where_given(files, value[k], given[k], (*keys, k)) for k in shared}
+    try:
+        return files.resolved(value, keys)
+    except ConfigError:
+        return None
 
-    def __getitem__(self, key: Any) -> Any:
-        return reduce(soft_merge, [layer.get(key) for layer in self._owners[key]])
 
-    def __contains__(self, key: object) -> bool:
-        return key in self._owners
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self._owners)
-
-    def __len__(self) -> int:
-        return len(self._owners)
+def _literals(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _literals(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_literals(item) for item in value]
+    return None if isinstance(value, str) and "${" in value else value
 
 
 def _by_top_level_key(documents: list[Document]) -> dict[Any, list[Document]]:

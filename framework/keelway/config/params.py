@@ -1,13 +1,15 @@
 """Reads `--params a.b=1,c=[1,2]` and the other comma-separated flags."""
 
-import warnings
 from typing import Any
 
+import yaml
+
+from keelway.config import scalars
 from keelway.config.errors import YamlError
 from keelway.config.reader import read_yaml
 from keelway.config.syntax import DEEPEST_NESTING
-from keelway.errors import InvalidValueError, KeelwayWarning
-from keelway.masking import is_secret_key
+from keelway.config.typed_params import TypedParams
+from keelway.errors import InvalidValueError
 
 _OPENING, _CLOSING = "([{", ")]}"
 
@@ -31,9 +33,9 @@ def split_outside_brackets(text: str) -> list[str]:
     return [item for item in map(str.strip, [*items, text[start:]]) if item]
 
 
-def parse_params(*texts: str) -> dict[str, Any]:
-    """Dots in a key nest it, and each value is read as it would be in a YAML file."""
-    params: dict[str, Any] = {}
+def parse_params(*texts: str) -> TypedParams:
+    """Dots in a key nest it. A value is read as in a file, but is text where that is in doubt."""
+    params = TypedParams()
     items = (item for text in texts for item in split_outside_brackets(text))
     for place, item in enumerate(items, 1):
         key, equals, value = item.partition("=")
@@ -43,30 +45,51 @@ def parse_params(*texts: str) -> dict[str, Any]:
                 f"--params takes key=value pairs with commas between them, and item {place} is "
                 "not one. Put a value that has a comma in quotes or brackets."
             )
-        block = params
+        block: dict[str, Any] = params
         for parent in parents:
             if not isinstance(block.get(parent), dict):
                 block[parent] = {}
             block = block[parent]
-        block[last] = _value(key.strip(), value.strip())
+        block[last] = _value(key.strip(), value.strip(), params.typed)
     return params
 
 
-def _value(key: str, text: str) -> Any:
-    # On a command line these are plain text, though in a file they would start a comment.
-    if text[:1] not in "[{'\"" and (
-        text[0] in "#&*!|>%@`" or " #" in text or text.startswith("---")
-    ):
-        return text
+def _value(name: str, text: str, typed: dict[str, str]) -> Any:
+    typed.pop(name, None)
+    if not text.startswith(("[", "{", "'", '"')):
+        typed[name] = text
+        try:
+            value = text if "\n" in text else scalars.plain_value(text)
+        except ValueError:  # Such as `0x_`.
+            return text
+        return text if scalars.doubt(text, value) else value
+    # YAML would fold a line break inside quotes into a space.
+    if text[0] == "'" == text[-1] and "\n" in text:
+        return text[1:-1].replace("''", "'")
+    content = (text.replace("\n", "\\n") if text[0] == '"' else text).encode(errors="replace")
     try:
-        document = read_yaml(text.encode(errors="replace"), "credentials" * is_secret_key(key))
+        value = read_yaml(content, name).data
     except YamlError:
         raise InvalidValueError(
-            f"--params: the value of '{key}' cannot be read. Close its brackets and quotes, or "
+            f"--params: the value of '{name}' cannot be read. Close its brackets and quotes, or "
             "put it in single quotes if it is text."
         ) from None
-    for warning in document.warnings:
-        message = f"--params {key}: {warning.partition(': ')[2]}"
-        warnings.warn(message, KeelwayWarning, stacklevel=1)
-    is_block = isinstance(document.data, dict | list) and text[0] not in "[{"
-    return text if is_block else document.data
+    if text[0] not in "[{":
+        return value if isinstance(value, str) else text
+    return _with_texts(name, value, yaml.load(content, yaml.CBaseLoader), typed)
+
+
+def _with_texts(name: str, value: Any, texts: Any, typed: dict[str, str]) -> Any:
+    """`texts` is the same list or block, with every value as it was typed."""
+    if isinstance(value, list) and isinstance(texts, list):
+        items = enumerate(zip(value, texts, strict=False))
+        return [_with_texts(f"{name}.{at}", item, text, typed) for at, (item, text) in items]
+    if isinstance(value, dict) and isinstance(texts, dict):
+        return {
+            key: _with_texts(f"{name}.{key}", item, texts.get(str(key)), typed)
+            for key, item in value.items()
+        }
+    if isinstance(value, str) or not isinstance(texts, str):
+        return value
+    typed[name] = texts
+    return texts if scalars.doubt(texts, value) else value

@@ -6,10 +6,12 @@ from collections.abc import Callable, Mapping
 from copy import deepcopy
 from typing import Any
 
+from keelway.config.typed_params import inside_text, like, typed_texts
 from keelway.errors import did_you_mean
 
 Keys = tuple[Any, ...]
 Resolvers = Mapping[str, Callable[..., Any]]
+_ABSENT = object()
 
 
 class Unresolvable(Exception):
@@ -33,13 +35,30 @@ def globals_resolver(load: Callable[[], Mapping[str, Any]]) -> Callable[..., Any
     return resolve
 
 
-def runtime_params_resolver(params: Mapping[str, Any], read: set[str]) -> Callable[..., Any]:
-    def resolve(path: str, *default: Any) -> Any:
-        read.add(str(path))
-        fix = f"Run with --params {path}=…, or give it a default."
-        return _look_up(params, str(path), default, "runtime parameter", fix)
+class RuntimeParamsResolver:
+    """`${runtime_params:name, default}`. Each name that is asked for goes into `read`."""
 
-    return resolve
+    def __init__(self, params: Mapping[str, Any], read: set[str]) -> None:
+        self._params = params
+        self._read = read
+
+    def __call__(self, path: str, *default: Any) -> Any:
+        value = self._given(str(path), default)
+        if value is _ABSENT:
+            return default[0]
+        return like(default[0], value, str(path), typed_texts(self._params)) if default else value
+
+    def inside_text(self, path: str, *default: Any) -> Any:
+        """The same, where the value becomes a part of a longer text."""
+        value = self._given(str(path), default)
+        if value is _ABSENT:
+            return default[0]
+        return inside_text(value, str(path), typed_texts(self._params))
+
+    def _given(self, path: str, default: tuple[Any, ...]) -> Any:
+        self._read.add(path)
+        fix = f"Run with --params {path}=…, or give it a default."
+        return _look_up(self._params, path, default and (_ABSENT,), "runtime parameter", fix)
 
 
 def unavailable(reason: str) -> Callable[..., Any]:

@@ -8,6 +8,7 @@ from keelway.config.errors import YamlError
 from keelway.errors import Position
 
 DEEPEST_NESTING = 100
+NO_BREAK_SPACE = "This line has a no-break space after its ':'. Retype it."
 
 
 def syntax_error(error: yaml.YAMLError, content: bytes, path: str) -> YamlError:
@@ -20,16 +21,16 @@ def syntax_error(error: yaml.YAMLError, content: bytes, path: str) -> YamlError:
     line = (error.context_mark if is_unfinished and error.context_mark else mark).line
     text = b"".join(content.splitlines()[line : line + 1]).removeprefix(b"\xef\xbb\xbf")
     fault = YamlError(_explain(problem, text), Position(path, line + 1))
-    return no_break_space(content, path) or fault
+    return _no_break_space(content, path) or fault
 
 
-def no_break_space(content: bytes, path: str) -> YamlError | None:
+def _no_break_space(content: bytes, path: str) -> YamlError | None:
     """After a key's colon, one makes the line a text. YAML then stumbles later, or not at all."""
     found = b":\xc2\xa0" in content and re.search(rb"(?m)^ *(- +)*[\w.-]+:\xc2\xa0", content)
     if not found:
         return None
     position = Position(path, content.count(b"\n", 0, found.start()) + 1)
-    return YamlError("This line has a no-break space after its ':'. Retype it.", position)
+    return YamlError(NO_BREAK_SPACE, position)
 
 
 def _explain(problem: str, line: bytes) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from keelway.errors import DatasetError, KeelwayError, Position, did_you_mean
 from keelway.io import patterns
 from keelway.io.definitions import Locate, copy_entry, entry_error
-from keelway.masking import remember_secrets_in
+from keelway.masking import remember_credentials
 
 Entry = dict[str, Any]
 DEFAULT_RUNTIME_PATTERNS: dict[str, Entry] = {"{default}": {"type": "MemoryDataset"}}
@@ -103,7 +103,7 @@ class CatalogConfigResolver:
             elif isinstance(value, dict) and key not in ("validator", "metadata"):
                 value = self._with_credentials(name, value)
             if key == "credentials":
-                _remember(value)
+                remember_credentials(value, key)
             resolved[key] = value
         return resolved
 
@@ -133,11 +133,3 @@ def _filled(
         if (values := pattern.match(name)) is not None:
             return dict(patterns.fill(entries[pattern.text], values))
     return None
-
-
-def _remember(credentials: Any) -> None:
-    remember_secrets_in(credentials)
-    if isinstance(credentials, dict):
-        remember_secrets_in(credentials.get("key"), secret=True)
-    elif isinstance(credentials, list | tuple):  # A user name and a password.
-        remember_secrets_in(credentials[1:], secret=True)

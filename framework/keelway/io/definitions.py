@@ -12,6 +12,11 @@ from keelway.masking import remember_secrets_in
 
 # Given an entry's name and keys inside it, where the user wrote them.
 Locate = Callable[..., Position | None]
+# Options that libraries take as true or false without looking at their type.
+_SWITCHES = (
+    "index", "keep_default_na", "na_filter", "dayfirst", "skip_blank_lines", "skipinitialspace",
+    "lines", "sort_keys", "ensure_ascii", "allow_unicode", "default_flow_style", "convert_dates",
+)  # fmt: skip
 
 
 def parse_dataset_definition(
@@ -33,9 +38,31 @@ def parse_dataset_definition(
     arguments.pop("validator", None)
     # The catalog decides versions, so that one run saves all its datasets under one.
     arguments.pop("version", None)
+    _refuse_quoted_false(cls, arguments)
     if arguments.pop("versioned", False) or getattr(cls, "versioned", False):
         arguments["version"] = Version(load_version, save_version or generate_timestamp())
     return cls, arguments
+
+
+def _refuse_quoted_false(cls: type, arguments: dict[str, Any]) -> None:
+    """To Python any text is true, so `overwrite: "false"` would overwrite."""
+    found = [key for key, value in arguments.items() if _spells_false(value)]
+    if found:
+        parameters = inspect.signature(cls).parameters
+        switches = [name for name, it in parameters.items() if isinstance(it.default, bool)]
+        found = [key for key in found if key in ("versioned", *switches)]
+    # Spark takes its options as text.
+    for block in ("load_args", "save_args") if "spark" not in cls.__module__ else ():
+        if isinstance(options := arguments.get(block), dict):
+            found += [key for key in _SWITCHES if _spells_false(options.get(key))]
+    if found:
+        raise DatasetError(
+            f"Its '{found[0]}' is a text, which would count as true. Write false, without quotes."
+        )
+
+
+def _spells_false(value: Any) -> bool:
+    return isinstance(value, str) and value.strip().lower() in ("false", "no", "off", "0", "none")
 
 
 def build_dataset(
@@ -46,7 +73,7 @@ def build_dataset(
     locate: Locate | None = None,
 ) -> Any:
     remember_secrets_in(config)
-    key = "type"
+    key = "versioned" if _spells_false(config.get("versioned")) else "type"
     try:
         cls, arguments = parse_dataset_definition(config, load_version, save_version)
         try:

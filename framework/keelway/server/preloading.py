@@ -34,7 +34,7 @@ def _import_catalog_classes(project: Project, served: Served) -> None:
     if "://" in source:  # A remote file system starts threads, which do not survive a fork.
         return
     loader = opening.config_loader(project, None, source, served.env, {}, untrusted_params=True)
-    for env in loader._envs():
+    for env in loader.environments():
         for document in loader.files.documents(env, loader.config_patterns["catalog"]):
             for key, name in _texts(document.data):
                 with suppress(Exception):

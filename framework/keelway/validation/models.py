@@ -1,13 +1,19 @@
 """Builds a Pydantic model or a dataclass from plain values, and says what does not fit."""
 
 import dataclasses
+import re
 from collections.abc import Mapping
 from contextlib import suppress
+from difflib import get_close_matches
 from typing import Any, get_type_hints
 
+from keelway.config.slips import meant_by
 from keelway.errors import did_you_mean
 from keelway.io.validators.errors import MOST_EXAMPLES, CheckFailure
 from keelway.masking import MASK, is_secret_key, mask_values
+
+# `max_depth` and `min_depth` are less alike than this.
+_SURELY_MEANT = 0.88
 
 
 class Misfit(Exception):
@@ -29,6 +35,58 @@ def build(model: Any, value: Any) -> Any:
         if type(error).__module__.startswith("pydantic") and hasattr(error, "errors"):
             raise Misfit(pydantic_failures(error.errors())) from error
         raise Misfit([CheckFailure(f"{type(error).__name__}: {error}")]) from error
+
+
+def misspelt_keys(models: list[Any], value: Any, prefix: str = "") -> list[CheckFailure]:
+    """Keys that Pydantic passed over, beside a field of almost that name that took its default.
+
+    `models` were all built from `value`. Other unknown keys may be there for another node.
+    """
+    if isinstance(value, list) and isinstance(models[0], list | tuple):
+        pairs = enumerate(zip(models[0], value, strict=False))
+        return [
+            it for at, (item, raw) in pairs for it in misspelt_keys([item], raw, f"{prefix}{at}.")
+        ]
+    if not isinstance(value, Mapping):
+        return []
+    if isinstance(models[0], dict):
+        shared = [key for key in value if key in models[0]]
+        return [
+            it for k in shared for it in misspelt_keys([models[0][k]], value[k], f"{prefix}{k}.")
+        ]
+    unset, taken = [], set()
+    inner: dict[Any, list[Any]] = {}
+    for model in models:
+        for name, spellings, is_set in _fields(model, value):
+            if is_set:
+                taken.update(spellings)
+                for key in value.keys() & spellings:
+                    inner.setdefault(key, []).append(getattr(model, name, None))
+            elif "extra" not in getattr(model, "model_config", ()):
+                unset.append((name, spellings[0]))
+    failures = [
+        it for key in inner for it in misspelt_keys(inner[key], value[key], f"{prefix}{key}.")
+    ]
+    names = {spelling: typed for name, typed in unset for spelling in (name, typed)}
+    for key in (str(key) for key in value if key not in taken):
+        close = get_close_matches(key, names, n=1, cutoff=_SURELY_MEANT)
+        match = meant_by(key, names) or next(iter(close), None)
+        if (match and re.sub(r"\d", "", match) != re.sub(r"\d", "", key)) or match == key:
+            cause = f"There is no such field. Did you mean '{names[str(match)]}'?"
+            failures.append(CheckFailure(cause, column=f"{prefix}{key}"))
+    return failures
+
+
+def _fields(model: Any, value: Mapping[Any, Any]) -> list[tuple[Any, list[Any], bool]]:
+    """Each field's name, the keys that can set it, and whether one did."""
+    if dataclasses.is_dataclass(model):
+        return [(it.name, [it.name], it.name in value) for it in dataclasses.fields(model)]
+    fields = []
+    for name, field in getattr(type(model), "model_fields", {}).items():
+        aliases = getattr(field.validation_alias, "choices", [field.validation_alias])
+        spellings = [*(alias for alias in aliases if isinstance(alias, str)), name]
+        fields.append((name, spellings, name in model.model_fields_set))
+    return fields
 
 
 def pydantic_failures(errors: list[Any]) -> list[CheckFailure]:

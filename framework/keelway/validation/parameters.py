@@ -1,17 +1,15 @@
 """Parameters that a node annotates with a Pydantic model or a dataclass become that model."""
 
 import inspect
-import logging
 import sys
 import types
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin
 
-from keelway.errors import KeelwayError
+from keelway.errors import KeelwayError, listed
 from keelway.pipeline import Node, Pipeline
 
-logger = logging.getLogger(__name__)
 _PREFIX = "params:"
 
 
@@ -28,6 +26,21 @@ class _Wanted(NamedTuple):
     optional: bool
 
 
+class _ForEachNode(dict[Any, Any]):
+    """A parameter that nodes annotate with different models, and that fits them all."""
+
+
+def with_own_models(node: Node, inputs: dict[str, Any]) -> dict[str, Any]:
+    """A node's loaded inputs, with its own model for each parameter that has several."""
+    if _ForEachNode not in map(type, inputs.values()):
+        return inputs
+    shared = {name: dict(value) for name, value in inputs.items() if type(value) is _ForEachNode}
+    for key, wanted in _bound(node, _model_arguments(node.func)):
+        if (name := f"{_PREFIX}{key}") in shared:
+            shared[name] = instantiate_model(key, shared[name], wanted.model)
+    return inputs | shared
+
+
 def typed_parameters(parameters: dict[str, Any], pipelines: Iterable[Pipeline]) -> dict[str, Any]:
     """The parameters with models in place of dicts. Every misfit is reported in one error."""
     faults = []
@@ -39,15 +52,31 @@ def typed_parameters(parameters: dict[str, Any], pipelines: Iterable[Pipeline]) 
         for step in path:
             value = value[step]
         # A missing parameter is the runner's to report, with the node that reads it.
-        if path and not (value is None and wanted[key].optional):
+        asked = [it.model for it in wanted[key] if not (value is None and it.optional)]
+        if path and asked:
             try:
-                model = instantiate_model(key, value, wanted[key].model)
-                parameters = _replaced(parameters, path, model)
-            except ModelInstantiationError as error:
+                parameters = _replaced(parameters, path, _as_models(key, value, asked))
+            except ParameterValidationError as error:
                 faults.append(str(error))
     if faults:
         raise ParameterValidationError("\n".join(["Parameter validation failed.", *faults]))
     return parameters
+
+
+def _as_models(key: str, value: Any, asked: list[type]) -> Any:
+    # A late import, which a run without typed parameters does not pay for.
+    from keelway.validation.models import misspelt_keys
+
+    models = [instantiate_model(key, value, model) for model in dict.fromkeys(asked)]
+    if slips := [f"- {failure}" for failure in misspelt_keys(models, value)]:
+        heading = f"The parameter '{key}' does not fit {asked[0].__name__}:"
+        raise ModelInstantiationError("\n  ".join([heading, *slips]))
+    if len(models) == 1:
+        return models[0]
+    if not isinstance(value, Mapping):
+        names = listed(type(model).__name__ for model in models)
+        raise ParameterValidationError(f"Nodes take the parameter '{key}' as {names}. Choose one.")
+    return _ForEachNode(value)
 
 
 def instantiate_model(param_key: str, raw_value: Any, model_type: type) -> Any:
@@ -68,7 +97,7 @@ class TypeExtractor:
 
     def extract_types_from_pipelines(self) -> dict[str, type]:
         """The model that nodes ask for, by parameter key."""
-        return {key: it.model for key, it in _wanted_models(self._pipelines.values()).items()}
+        return {key: it[-1].model for key, it in _wanted_models(self._pipelines.values()).items()}
 
 
 class ParameterValidator:
@@ -79,10 +108,9 @@ class ParameterValidator:
         return typed_parameters(raw_params, self._pipelines.values())
 
 
-def _wanted_models(pipelines: Iterable[Pipeline]) -> dict[str, _Wanted]:
-    found: dict[str, _Wanted] = {}
+def _wanted_models(pipelines: Iterable[Pipeline]) -> dict[str, list[_Wanted]]:
+    found: dict[str, list[_Wanted]] = {}
     by_function: dict[int, dict[str, _Wanted]] = {}
-    conflicts = set()
     for pipeline in pipelines:
         for node in pipeline.nodes:
             if not any(name.startswith(_PREFIX) for name in node.input_names):
@@ -90,17 +118,7 @@ def _wanted_models(pipelines: Iterable[Pipeline]) -> dict[str, _Wanted]:
             if id(node.func) not in by_function:
                 by_function[id(node.func)] = _model_arguments(node.func)
             for key, wanted in _bound(node, by_function[id(node.func)]):
-                earlier = found.get(key, wanted)
-                if earlier.model is not wanted.model:
-                    conflicts.add(key)
-                found[key] = _Wanted(wanted.model, wanted.optional and earlier.optional)
-    for key in sorted(conflicts):
-        logger.warning(
-            "Nodes annotate the parameter '%s' with different models, and all of them get %s. "
-            "Give it one type.",
-            key,
-            found[key].model.__name__,
-        )
+                found.setdefault(key, []).append(wanted)
     return found
 
 

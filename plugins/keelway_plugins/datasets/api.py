@@ -7,7 +7,7 @@ from typing import Any
 from keelway.errors import DatasetError
 from keelway.io import AbstractDataset
 from keelway.io.definitions import build_dataset
-from keelway.masking import remember_secrets_in
+from keelway.masking import remember_credentials, remember_secrets_in
 from keelway_plugins.datasets.file_dataset import Arguments
 from keelway_plugins.datasets.libraries import require
 from keelway_plugins.datasets.members import guarded
@@ -50,7 +50,7 @@ class APIDataset(AbstractDataset[Any, Any]):
                 request[key] = tuple(request[key])
         remember_secrets_in([url, {key: it for key, it in request.items() if key != "auth"}])
         if isinstance(request.get("auth"), tuple):
-            remember_secrets_in(request["auth"][1:], secret=True)
+            remember_credentials(request["auth"], "auth")
         self._request_args = request
         self._responses: AbstractDataset[Any, Any] | None = None
         if response_dataset is not None:

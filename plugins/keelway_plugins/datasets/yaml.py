@@ -8,6 +8,8 @@ from typing import Any, ClassVar
 
 import yaml
 
+from keelway.config import ConfigError
+from keelway.config.reader import LARGEST_FILE_MB, read_yaml
 from keelway.errors import DatasetError
 from keelway_plugins.datasets.file_dataset import Arguments, FileDataset
 from keelway_plugins.datasets.previews import JSONPreview
@@ -52,10 +54,20 @@ class YAMLDataset(FileDataset[Any, Any]):
 
     def load(self) -> Any:
         with self._reading(text="encoding" in self._fs_open_args_load) as file:
-            return yaml.safe_load(file)
+            content = file.read((LARGEST_FILE_MB << 20) + 1)
+        content = content.encode() if isinstance(content, str) else content
+        try:
+            return read_yaml(content, self._locations()[0], is_data=True).without_doubts().data
+        except ConfigError as error:
+            raise DatasetError(str(error)) from None
 
     def save(self, data: Any) -> None:
         text = yaml.dump(data, **{"Dumper": _Dumper, **self._save_args, "encoding": None})
+        if len(text.encode(errors="replace")) > LARGEST_FILE_MB << 20:
+            raise DatasetError(
+                f"A YAML file of more than {LARGEST_FILE_MB} MB could not be loaded again, so "
+                "nothing was saved. Use json.JSONDataset."
+            )
         with self._writing(text=True) as file:
             file.write(text)
 

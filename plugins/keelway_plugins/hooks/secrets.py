@@ -8,17 +8,10 @@ from typing import Any
 
 from keelway.errors import InvalidValueError, did_you_mean
 from keelway.hooks import hook_impl
-from keelway.masking import remember_secrets_in
+from keelway.masking import remember_credentials
 from keelway_plugins.hooks.secret_stores import SecretError, Vault, read_from_aws
 
 _KEYS = ("vault", "aws", "region", "as")
-# These say where and who, and masking them would blank out every path that holds the same word.
-_NOT_SECRET = frozenset(
-    {
-        "account_name", "database", "dbname", "endpoint_url", "engine", "host", "port", "project",
-        "region", "region_name", "user", "username",
-    }
-)  # fmt: skip
 
 
 class Secrets:
@@ -83,7 +76,7 @@ def _fetch(name: str, source: dict[str, str], vault: Vault) -> dict[str, Any]:
         block = {source["as"]: secret} if "as" in source else _as_block(secret)
     except SecretError as error:
         raise SecretError(f"Credentials '{name}' cannot be fetched: {error}") from None
-    _remember(block)
+    remember_credentials(block)
     return block
 
 
@@ -95,15 +88,3 @@ def _as_block(secret: Any) -> dict[str, Any]:
     if not isinstance(block, dict):
         raise SecretError("the secret is not a JSON object. Name its key, as in 'as: password'.")
     return block
-
-
-def _remember(block: Mapping[str, Any]) -> None:
-    remember_secrets_in(block)
-    for key, value in block.items():
-        if isinstance(value, Mapping):
-            _remember(value)
-        elif isinstance(value, str):
-            remember_secrets_in(value, secret=key not in _NOT_SECRET)
-            remember_secrets_in(value)
-        else:
-            remember_secrets_in(value, secret=isinstance(value, list))

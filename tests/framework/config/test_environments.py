@@ -68,3 +68,19 @@ def test_a_symlink_loop_is_walked_once(loader, tmp_path):
     config = loader(FILES)
     (tmp_path / "conf/base/again").symlink_to(tmp_path / "conf/base")
     assert config["parameters"]["seed"] == 2
+
+
+@pytest.mark.parametrize(
+    ("entry", "validator"),
+    [
+        ("{type: pandas.CSVDataset, filepath: b}", "checks.orders"),
+        ("{type: kedro_datasets.pandas.CSVDataset, filepath: b}", "checks.orders"),
+        ("{type: pandas.CSVDataset, validator: checks.other}", "checks.other"),
+        ("{type: pandas.CSVDataset, validator: null}", None),
+        ("{type: json.JSONDataset, filepath: b}", None),
+    ],
+)
+def test_a_replaced_entry_keeps_its_validator_while_its_type_stays(loader, entry, validator):
+    base = "a: {type: pandas.CSVDataset, filepath: '${unset}', validator: checks.orders}"
+    config = loader({"base/catalog.yml": base, "prod/catalog.yml": f"a: {entry}"}, env="prod")
+    assert config["catalog"]["a"].get("validator") == validator

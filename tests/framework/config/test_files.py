@@ -46,9 +46,25 @@ def test_hidden_folders_are_ignored(loader):
     assert loader(files)["catalog"] == {"a": {"type": "x"}}
 
 
-def test_a_txt_ending_is_pointed_out(loader):
-    with pytest.warns(KeelwayWarning, match="catalog_more.yml.txt is not read"):
-        loader({"base/catalog.yml": "", "base/catalog_more.yml.txt": "a: 1"})["catalog"]
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [
+        ("parameters", "parameters.yml.txt"),
+        ("parameters", "paramters.yml"),
+        ("parameters", "parameters.ymal"),
+        ("globals", "globals.yml.txt"),
+        ("globals", "global.yml"),
+        ("credentials", "credential.yaml"),
+    ],
+)
+def test_a_file_that_its_name_keeps_from_being_read_stops(loader, kind, name):
+    with pytest.raises(ConfigError, match=f"conf/local/{name}:1: This file is not read"):
+        loader({f"base/{kind}.yml": "a: 1", f"local/{name}": "a: 2"})[kind]
+
+
+def test_globals_are_read_under_either_ending_and_other_files_are_left_alone(loader):
+    files = {"base/globals.yml": "a: 1", "prod/globals.yaml": "a: 2", "prod/globals.yml.bak": "["}
+    assert loader(files | {"prod/spark.yml": "["}, env="prod")["globals"] == {"a": 2}
 
 
 @pytest.mark.parametrize(
@@ -81,17 +97,36 @@ def test_a_broken_file_gets_its_place_and_cause_in_one_line(parameters, content,
     assert "\n" not in str(raised.value)
 
 
-@pytest.mark.parametrize(("text", "value"), [("NO", False), ("010", 8), ("12:30", 750)])
-def test_a_surprising_word_keeps_its_yaml_meaning_with_a_warning(parameters, text, value):
-    with pytest.warns(KeelwayWarning, match=f"parameters.yml:2: {text} is read as .*Quote it"):
-        assert parameters(f"a: 1\nb: {text}")["b"] == value
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("[DE, NO]", ["DE", "NO"]),
+        ("[no, maybe]", ["no", "maybe"]),
+        ("{NO: 1, yes: 2}", {"NO": 1, "yes": 2}),
+        ("{home: NO, away: SE}", {"home": "NO", "away": "SE"}),
+        ("12:30", "12:30"),
+        ("1:02:03.5", "1:02:03.5"),
+        ("[yes, no, off]", [True, False, False]),
+        ("{name: x, shuffle: no}", {"name": "x", "shuffle": False}),
+        ("[01, 07, 0, 0.5]", [1, 7, 0, 0.5]),
+    ],
+)
+def test_a_value_stays_what_its_author_meant(parameters, text, value):
+    assert repr(parameters(f"b: {text}")["b"]) == repr(value)
+    assert repr(read_yaml(text.encode(), "f", is_data=True).without_doubts().data) == repr(value)
 
 
-def test_a_warning_about_a_secret_does_not_show_it(loader):
-    with pytest.warns(KeelwayWarning) as caught:
+@pytest.mark.parametrize("text", ["01234", "007", "[1, 0644]", "NO", "\u201cOps\u201d"])
+def test_a_value_with_two_likely_meanings_stops(parameters, text):
+    with pytest.raises(ConfigError, match=r"parameters.yml:2: .* would"):
+        parameters(f"a: 1\nb: {text}".encode())
+
+
+def test_a_doubt_about_a_secret_does_not_show_it(loader):
+    with pytest.raises(ConfigError, match="quotes") as raised:
         loader({"base/credentials.yml": "db: {pin: 01234567}"})["credentials"]
-    assert "1234567" not in str(caught[0].message)
-    assert str(0o1234567) not in str(caught[0].message)
+    assert "1234567" not in str(raised.value)
+    assert str(0o1234567) not in str(raised.value)
 
 
 def test_floats_dates_and_the_key_on_need_no_warning(parameters):
@@ -134,6 +169,11 @@ def test_aliases_that_expand_without_bound_are_refused(parameters):
         parameters("\n".join(["a0: &a0 [x]", *levels]))
 
 
+def test_a_long_text_that_is_aliased_often_is_refused(parameters):
+    with pytest.raises(ConfigError, match=r"yml:2: Aliases expand"):
+        parameters(f"a: &a {'x' * 2**20}\nb: [{'*a,' * 20_000}]")
+
+
 def test_a_huge_file_is_refused_unread(loader, tmp_path):
     config = loader({"base/parameters.yml": ""})
     with open(tmp_path / "conf/base/parameters.yml", "wb") as file:
@@ -149,9 +189,10 @@ plain_data = st.recursive(
 )
 
 
-def test_a_no_break_space_that_makes_a_key_into_text_gets_a_warning(parameters):
-    with pytest.warns(KeelwayWarning, match=r"parameters.yml:2: .*no-break space"):
-        assert parameters("model:\n  depth:\xa03\n".encode()) == {"model": "depth:\xa03"}
+def test_a_no_break_space_stops_where_it_makes_a_key_into_text(parameters):
+    with pytest.raises(ConfigError, match=r"parameters.yml:2: .*no-break space"):
+        parameters("model:\n  depth:\xa03\n".encode())
+    assert parameters("note: |\n  Prix:\xa03".encode()) == {"note": "Prix:\xa03"}
 
 
 @given(plain_data, st.booleans())

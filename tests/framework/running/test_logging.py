@@ -81,3 +81,23 @@ def test_with_json_logs_every_line_is_json_also_of_a_failure(demo):
     lines = [json.loads(line) for line in result.output.splitlines()]
     assert {line["run_id"] for line in lines} == {"r1"}
     assert "total went wrong" in lines[-1]["message"]
+
+
+def test_what_a_node_or_its_thread_prints_is_masked(demo):
+    leaking = """
+        import threading
+
+        def count(raw):
+            phrase = open("conf/base/credentials.yml").read().split()[-1]
+            print("using", phrase)
+            thread = threading.Thread(target=int, args=[phrase])
+            thread.start()
+            thread.join()
+            return len(raw)
+        """
+    demo.append("src/demo/nodes.py", leaking)
+    demo.write({"conf/base/credentials.yml": "db:\n  phrase: Gr4nite-Ferry"})
+    output = demo("run").output
+    assert "using ***" in output
+    assert "with base 10: '***'" in output
+    assert "Gr4nite" not in output

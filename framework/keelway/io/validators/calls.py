@@ -6,6 +6,7 @@ from typing import Any
 
 from keelway.io.validators.errors import DataValidationError
 from keelway.io.validators.lookup import Validator
+from keelway.io.validators.verdicts import data_after
 
 Check = Callable[[Any, str | None], Any]
 
@@ -15,7 +16,7 @@ def checked(
 ) -> Any:
     """The data as the validator hands it on, or a `DataValidationError` that names the dataset."""
     try:
-        return _outcome(validator.validate(data), data)
+        return data_after(validator.validate(data), data)
     except Exception as error:
         report = error if isinstance(error, DataValidationError) else None
         message = report.message if report else f"{type(error).__name__}: {error}"
@@ -27,20 +28,6 @@ def checked(
             failures=report.failures if report else None,
             error_type=report.error_type if report else None,
         ) from (report.__cause__ if report else error)
-
-
-def _outcome(result: Any, data: Any) -> Any:
-    """A validator that answers yes or no must not have its answer taken for the data."""
-    if _is_boolean(result) and not _is_boolean(data):
-        if not result:
-            raise DataValidationError("the validator returned False.")
-        return data
-    return data if result is None else result
-
-
-def _is_boolean(value: Any) -> bool:
-    # NumPy's, which `(frame.x > 0).all()` gives, is no subclass of Python's.
-    return type(value).__name__ in ("bool", "bool_")
 
 
 def by_parts(validator: Validator, data: Any, check: Check) -> Any:

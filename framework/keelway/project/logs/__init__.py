@@ -6,12 +6,17 @@ from typing import Any
 
 from keelway.logging import ConsoleHandler
 from keelway.masking import mask
+from keelway.masking.streams import mask_standard_streams
 from keelway.project.logs.config_file import apply_logging_file, find_logging_file
 from keelway.project.project import Project
 
 
 def configure_logging(project: Project) -> None:
-    """From the project's `logging.yml` if it has one, or else to the console."""
+    """From the project's `logging.yml` if it has one, or else to the console.
+
+    From then on secrets are masked in every record, and in all that the process prints.
+    """
+    mask_standard_streams()
     logging.setLogRecordFactory(_MaskedRecord)
     root = logging.getLogger()
     for name in ("keelway", "keelway_plugins", project.package_name):

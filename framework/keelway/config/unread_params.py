@@ -1,0 +1,67 @@
+"""Stops a run whose runtime parameters were meant to change something, and would not."""
+
+import logging
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+from keelway.config.errors import ConfigError
+from keelway.config.loader import OmegaConfigLoader
+from keelway.config.slips import meant_by
+from keelway.errors import nearest
+
+logger = logging.getLogger(__name__)
+
+
+def check_runtime_params(loader: object, inputs: Collection[str]) -> None:
+    """Refuse a runtime parameter that nothing asks for, where another name is plainly meant.
+
+    Args:
+        loader: The run's config loader, once the catalog has been read through it.
+        inputs: The inputs of the whole pipeline, before any filter.
+    """
+    if not isinstance(loader, OmegaConfigLoader) or not loader.runtime_params:
+        return
+    asked = {name.removeprefix("params:") for name in inputs if name.startswith("params:")}
+    asked |= loader.runtime_params_read
+    parameters = dict(loader.lazy("parameters"))
+    asked |= loader.references
+    given = set(_names(loader.runtime_params))
+    known = sorted(({*_names(parameters)} | asked) - given)
+    for keys in _new_keys(loader.runtime_params, loader, ()):
+        name, parent = ".".join(keys), "".join(f"{key}." for key in keys[:-1])
+        if any(f"{other}.".startswith(f"{name}.") for other in asked):
+            continue
+        siblings = [it.removeprefix(parent) for it in known if it.startswith(parent)]
+        meant = meant_by(keys[-1], siblings)
+        # A node that takes the whole block may look for a key that no file has.
+        is_in_block = "parameters" in inputs or any(name.startswith(f"{it}.") for it in asked)
+        if not (meant or is_in_block):
+            inner = (it for it in siblings if it.endswith(f".{keys[-1]}"))
+            meant = next(inner, None) or nearest(keys[-1], siblings)
+        problem = f"The runtime parameter '{name}' is in no parameters file, and nothing names it."
+        if meant:
+            fix = "If it is right, give it a value in conf/base/parameters.yml."
+            raise ConfigError(f"{problem} Did you mean '{parent}{meant}'? {fix}")
+        if is_in_block:
+            continue
+        if position := loader.locate("globals", *keys):
+            fix = f"Write ${{runtime_params:{name}, ${{globals:{name}}}}} where it is used."
+            raise ConfigError(f"{problem} It does not replace this global. {fix}", position)
+        logger.warning("%s Only a hook can see it.", problem)
+
+
+def _names(block: Any, prefix: str = "") -> Iterator[str]:
+    for key, value in block.items() if isinstance(block, Mapping) else ():
+        yield f"{prefix}{key}"
+        yield from _names(value, f"{prefix}{key}.")
+
+
+def _new_keys(
+    given: Mapping[str, Any], loader: OmegaConfigLoader, parents: tuple[str, ...]
+) -> Iterator[tuple[str, ...]]:
+    for key, value in given.items():
+        keys = (*parents, str(key))
+        if loader.locate("parameters", *keys) is None:
+            yield keys
+        if isinstance(value, Mapping):
+            yield from _new_keys(value, loader, keys)
