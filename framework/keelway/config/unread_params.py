@@ -44,7 +44,7 @@ def check_runtime_params(loader: object, inputs: Collection[str]) -> None:
             raise ConfigError(f"{problem} Did you mean '{parent}{meant}'? {fix}")
         if is_in_block:
             continue
-        if position := loader.locate("globals", *keys):
+        if keys[0] in loader.lazy("globals") and (position := loader.locate("globals", *keys)):
             fix = f"Write ${{runtime_params:{name}, ${{globals:{name}}}}} where it is used."
             raise ConfigError(f"{problem} It does not replace this global. {fix}", position)
         logger.warning("%s Only a hook can see it.", problem)

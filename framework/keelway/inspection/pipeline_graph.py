@@ -40,7 +40,7 @@ def project_flow(
         )
         if not in_force and isinstance(loader, OmegaConfigLoader):
             # Only types are wanted, and those are the same for every tenant.
-            loader._custom_resolvers["tenant"] = str
+            loader.add_resolver("tenant", str)
         type_of = _types(loader)
     last_run = _last_run(opening.state_dir_of(project, in_force))
     return flow_of(selection.nodes(project), project.name, type_of, last_run)

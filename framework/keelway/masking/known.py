@@ -98,8 +98,11 @@ def _escaped(value: str) -> set[str]:
     from urllib.parse import quote, quote_plus
 
     raw = value.encode(errors="replace")
-    spellings = {value, repr(value)[1:-1], repr(f'"{value}')[2:-1], repr(raw)[2:-1]}
-    spellings |= {dumps(text, ensure_ascii=it)[1:-1] for text in spellings for it in (True, False)}
+    spellings = {value, repr(raw)[2:-1]}
+    for _ in range(2):  # JSON is logged inside reprs, and reprs inside JSON.
+        for text in tuple(spellings):
+            spellings |= {repr(text)[1:-1], repr(f'"{text}')[2:-1], dumps(text)[1:-1]}
+            spellings.add(dumps(text, ensure_ascii=False)[1:-1])
     return spellings | {quote(raw), quote(raw, safe=""), quote_plus(raw), value.replace("'", "''")}
 
 

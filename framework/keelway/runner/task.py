@@ -12,6 +12,7 @@ from keelway.pipeline import Node
 from keelway.runner import arrays
 from keelway.runner.control import Retry
 from keelway.runner.failures import Failure, note_failure
+from keelway.validation.parameters import with_own_models
 
 if TYPE_CHECKING:
     from pluggy import PluginManager
@@ -77,6 +78,7 @@ class NodeRunner:
         else:
             for name in names:
                 inputs[name] = self._load(node, name)
+        inputs = with_own_models(node, inputs)
         if self._hooks:
             inputs.update(self._replacements(node, inputs))
         try:

@@ -68,7 +68,7 @@ def config_loader(
     if isinstance(loader, OmegaConfigLoader):
         loader.restrict_runtime_params_type_selection |= untrusted_params
         if tenant:
-            loader._custom_resolvers["tenant"] = tenant.setting
+            loader.add_resolver("tenant", tenant.setting)
     elif untrusted_params and runtime_params:
         raise SessionError(
             f"{cls.__name__} cannot keep a request's parameters from choosing code. "

@@ -57,13 +57,9 @@ def test_a_namespace_and_its_child_run_each_node_once(demo):
     assert demo.ran("--namespaces", "a,a.b") == ["a.b.count"]
 
 
-def test_params_change_one_key_and_a_misspelt_one_gets_a_hint(demo):
-    demo.edit("src/demo/nodes.py", 'model["scale"]', 'model["scale"] + model["rate"]')
-    result = demo("run", "--params", "model.scale=10,alhpa=2,model.raet=1,own=1")
-    assert demo.data("report") == {"total": 30.1}
-    assert "'alhpa', which nothing asks for. Did you mean 'alpha'?" in result.stderr
-    assert "'model.raet', which nothing asks for. Did you mean 'rate'?" in result.stderr
-    assert "own" not in result.stderr
+def test_a_misspelt_runtime_parameter_stops_the_run(demo):
+    assert "Did you mean 'alpha'?" in demo("run", "--params", "alhpa=1", status=1).stderr
+    assert "Did you mean 'model.rate'?" in demo("run", "--params", "model.raet=1", status=1).stderr
 
 
 def test_the_flag_wins_over_the_variable_and_over_a_run_file(demo):

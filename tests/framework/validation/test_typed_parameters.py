@@ -7,7 +7,7 @@ from typing import Annotated, Optional
 import pytest
 from pydantic import BaseModel, Field
 
-from keelway import Node, Pipeline
+from keelway import DataCatalog, MemoryDataset, Node, Pipeline, SequentialRunner
 from keelway.validation import ParameterValidationError, typed_parameters
 
 
@@ -97,13 +97,43 @@ def test_every_misfit_is_in_one_message_without_secrets():
     assert "tiger" not in message
 
 
-def test_two_models_for_one_parameter_get_a_warning(caplog):
-    pipelines = [
-        Pipeline([Node(reader_of(model), ["frame", "params:a"], "out")])
-        for model in (Options, Window)
-    ]
-    assert typed_parameters({"a": {"days": 1}}, pipelines) == {"a": Window(1)}
-    assert "'a' with different models" in caplog.text
+class Shallow(BaseModel):
+    depth: int = 3
+    seed: int = 0
+
+
+class Deep(BaseModel):
+    depth: int = 30
+    min_leaf: int = 1
+    layers: list[Shallow] = []
+
+
+def test_two_nodes_get_their_own_models_of_one_parameter():
+    readers = {"shallow": Shallow, "deep": Deep, "plain": dict}
+    pipeline = Pipeline(
+        [Node(reader_of(model), ["frame", "params:a"], name) for name, model in readers.items()]
+    )
+    parameters = typed_parameters({"a": {"seed": 7}}, [pipeline])
+    catalog = DataCatalog({"frame": MemoryDataset(1), "params:a": MemoryDataset(parameters["a"])})
+    outputs = SequentialRunner().run(pipeline, catalog)
+    assert [outputs[name].load() for name in readers] == [Shallow(seed=7), Deep(), {"seed": 7}]
+
+
+@pytest.mark.parametrize(
+    ("value", "field"),
+    [
+        ({"dpeth": 9}, "dpeth"),
+        ({"Depth": 9}, "Depth"),
+        ({"layers": [{"dept": 9}]}, "layers.0.dept"),
+    ],
+)
+def test_a_misspelt_field_does_not_leave_its_default_in_force(value, field):
+    with pytest.raises(ParameterValidationError, match=f"{field}: .*Did you mean 'depth'"):
+        typed({"a": value}, a=reader_of(Deep))
+
+
+def test_a_key_for_another_node_is_no_misspelling():
+    assert typed({"a": {"max_leaf": 2, "depth2": 1}}, a=reader_of(Deep)) == {"a": Deep()}
 
 
 def test_plain_parameters_import_nothing_more():

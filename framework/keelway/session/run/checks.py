@@ -2,11 +2,9 @@
 
 import logging
 import re
-from collections.abc import Collection, Iterator, Mapping
-from typing import Any
+from collections.abc import Collection, Iterator
 
-from keelway.config import OmegaConfigLoader
-from keelway.errors import ContextError, did_you_mean, listed, nearest
+from keelway.errors import ContextError, listed, nearest
 from keelway.io import DataCatalog
 from keelway.pipeline import Pipeline
 from keelway.runner.preflight import is_stored
@@ -36,28 +34,6 @@ def check_outputs(pipeline: Pipeline, whole: Pipeline, catalog: DataCatalog, sev
     for name, entry in sorted(misspelt.items())[:_MOST_HINTS]:
         place = _placed(entry, catalog)
         logger.warning("'%s' is kept only in memory. Did you mean it by %s?", name, place)
-
-
-def check_runtime_params(loader: Any, params: Mapping[str, Any], pipeline: Pipeline) -> None:
-    if not params or not isinstance(loader, OmegaConfigLoader):
-        return
-    read = {name.removeprefix("params:") for name in pipeline.inputs()} | loader.runtime_params_read
-    for keys, siblings in _new_keys(params, dict(loader.lazy("parameters")), loader, ()):
-        name = ".".join(keys)
-        is_read = any(f"{other}.".startswith(f"{name}.") for other in read)
-        if not is_read and (hint := did_you_mean(keys[-1], siblings)):
-            logger.warning("--params sets '%s', which nothing asks for.%s", name, hint)
-
-
-def _new_keys(
-    given: Mapping[str, Any], merged: Any, loader: OmegaConfigLoader, parents: tuple[str, ...]
-) -> Iterator[tuple[tuple[str, ...], list[str]]]:
-    for key, value in given.items() if isinstance(merged, Mapping) else ():
-        if loader.locate("parameters", *parents, key) is None:
-            known = [*merged, *loader.runtime_params_read] if not parents else merged
-            yield (*parents, str(key)), [str(other) for other in known if other not in given]
-        elif isinstance(value, Mapping):
-            yield from _new_keys(value, merged.get(key), loader, (*parents, key))
 
 
 def _one_slip_apart(names: Collection[str], entries: Collection[str]) -> Iterator[tuple[str, str]]:

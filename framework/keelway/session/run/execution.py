@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from keelway.config import OmegaConfigLoader
+from keelway.config.unread_params import check_runtime_params
 from keelway.errors import VersionNotFoundError
 from keelway.history.digests import source_digest
 from keelway.history.recorder import Recorder
@@ -111,7 +112,7 @@ class Run:
         if context.tenant:
             catalog._guard = context.tenant.guard()
             context.tenant.check(catalog, pipeline.datasets(), pipeline.all_outputs())
-        advice.check_runtime_params(context.config_loader, context._runtime_params or {}, pipeline)
+        check_runtime_params(context.config_loader, self._whole.inputs())
         require_inputs(pipeline, catalog)
         severity = self._project.settings.DISCARDED_OUTPUTS
         advice.check_outputs(pipeline, self._whole, catalog, severity)
