@@ -57,7 +57,10 @@ def test_a_namespace_and_its_child_run_each_node_once(demo):
     assert demo.ran("--namespaces", "a,a.b") == ["a.b.count"]
 
 
-def test_a_misspelt_runtime_parameter_stops_the_run(demo):
+def test_params_change_one_key_and_a_misspelt_one_stops_the_run(demo):
+    demo.edit("src/demo/nodes.py", 'model["scale"]', 'model["scale"] + model["rate"]')
+    demo("run", "--params", "model.scale=10,own=1")
+    assert demo.data("report") == {"total": 30.1}
     assert "Did you mean 'alpha'?" in demo("run", "--params", "alhpa=1", status=1).stderr
     assert "Did you mean 'model.rate'?" in demo("run", "--params", "model.raet=1", status=1).stderr
 
@@ -214,9 +217,12 @@ def test_typed_parameters_are_checked_before_any_node(demo):
     assert demo.data("report") == {"total": 6}
 
 
-def test_an_environment_that_drops_a_validator_gets_a_warning(demo):
-    demo.append(CATALOG, "  validator: demo.checks.report\n")
+def test_an_environment_keeps_a_validator_unless_it_changes_the_type(demo):
+    demo.append(CATALOG, "  validator: demo.checks.refuse\n")
+    demo.write({"src/demo/checks.py": "def refuse(data): return False"})
     demo.write({"conf/local/catalog.yml": "report: {type: json.JSONDataset, filepath: r.json}"})
+    assert "the validator returned False" in demo("run", status=1).stderr
+    demo.write({"conf/local/catalog.yml": "report: {type: yaml.YAMLDataset, filepath: r.yml}"})
     assert "drops its validator (conf/base/catalog.yml:7)" in demo("run").stderr
 
 
