@@ -11,7 +11,7 @@ from typing import Any
 from keelway.errors import DatasetError, InvalidValueError
 from keelway.history.saves import versioned
 from keelway.inspection.descriptions import data_names
-from keelway.io import AbstractVersionedDataset, DataCatalog
+from keelway.io import AbstractVersionedDataset, DataCatalog, Location
 from keelway.io.versions import is_timestamp, timestamp_at
 from keelway.pipeline import Pipeline
 
@@ -45,8 +45,8 @@ def versioned_datasets(
 
 
 def saved_versions(dataset: Versioned) -> list[str]:
-    """Newest first. A folder whose name is not a timestamp was put there by a person."""
-    return list(filter(is_timestamp, dataset.list_versions(full_path=False)))
+    """All that a load could take, starting with the one that it would."""
+    return dataset.list_versions(full_path=False)
 
 
 def prune(
@@ -65,23 +65,55 @@ def prune(
     datasets = {name: item for name, item in datasets.items() if names or name in written}
     for name in datasets:
         catalog._check_locations(name, catalog[name], write=True)
+    named_places = _places_of_entries(catalog) if datasets else set()
     for name, dataset in datasets.items():
-        for version in reversed(saved_versions(dataset)[max(keep, 1) :]):
-            if before is None or version < before:
+        # A version whose name is not a timestamp was named by a person, who wants it kept.
+        stamped = list(filter(is_timestamp, saved_versions(dataset)))
+        in_use = _linked_versions(dataset)
+        folder = Location.parse((dataset._locations() or [str(dataset._filepath)])[0]).resolved()
+        for version in reversed(stamped[max(keep, 1) :]):
+            is_kept = version in in_use or folder.child(version) in named_places
+            if not is_kept and (before is None or version < before):
                 if not dry_run:
                     _remove(name, dataset, version)
                 yield name, version
+
+
+def _places_of_entries(catalog: DataCatalog) -> set[Location]:
+    """Each entry's path and the folders around it. An entry may name one version's file."""
+    entries = (catalog.config_resolver.entry(name) or {} for name in catalog)
+    paths = {str(it[key]) for it in entries for key in ("filepath", "path") if it.get(key)}
+    places = [Location.parse(path).resolved() for path in paths]
+    return {around for place in places for around in (place, *place.parents())}
+
+
+def _linked_versions(dataset: Versioned) -> set[str]:
+    """The versions that a link such as `golden` leads to, and those whose folder is a link."""
+    linked = set()
+    for version in saved_versions(dataset) if _is_local(dataset) else ():
+        path = dataset._get_versioned_path(version)
+        if os.path.islink(path.parent):
+            linked.add(version)
+        if os.path.islink(path.parent) or os.path.islink(path):
+            linked.add(os.path.basename(os.path.dirname(os.path.realpath(path))))
+    return linked
+
+
+def _is_local(dataset: Versioned) -> bool:
+    return dataset._locations() == [str(dataset._filepath)]
 
 
 def _remove(name: str, dataset: Versioned, version: str) -> None:
     """Only the dataset's own file goes. Its folder follows if nothing else is in it."""
     path = dataset._get_versioned_path(version)
     try:
-        if dataset._locations() != [str(dataset._filepath)]:
+        if not _is_local(dataset):
             filesystem = getattr(dataset, "_fs", None)
             if filesystem is None:
                 raise DatasetError(f"'{name}' has no file system through which to remove {path}.")
-            filesystem.rm(filesystem.find(str(path)))
+            # One by one, since `rm` would read brackets and stars in a name as a pattern.
+            for file in filesystem.find(str(path)):
+                filesystem.rm_file(file)
             return
         if os.path.isdir(path) and not os.path.islink(path):
             shutil.rmtree(path)

@@ -5,6 +5,7 @@ import os
 import warnings
 from abc import ABC
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from copy import copy
 from functools import wraps
 from pathlib import PurePath, PurePosixPath
@@ -12,7 +13,8 @@ from typing import Any
 
 from keelway.errors import DatasetError, KeelwayWarning, VersionNotFoundError
 from keelway.io.dataset import AbstractDataset, Loaded, Saved
-from keelway.io.versions import Version, check_version, generate_timestamp
+from keelway.io.usage import Usage
+from keelway.io.versions import Version, check_version, generate_timestamp, newest_first
 
 
 class AbstractVersionedDataset(AbstractDataset[Saved, Loaded], ABC):
@@ -22,6 +24,8 @@ class AbstractVersionedDataset(AbstractDataset[Saved, Loaded], ABC):
     _new_version: str | None = None
     # Set where a run repeats its own work, and so may find the version that it saved before.
     _replaces_version = False
+    # None where no project has said whether a run is under way.
+    _in_run: bool | None = None
 
     def __init__(
         self,
@@ -35,17 +39,24 @@ class AbstractVersionedDataset(AbstractDataset[Saved, Loaded], ABC):
         self._exists_function = exists_function or os.path.exists
         self._glob_function = glob_function or glob.iglob
 
+    def _prepare(self, usage: Usage) -> None:
+        if usage.in_run != self._in_run:
+            self._in_run, self._found_version = usage.in_run, None
+
     def resolve_load_version(self) -> str | None:
-        """The pinned version, else the one that this run saved, else the newest."""
+        """The pinned version, else the one that this run saved, else the newest.
+
+        A run keeps to the first version that it finds. Outside one, each call looks again.
+        """
         if not self._version:
             return None
         if self._version.load:
             return self._version.load
         # Another run may have saved a newer version since; reading that would mix the two runs.
-        own = self._version.save
+        own = self._version.save if self._in_run is not False else None
         if own and self._exists_function(str(self._get_versioned_path(own))):
             return own
-        if self._found_version is None:
+        if self._found_version is None or not self._in_run:
             versions = self.list_versions(full_path=False)
             if not versions:
                 raise VersionNotFoundError(
@@ -65,8 +76,18 @@ class AbstractVersionedDataset(AbstractDataset[Saved, Loaded], ABC):
     def list_versions(self, full_path: bool = True) -> list[str]:
         """The saved versions, newest first."""
         folder = PurePosixPath(glob.escape(str(self._filepath)))
-        paths = sorted(self._glob_function(str(folder / "*" / folder.name)), reverse=True)
-        return paths if full_path else [PurePath(path).parent.name for path in paths]
+        found = self._glob_function(str(folder / "*" / folder.name))
+        paths = {PurePath(path).parent.name: path for path in found}
+        versions = newest_first(paths, lambda version: self._saved_at(paths[version]))
+        return [paths[version] for version in versions] if full_path else versions
+
+    def _saved_at(self, path: str) -> float:
+        """Seconds since 1970, or 0 where the storage does not tell."""
+        with suppress(AttributeError, NotImplementedError, OSError):
+            if (getattr(self, "_protocol", None) or "file") == "file":
+                return os.path.getmtime(path)
+            return float(self._fs.modified(path).timestamp())  # type: ignore[attr-defined]
+        return 0
 
     def _at(self, version: Version) -> AbstractDataset[Saved, Loaded]:
         other = copy(self)

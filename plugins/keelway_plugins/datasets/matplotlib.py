@@ -10,6 +10,8 @@ from typing import Any, NoReturn
 
 from keelway.errors import DatasetError
 from keelway.io import Version
+from keelway.io.usage import Usage
+from keelway_plugins.datasets.clearing import Clearing
 from keelway_plugins.datasets.file_dataset import Arguments, FileDataset
 from keelway_plugins.datasets.members import member_path
 from keelway_plugins.datasets.previews import ImagePreview
@@ -19,7 +21,7 @@ _FORMATS = ("eps", "jpeg", "jpg", "pdf", "png", "ps", "svg", "tif", "tiff", "web
 
 
 class MatplotlibDataset(FileDataset[Any, NoReturn]):
-    """One figure is a file. A list or a dict of them is a folder, which `overwrite` clears."""
+    """One figure is a file. A list or a dict of them is a folder, which `overwrite` tidies."""
 
     _LIBRARIES = ("matplotlib",)
 
@@ -43,6 +45,12 @@ class MatplotlibDataset(FileDataset[Any, NoReturn]):
             metadata=metadata,
         )
         self._overwrite = overwrite and not version
+        self._clearing = Clearing(self._location, "'overwrite: true'")
+
+    def _prepare(self, usage: Usage) -> None:
+        super()._prepare(usage)
+        if self._overwrite:
+            self._clearing.prepare(usage)
 
     def load(self) -> NoReturn:
         raise DatasetError(f"{self._label} can only be saved: an image does not load as a figure.")
@@ -54,6 +62,8 @@ class MatplotlibDataset(FileDataset[Any, NoReturn]):
         if not isinstance(data, Mapping):
             self._draw(data, path)
             return
+        if self._overwrite:
+            self._clearing.check()
         with Drafts() as drafts:
             folder = copy(self)
             folder._drafts = self._drafts or drafts
@@ -62,11 +72,16 @@ class MatplotlibDataset(FileDataset[Any, NoReturn]):
                 self._check_location(self._storage.location_of(member), write=True)
                 folder._draw(figure, member)
         if self._overwrite:
-            kept = folder._drafts.targets
-            self._storage.remove([it for it in self._storage.files_under(path) if it not in kept])
+            self._remove_images(path, kept=folder._drafts.targets)
+
+    def _remove_images(self, path: str, kept: set[str]) -> None:
+        """Figures of earlier saves go. Files of any other kind are someone else's."""
+        kinds = {_suffix(name) for name in kept} - {""} or {"png"}
+        files = self._storage.files_under(path, follow_links=False)
+        self._storage.remove([it for it in files if it not in kept and _suffix(it) in kinds])
 
     def _draw(self, figure: Any, path: str) -> None:
-        suffix = posixpath.splitext(path)[1].lstrip(".").lower()
+        suffix = _suffix(path)
         arguments = {"format": suffix if suffix in _FORMATS else "png"} | self._save_args
         with self._writing(path) as file:
             figure.savefig(file, **arguments)
@@ -80,3 +95,7 @@ class MatplotlibDataset(FileDataset[Any, NoReturn]):
     def preview(self) -> ImagePreview:
         with self._reading() as file:
             return ImagePreview(b64encode(file.read()).decode())
+
+
+def _suffix(path: str) -> str:
+    return posixpath.splitext(path)[1].lstrip(".").lower()

@@ -7,10 +7,13 @@ from keelway.errors import DatasetError
 from keelway.io import AbstractDataset
 
 Dataset = AbstractDataset[Any, Any]
+_is_plain_name = re.compile(r"[^./\\:][^/\\:]*").fullmatch
 
 
 def member_path(folder: str, name: object) -> str:
     """The name comes from a node's data, so it must not lead out of the folder."""
+    if _is_plain_name(str(name)):
+        return f"{folder}/{name}"
     steps = re.split(r"[/\\]", str(name).lstrip("/"))
     if ".." in steps or not steps[-1] or "::" in str(name):
         raise DatasetError(

@@ -4,20 +4,29 @@ import io
 import os
 import warnings
 from abc import ABC
-from contextlib import suppress
-from typing import Any, ClassVar
+from collections.abc import Mapping
+from contextlib import nullcontext
+from functools import partial
+from typing import IO, Any
 
 from keelway.errors import DatasetError, KeelwayWarning
 from keelway.io import Version
 from keelway.masking import mask
-from keelway_plugins.datasets import table_layout
+from keelway_plugins.datasets.appending import Addition
+from keelway_plugins.datasets.compression import compression_of
 from keelway_plugins.datasets.file_dataset import Arguments, FileDataset
 from keelway_plugins.datasets.libraries import require
 from keelway_plugins.datasets.previews import TablePreview
-from keelway_plugins.datasets.workbooks import write_workbook
-
-_ARGUMENT_NAMES = table_layout.ArgumentNames("sep", "skiprows", 'decimal: ","')
-_COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zip": "zip", ".zst": "zstd"}
+from keelway_plugins.datasets.tables import sheet_layout
+from keelway_plugins.datasets.tables.column_types import ColumnTypes
+from keelway_plugins.datasets.tables.csv_appends import CSVAppend
+from keelway_plugins.datasets.tables.csv_cleaning import Cleaned
+from keelway_plugins.datasets.tables.header import ROWS_EXAMINED, header_number
+from keelway_plugins.datasets.tables.json_numbers import exact_json
+from keelway_plugins.datasets.tables.named_index import with_named_index
+from keelway_plugins.datasets.tables.pandas_csv import saved_csv
+from keelway_plugins.datasets.tables.pandas_types import read_typed, with_number_types
+from keelway_plugins.datasets.tables.workbooks import write_workbook
 
 
 class _FrameFile(FileDataset[Any, Any], ABC):
@@ -25,6 +34,7 @@ class _FrameFile(FileDataset[Any, Any], ABC):
     _ENCODING_FIX = "name its encoding with load_args: {encoding: ...}"
 
     def preview(self, nrows: int = 5) -> TablePreview:
+        """The first rows, for Kedro-Viz."""
         frame = self._head(nrows)
         first = next(iter(frame.values())) if isinstance(frame, dict) else frame
         return TablePreview(first.head(nrows).to_dict(orient="split"))
@@ -32,114 +42,161 @@ class _FrameFile(FileDataset[Any, Any], ABC):
     def _head(self, nrows: int) -> Any:
         return self.load()
 
-    def _arguments(self, given: Arguments) -> Arguments:
-        if "storage_options" in given:
-            self._warn("ignores 'storage_options'. Move them to 'credentials' or 'fs_args'.")
-        if "a" in given.get("mode", "") and not self._appends:
-            self._warn(
-                "is replaced by each save, whatever save_args say. To append, write "
-                "fs_args: {open_args_save: {mode: a}}."
-            )
-        return {key: it for key, it in given.items() if key not in ("storage_options", "mode")}
+    @property
+    def _contract(self) -> ColumnTypes:
+        return ColumnTypes(self._usage, "pandas")
 
-    def _text_arguments(self, given: Arguments) -> Arguments:
+    def _text_load_args(self) -> Arguments:
         """pandas tells a compression from a path, and we often hand it an open file."""
-        arguments = self._arguments(given)
-        stem, suffix = os.path.splitext(self._filepath.name)
-        method = arguments.get("compression", "infer")
-        if method == "infer" and given is self._load_args:
-            method = self._fs_open_args_load.get("compression", method)
+        opened = self._fs_open_args_load
+        text = {"encoding": opened["encoding"]} if "encoding" in opened else {}
+        method = self._load_args.get("compression", "infer")
         if method == "infer":
-            method = _COMPRESSIONS.get(suffix.lower())
-        if given is self._save_args and method == "zip":
-            method = {"method": method, "archive_name": stem}
-        if given is self._save_args and self._fs_open_args_save.get("compression"):
-            method = None
-        return arguments | {"compression": method}
+            method = compression_of(self._storage.root, opened.get("compression", "infer"))
+        return text | self._load_args | {"compression": method}
 
-    def _warn(self, advice: str) -> None:
-        warnings.warn(mask(f"'{self._locations()[0]}' {advice}"), KeelwayWarning, stacklevel=1)
+    def _text_save_args(self) -> Arguments:
+        method = self._save_args.get("compression", "infer")
+        if method == "infer":
+            method = compression_of(self._storage.root)
+        if method == "zip":
+            method = {"method": method, "archive_name": self._filepath.stem}
+        is_left_to_us = self._appends or self._fs_open_args_save.get("compression")
+        return self._save_args | {"compression": None if is_left_to_us else method}
+
+    def _lines_addition(self, **settings: Any) -> Addition:
+        setting = self._fs_open_args_save.get("compression")
+        method = compression_of(
+            self._storage.root, setting or self._save_args.get("compression", "infer")
+        )
+        return self._text_addition(starts_line=True, compression=method, **settings)
+
+    def _with_index(self, data: Any, arguments: Arguments) -> tuple[Any, Arguments]:
+        """Unless the entry says what to write, an index is written only if it holds data."""
+        if arguments.keys() & {"index", "columns"}:
+            return data, {"index": False} | arguments
+        data, is_kept = with_named_index(data, f"'{self._location}'", is_read=self._usage.is_read)
+        return data, arguments | {"index": is_kept}
 
 
 class CSVDataset(_FrameFile):
-    DEFAULT_SAVE_ARGS: ClassVar[Arguments] = {"index": False}
+    """A frame as a CSV file. One that a person saved loads as the clean file would."""
 
     def load(self) -> Any:
-        import pandas as pd
-
-        try:
-            frame = self._read()
-        except UnicodeError:
-            raise
-        except ValueError as error:
-            if advice := self._advice():
-                raise DatasetError(f"'{self._locations()[0]}' {advice}") from error
-            raise
-        if isinstance(frame, pd.DataFrame):
-            # pandas takes the cells that a short header leaves over for an index.
-            has_spare_cells = "index_col" not in self._load_args and not isinstance(
-                frame.index, pd.RangeIndex
-            )
-            is_suspect = has_spare_cells or table_layout.looks_misread(frame.columns)
-            advice = self._advice() if is_suspect else None
-            if advice := advice or table_layout.frame_advice(frame, is_text=True):
-                self._warn(advice)
+        frame = self._read()
+        for name in getattr(frame, "columns", ()):
+            if isinstance(name, str) and name != name.strip() and not self._usage.is_written:
+                advice = f"'{self._location}' has spaces around the column name {name!r}."
+                warnings.warn(mask(advice), KeelwayWarning, stacklevel=1)
+                break
         return frame
 
     def save(self, data: Any) -> None:
         opened = self._fs_open_args_save
         text = {key: opened[key] for key in ("encoding", "errors") if key in opened}
-        with self._writing() as file:
-            data.to_csv(file, **text | self._text_arguments(self._save_args))
+        data, arguments = self._with_index(data, text | self._text_save_args())
+        addition = None
+        if self._appends:
+            # The names are needed to put the values under them, even where no header is wanted.
+            arguments["header"] = arguments.get("header") or True
+            has_levels = getattr(getattr(data, "columns", None), "nlevels", 1) > 1
+            header = data.head(0).to_csv(**arguments) if has_levels else "\n"
+            addition = self._addition(header_rows=len(header.splitlines()))
+        with self._writing(addition=addition) as file:
+            data.to_csv(file, **arguments)
+        self._usage = self._usage._replace(is_written=True)
 
-    def _read(self, **overrides: Any) -> Any:
-        import pandas as pd
-
-        return pd.read_csv(self._source(), **self._text_arguments(self._load_args) | overrides)
+    def _addition(self, header_rows: int = 1) -> Addition:
+        given = self._save_args
+        rows = CSVAppend(
+            self._location,
+            given.get("sep", ","),
+            given.get("quotechar", '"'),
+            given.get("escapechar"),
+            wants_header=bool(given.get("header", True)),
+            header_rows=header_rows,
+        )
+        encoding = {"encoding": given["encoding"]} if given.get("encoding") else {}
+        return self._lines_addition(align=rows.align, **encoding)
 
     def _head(self, nrows: int) -> Any:
         return self._read(nrows=nrows, chunksize=None, iterator=False)
 
-    def _advice(self) -> str | None:
+    def _read(self, **overrides: Any) -> Any:
+        arguments, contract = self._text_load_args() | overrides, self._contract
+        is_lazy = bool(arguments.get("chunksize") or arguments.get("iterator"))
+        opened = self._opened(lazily=is_lazy)
+        with nullcontext(opened) if is_lazy else opened as file:
+            is_ours = self._usage.is_written or not file.seekable()
+            saved = None if is_ours else saved_csv(file, self._location, arguments, contract)
+            read = partial(self._parsed, file, arguments, contract, is_lazy)
+            if saved is None:
+                return read(None)
+            return saved.read(read, ValueError, None if is_lazy else sheet_layout.has_empty_rows)
+
+    def _parsed(
+        self,
+        file: IO[bytes],
+        arguments: Arguments,
+        contract: ColumnTypes,
+        is_lazy: bool,
+        cleaned: Cleaned | None,
+    ) -> Any:
         import pandas as pd
 
-        given = self._text_arguments(self._load_args)
-        # Advice is a courtesy, and must never hide the result or the error of the load.
-        with suppress(Exception):
-            lines = pd.read_csv(
-                self._source(),
-                **{key: given[key] for key in ("compression", "encoding") if key in given},
-                sep="\x1f",
-                quoting=3,
-                names=["line"],
-                dtype=str,
-                nrows=table_layout.LINES_EXAMINED,
-                na_filter=False,
-                skip_blank_lines=False,
-            )["line"].tolist()
-            separator = given.get("sep", given.get("delimiter", ",")) or "detected"
-            return table_layout.csv_advice(
-                lines,
-                _ARGUMENT_NAMES,
-                separator if given.keys() & {"sep", "delimiter"} else None,
-                header_is_set=bool(given.keys() & {"header", "names", "skiprows", "comment"}),
-            )
-        return None
+        if cleaned:
+            file = cleaned.file
+            settings = {"sep": cleaned.separator, "encoding": "utf-8", "compression": None}
+            arguments = {key: it for key, it in arguments.items() if key != "delimiter"} | settings
+
+        def read(**given: Any) -> Any:
+            if file.seekable():
+                file.seek(0)
+            return pd.read_csv(self._as_source(file), **given)
+
+        with file if cleaned and not is_lazy else nullcontext():
+            return read_typed(read, arguments, contract) if file.seekable() else read(**arguments)
 
 
 class JSONDataset(_FrameFile):
+    """A frame as a JSON file, with every digit of its numbers."""
+
     def load(self) -> Any:
         import pandas as pd
 
-        arguments = {"encoding": "utf-8-sig"} | self._text_arguments(self._load_args)
+        defaults = {"encoding": "utf-8-sig", "precise_float": True}
+        arguments, contract = defaults | self._text_load_args(), self._contract
+        is_typed = "dtype" in arguments or arguments.get("orient") == "table"
+        if not is_typed and (texts := contract.text_columns()):
+            arguments["dtype"] = dict.fromkeys(texts, object)
         if "chunksize" in arguments:
-            return pd.read_json(self._source(), **arguments)
-        with self._storage.open(self._load_path()) as file:
-            return pd.read_json(file, **arguments)
+            return pd.read_json(self._opened(lazily=True), **arguments)
+        with self._opened() as file:
+            frame = pd.read_json(file, **arguments)
+        if is_typed or not contract or not hasattr(frame, "columns"):
+            return frame
+        return with_number_types(frame.infer_objects(), contract.of(frame.columns))
 
     def save(self, data: Any) -> None:
+        arguments = self._text_save_args()
+        if arguments.get("orient") == "records" and "index" not in arguments:
+            place, fix = f"'{self._location}'", "call reset_index() in the node that makes it"
+            named, is_kept = with_named_index(data, place, is_read=self._usage.is_read, to_keep=fix)
+            data = named.reset_index() if is_kept else data
+        compression = arguments.pop("compression")
+        text = None if "double_precision" in arguments else exact_json(data, arguments)
         with self._writing() as file:
-            data.to_json(file, **self._text_arguments(self._save_args))
+            if text is None:
+                data.to_json(file, compression=compression, **arguments)
+                return
+            # Only this opens a file as `to_json` does, for each of its `compression` settings.
+            from pandas.io.common import get_handle
+
+            with get_handle(file, "w", compression=compression) as opened:
+                opened.handle.write(text)
+
+    def _addition(self) -> Addition | None:
+        return self._lines_addition(encoding="utf-8") if self._save_args.get("lines") else None
 
 
 class ParquetDataset(_FrameFile):
@@ -148,10 +205,12 @@ class ParquetDataset(_FrameFile):
     def load(self) -> Any:
         import pandas as pd
 
-        arguments, path = self._arguments(self._load_args), self._load_path()
-        if self._protocol != "file" and not self._storage.is_file(path):
-            return pd.read_parquet(path, filesystem=self._fs, **arguments)
-        return pd.read_parquet(self._source(), **arguments)
+        path = self._load_path()
+        if self._protocol == "file":
+            return pd.read_parquet(path, **self._load_args)
+        if not self._storage.is_file(path):
+            return pd.read_parquet(path, filesystem=self._fs, **self._load_args)
+        return pd.read_parquet(self._opened(lazily=True), **self._load_args)
 
     def save(self, data: Any) -> None:
         if "partition_cols" in self._save_args:
@@ -160,13 +219,11 @@ class ParquetDataset(_FrameFile):
                 "Use partitions.PartitionedDataset."
             )
         with self._writing() as file:
-            data.to_parquet(file, **self._arguments(self._save_args))
+            data.to_parquet(file, **self._save_args)
 
 
 class ExcelDataset(_FrameFile):
     """A frame, or a dict of frames by sheet name. `save_args.writer` goes to `ExcelWriter`."""
-
-    DEFAULT_SAVE_ARGS: ClassVar[Arguments] = {"index": False}
 
     def __init__(
         self,
@@ -192,47 +249,76 @@ class ExcelDataset(_FrameFile):
         self._writer_args = {"engine": engine, **(self._save_args.pop("writer", None) or {})}
         if self._writer_args["engine"] == self._load_args["engine"] == "openpyxl":
             require(self, "openpyxl")
-        if version and self._writer_args.get("mode") == "a":
-            raise DatasetError("A saved version never changes, so it cannot be appended to.")
-        # Sheets are added inside the workbook; bytes after its end would only spoil it.
-        self._appends, self._atomic = False, True
+        if self._writer_args.get("mode") == "a":
+            if version:
+                raise DatasetError("A saved version never changes, so it cannot be appended to.")
+            # Sheets are added inside the workbook, which is then replaced whole.
+            self._mode, self._appends, self._atomic = "w", True, True
 
     def load(self) -> Any:
-        loaded = self._read(**self._load_args)
-        header_is_set = self._load_args.keys() & {"header", "names", "skiprows"}
-        only = self._load_args.get("sheet_name", 0)
-        for sheet, frame in (loaded if isinstance(loaded, dict) else {only: loaded}).items():
-            is_suspect = len(frame) and table_layout.looks_misread(frame.columns)
-            advice = self._title_advice(sheet) if is_suspect and not header_is_set else None
-            if advice := advice or table_layout.frame_advice(frame, is_text=False):
-                self._warn(advice if sheet == 0 else f"(sheet {sheet!r}) {advice}")
-        return loaded
+        return self._read(self._load_args)
 
     def save(self, data: Any) -> None:
-        workbook = io.BytesIO()
-        adds_sheets = self._writer_args.get("mode") == "a" and self.exists()
-        if adds_sheets:
-            with self._reading() as earlier:
-                workbook.write(earlier.read())
-        writer_args = self._writer_args | {"mode": "a" if adds_sheets else "w"}
-        write_workbook(workbook, data, writer_args, self._arguments(self._save_args))
-        with self._writing() as file:
-            file.write(workbook.getbuffer())
+        is_many = isinstance(data, Mapping)
+        sheets = [
+            self._sheet(frame, self._save_args | ({"sheet_name": name} if is_many else {}))
+            for name, frame in (data.items() if is_many else [(None, data)])
+        ]
+        if self._appends:
+            self._check_can_append()
+            change = partial(write_workbook, sheets, self._writer_args)
+            self._storage.update(self._storage.root, change, appends=False)
+        else:
+            workbook = write_workbook(sheets, self._writer_args, io.BytesIO())
+            with self._writing() as file:
+                file.write(workbook)
+        self._usage = self._usage._replace(is_written=True)
 
-    def _read(self, **arguments: Any) -> Any:
-        import pandas as pd
+    def _sheet(self, frame: Any, given: Arguments) -> tuple[Any, Arguments]:
+        frame, arguments = self._with_index(frame, given)
+        # Merged cells would leave a label in only the first of its rows.
+        is_flat = getattr(getattr(frame, "columns", None), "nlevels", 1) == 1
+        is_ours = arguments["index"] and "index" not in given
+        return frame, {"merge_cells": False} | arguments if is_ours and is_flat else arguments
 
-        return pd.read_excel(self._source(), **self._arguments(arguments))
+    def _addition(self) -> Addition | None:
+        if self._mode == "a":
+            raise DatasetError(
+                f"'{self._location}' cannot be appended to: bytes after a workbook's end spoil "
+                "it. To add sheets, write save_args: {writer: {mode: a}} in place of 'mode: a'."
+            )
+        return Addition()
 
     def _head(self, nrows: int) -> Any:
-        return self._read(**self._load_args | {"nrows": nrows})
+        return self._read(self._load_args | {"nrows": nrows})
 
-    def _title_advice(self, sheet: str | int) -> str | None:
-        cells = self._read(
-            engine=self._load_args["engine"],
-            sheet_name=sheet,
-            header=None,
-            nrows=table_layout.LINES_EXAMINED,
-            na_filter=False,
-        )
-        return table_layout.sheet_advice(cells.map(str).to_numpy().tolist())
+    def _read(self, given: Arguments) -> Any:
+        import pandas as pd
+
+        arguments = dict(given)
+        opening = {key: arguments.pop(key) for key in ("engine", "engine_kwargs") if key in given}
+        wanted = arguments.pop("sheet_name", 0)
+        with self._opened() as file, pd.ExcelFile(file, **opening) as book:
+            if wanted is not None and not isinstance(wanted, list):
+                return self._table(book, wanted, arguments)
+            names = book.sheet_names if wanted is None else wanted
+            return {name: self._table(book, name, arguments) for name in names}
+
+    def _table(self, book: Any, sheet: str | int, arguments: Arguments) -> Any:
+        import pandas as pd
+
+        read, contract = partial(pd.read_excel, book, sheet), self._contract
+        if self._usage.is_written or arguments.keys() & {"header", "names", "skiprows"}:
+            return read_typed(read, arguments, contract)
+        may_be_cover = "sheet_name" not in self._load_args and len(book.sheet_names) > 1
+        # Arguments that name columns fail under a title, so the sheet is then examined first.
+        top = sheet_layout.cells_of(book, sheet, ROWS_EXAMINED) if arguments or may_be_cover else []
+        if may_be_cover:
+            sheet_layout.check_is_no_cover(book, top, self._location)
+        frame = None if header_number(top) else read_typed(read, arguments, contract)
+        if frame is not None and sheet_layout.looks_clean(frame):
+            return frame
+        place = f"Sheet {book.sheet_names[sheet] if isinstance(sheet, int) else sheet!r}"
+        rows = sheet_layout.cells_of(book, sheet)
+        found = sheet_layout.arguments_for(rows, f"{place} of '{self._location}'")
+        return read_typed(read, found | arguments, contract) if found or frame is None else frame

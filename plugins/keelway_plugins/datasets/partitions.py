@@ -1,25 +1,29 @@
 """A folder of files of one type, as a dict by partition name."""
 
-import operator
 import os
 import posixpath
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
-from pkgutil import resolve_name
 from typing import Any
 
-from keelway.errors import DatasetError
-from keelway.io import AbstractDataset, Version
+from keelway.errors import DatasetError, listed
+from keelway.io import AbstractDataset, Location, Version
 from keelway.io.definitions import build_dataset, copy_entry, parse_dataset_definition
+from keelway.io.usage import Usage
 from keelway.io.versions import generate_timestamp
+from keelway_plugins.datasets.checkpoints import Checkpoint
+from keelway_plugins.datasets.clearing import Clearing
 from keelway_plugins.datasets.file_dataset import Arguments, FileDataset
-from keelway_plugins.datasets.members import guarded, member_path
+from keelway_plugins.datasets.members import Dataset, guarded, member_path
 from keelway_plugins.datasets.storage import Drafts, storage_at
 from keelway_plugins.datasets.text import TextDataset
 
-Dataset = AbstractDataset[Any, Any]
 Definition = str | type[Dataset] | Arguments
-_NEVER_DATA = (".gitkeep", ".DS_Store", "Thumbs.db")
+_NEWEST = Version(None, None)
+_CHECKPOINT = "CHECKPOINT"
+# What Windows hides, and what Spark and Hadoop leave beside their data.
+_NEVER_DATA = ("/Thumbs.db", "/desktop.ini", "/_SUCCESS")
+_OPEN_IN_OFFICE = "/~$"
 
 
 class PartitionedDataset(AbstractDataset[Mapping[str, Any], dict[str, Any]]):
@@ -60,9 +64,23 @@ class PartitionedDataset(AbstractDataset[Mapping[str, Any], dict[str, Any]]):
         self._overwrite = overwrite
         self._save_lazily = save_lazily
         self.metadata = metadata
+        self._usage = Usage("")
+        self._clearing = Clearing(self._path, "'overwrite: true'") if overwrite else None
+        self._model: FileDataset[Any, Any] | None = None
         if issubclass(self._dataset_type, FileDataset):
             # Shows a wrong setting now, and not when the first partition is saved.
-            build_dataset("dataset", entry | {filepath_arg: self._path})
+            self._model = build_dataset("dataset", entry | {filepath_arg: self._path})
+            self._appends = self._model._appends and not overwrite
+        # A project's own subclass may work out more from its path when it is built.
+        is_ours = self._dataset_type.__module__.startswith(f"{__package__}.")
+        self._copies_model = is_ours and self._protocol == "file" and not self._is_versioned
+
+    def _prepare(self, usage: Usage) -> None:
+        self._usage = usage._replace(other_locations=dict)
+        if self._clearing:
+            self._clearing.prepare(usage)
+        if self._model:
+            self._model._prepare(usage)
 
     def _with_access(self, entry: Arguments) -> Arguments:
         return {key: value for key, value in self._access.items() if value} | entry
@@ -82,55 +100,102 @@ class PartitionedDataset(AbstractDataset[Mapping[str, Any], dict[str, Any]]):
             raise DatasetError(
                 f"{self._label} saves a dict of partitions by name, not a {type(data).__name__}."
             )
-        version = Version(None, generate_timestamp())
-        paths = {
-            member_path(self._storage.root, f"{name}{self._filename_suffix}"): name for name in data
-        }
-        if len(paths) < len(data):
-            lost = next(iter(data.keys() - paths.values()))
-            raise DatasetError(f"The partition {lost!r} and another would be one file. Rename it.")
-        datasets = [(paths[path], self._dataset_at(path, version)) for path in sorted(paths)]
+        if self._clearing:
+            self._clearing.check()
+        version, names = Version(None, generate_timestamp()), self._names_by_path(data)
+        self._prepare_to_read_back()
         # Other types write in place, and may refuse or add to what is there, so it goes first.
-        has_drafts = all(isinstance(it, FileDataset) and it._atomic for _, it in datasets)
-        if self._overwrite and not has_drafts:
-            self._remove_all_but(set())
+        has_drafts = self._model is not None and self._model._atomic
         with Drafts() as drafts:
-            for name, dataset in datasets:
-                if isinstance(dataset, FileDataset):
-                    dataset._drafts = drafts
+            parts = [(names[it], self._dataset_at(it, version, drafts)) for it in sorted(names)]
+            if self._overwrite and not has_drafts:
+                self._remove_all_but(set())
+            for name, dataset in parts:
                 part = data[name]
                 dataset.save(part() if self._save_lazily and callable(part) else part)
         if self._overwrite and has_drafts:
             self._remove_all_but(drafts.targets)
 
-    def _remove_all_but(self, kept: set[str]) -> None:
-        self._storage.remove([path for path in self._files() if path not in kept])
+    def _prepare_to_read_back(self) -> None:
+        """What this object saves needs no guess at its layout when it is loaded."""
+        self._usage = self._usage._replace(is_written=True)
+        if self._model:
+            self._model._prepare(self._usage)
 
-    def _files(self, **find_args: Any) -> list[str]:
-        found = self._storage.files_under(self._storage.root, **find_args)
-        return [path for path in found if posixpath.basename(path) not in _NEVER_DATA]
+    def _names_by_path(self, data: Mapping[str, Any]) -> dict[str, str]:
+        root = self._storage.root
+        names: dict[str, str] = {}
+        for name in data:
+            path = member_path(root, f"{name}{self._filename_suffix}")
+            if path in names:
+                raise DatasetError(
+                    f"The partitions {names[path]!r} and {name!r} would be one file. Rename one."
+                )
+            if "/." in path[len(root) :]:
+                raise DatasetError(
+                    f"The partition {name!r} would be a hidden file, which is never loaded. "
+                    "Give it a name that starts with no dot."
+                )
+            names[path] = name
+        return names
+
+    def _remove_all_but(self, kept: set[str]) -> None:
+        """Only what a load would take goes, and nothing in a folder that is linked from here."""
+        own = self._files(follow_links=False)
+        if self._is_versioned:
+            own = [path for path in own if _partition_of(path)]
+        old = [path for path in own if path not in kept]
+        # Where letter case does not count, a save may have replaced 'B.TXT' under that name.
+        if self._protocol == "file" and (twins := {path.lower(): path for path in kept}):
+            old = [it for it in old if not _is_same_file(it, twins.get(it.lower()))]
+        self._storage.remove(old)
+
+    def _files(self, *, follow_links: bool = True) -> list[str]:
+        root, suffix = self._storage.root, self._filename_suffix.lower()
+        checkpoint = f"{root}/{_CHECKPOINT}"
+        return [
+            path
+            for path in self._storage.files_under(
+                root, follow_links=follow_links, **self._load_args
+            )
+            if path.lower().endswith(suffix)
+            and not (path.endswith(_NEVER_DATA) or _OPEN_IN_OFFICE in path or path == checkpoint)
+        ]
 
     def _partitions(self) -> dict[str, str]:
         """Each partition's path, by its name."""
-        paths = self._files(**self._load_args)
+        paths = self._files()
         if self._is_versioned:
-            paths = list(map(_without_version, paths))
-        start, suffix = len(self._storage.root), self._filename_suffix
-        return {
-            path[start:].lstrip("/").removesuffix(suffix): path
-            for path in paths
-            if path.endswith(suffix)
-        }
+            paths = list(dict.fromkeys(map(_without_version, paths)))
+        start, end = len(self._storage.root), -len(self._filename_suffix) or None
+        partitions = {path[start:end].lstrip("/"): path for path in paths}
+        if len(partitions) < len(paths):
+            lost = min(set(paths) - set(partitions.values()))
+            raise DatasetError(
+                f"'{lost}' and '{partitions[lost[start:end].lstrip('/')]}' would be one "
+                "partition. Rename or remove one."
+            )
+        return partitions
 
     def _load_partition(self, path: str) -> Any:
-        return self._dataset_at(path, Version(None, None)).load()
+        return self._dataset_at(path, _NEWEST).load()
 
-    def _dataset_at(self, path: str, version: Version) -> Dataset:
-        arguments = copy_entry(self._dataset_config)
-        arguments[self._filepath_arg] = self._storage.location_of(path)
-        if self._is_versioned:
-            arguments["version"] = version
-        return guarded(self._dataset_type(**arguments), self, write=version.save is not None)
+    def _dataset_at(self, path: str, version: Version, drafts: Drafts | None = None) -> Dataset:
+        dataset: Dataset
+        if self._model and self._copies_model:
+            dataset = self._model._at_local_path(path, drafts)
+        else:
+            arguments = copy_entry(self._dataset_config)
+            arguments[self._filepath_arg] = self._storage.location_of(path)
+            if self._is_versioned:
+                arguments["version"] = version
+            dataset = self._dataset_type(**arguments)
+            if isinstance(dataset, FileDataset):
+                dataset._drafts = drafts
+                dataset._prepare(self._usage)
+        if self._location_check is None:
+            return dataset
+        return guarded(dataset, self, write=drafts is not None)
 
     def _exists(self) -> bool:
         return bool(self._partitions())
@@ -146,13 +211,13 @@ class PartitionedDataset(AbstractDataset[Mapping[str, Any], dict[str, Any]]):
 
 
 class IncrementalDataset(PartitionedDataset):
-    """Loads the data of the partitions after its checkpoint, which `confirm` moves on.
+    """Loads the data of the partitions that have not been read. `confirm` marks them as read.
 
     `checkpoint` is a partition name to start after, or an entry for the dataset that keeps it,
     which may also have `comparison_func` and `force_checkpoint`.
     """
 
-    DEFAULT_CHECKPOINT_FILENAME = "CHECKPOINT"
+    DEFAULT_CHECKPOINT_FILENAME = _CHECKPOINT
 
     def __init__(
         self,
@@ -179,89 +244,103 @@ class IncrementalDataset(PartitionedDataset):
         )
         is_entry = isinstance(checkpoint, dict)
         settings: Any = copy_entry(checkpoint) if is_entry else {"force_checkpoint": checkpoint}
-        forced = settings.pop("force_checkpoint", None)
-        self._forced = None if forced is None else str(forced)
-        compare = settings.pop("comparison_func", operator.gt)
-        self._is_after: Callable[[str, str], bool] = (
-            resolve_name(compare) if isinstance(compare, str) else compare
-        )
-        if settings.keys() & {"versioned", "version"}:
-            raise DatasetError("A checkpoint cannot be versioned. Remove 'versioned' from it.")
         default = member_path(self._storage.root, self.DEFAULT_CHECKPOINT_FILENAME)
         entry = {"type": TextDataset, "filepath": self._storage.location_of(default)} | settings
-        self._checkpoint: Dataset = build_dataset("checkpoint", self._with_access(entry))
+        self._checkpoint = Checkpoint(self._with_access(entry), filename_suffix)
         # Kept until release, so that every node of a run gets the same partitions.
         self._new: dict[str, str] | None = None
-        self._last_loaded: list[str] | None = None
-        self._pinned: list[str] | None = None
+        self._loaded: list[str] | None = None
+        self._is_pinned = False
+
+    def _prepare(self, usage: Usage) -> None:
+        super()._prepare(usage)
+        if usage.in_run and usage.is_read:
+            self._check_folder()
+
+    def _check_folder(self) -> None:
+        """Object stores have no empty folders, and a node that saves nothing makes none."""
+        is_missing = self._protocol == "file" and not os.path.isdir(self._storage.root)
+        if is_missing and not self._usage.is_written:
+            raise DatasetError(
+                f"There is no folder '{self._path}'. Correct 'path' or, if no file has come yet, "
+                "make the folder."
+            )
 
     def load(self) -> dict[str, Any]:
-        if self._pinned is not None:
-            every = PartitionedDataset._partitions(self)
-            self._new = {name: every[name] for name in self._pinned}
         if self._new is None:
-            self._new = self._partitions()
+            self._check_folder()
+            self._new = self._pinned_partitions() if self._is_pinned else self._partitions()
         loaded = {name: self._load_partition(path) for name, path in self._new.items()}
-        self._last_loaded = list(loaded)
+        self._loaded = list(loaded)
         return loaded
 
     def save(self, data: Mapping[str, Any]) -> None:
-        self._new = self._last_loaded = None
+        self._new = None
         super().save(data)
+
+    def confirm(self) -> None:
+        """Mark as read what the last `load` returned, and no file that has come since."""
+        if self._loaded is None:
+            self._logger.warning("%s was not loaded, so there is nothing to confirm.", self._label)
+            return
+        every = super()._partitions()
+        read_before = every.keys() - self._checkpoint.unread(every, self)
+        self._checkpoint.confirm(self._loaded, read_before, self)
 
     def _loaded_keys(self) -> list[str] | None:
         """The partitions that `confirm` would cover, or None before any load."""
-        return self._last_loaded
+        return self._loaded
 
     def _pin_keys(self, keys: Iterable[str]) -> None:
         """Take over another object's load: `load` and `confirm` now cover exactly these."""
-        self._pinned = self._last_loaded = list(keys)
+        self._loaded, self._is_pinned, self._new = list(keys), True, None
 
-    def confirm(self) -> None:
-        """Move the checkpoint past what was loaded, and not past files that came in since."""
-        names = self._partitions() if self._last_loaded is None else self._last_loaded
-        latest = None
-        for name in names:
-            if latest is None or self._is_after(name, latest):
-                latest = name
-        if latest is not None:
-            guarded(self._checkpoint, self, write=True).save(latest)
+    def _pinned_partitions(self) -> dict[str, str]:
+        every, names = super()._partitions(), self._loaded or []
+        if gone := set(names) - every.keys():
+            raise DatasetError(
+                f"The partitions {listed(gone)} were loaded earlier in this run, but are no "
+                f"longer in '{self._path}'. Put them back, or start a new run."
+            )
+        return {name: every[name] for name in names}
 
     def _partitions(self) -> dict[str, str]:
-        checkpoint = self._forced
-        if checkpoint is None and guarded(self._checkpoint, self, write=False).exists():
-            # An editor ends the line when someone moves the checkpoint by hand.
-            checkpoint = str(self._checkpoint.load()).rstrip("\r\n")
-        return {
-            name: path
-            for name, path in super()._partitions().items()
-            if checkpoint is None or self._is_after(name, checkpoint)
-        }
+        every = super()._partitions()
+        return {name: every[name] for name in self._checkpoint.unread(every, self)}
 
-    def _files(self, **find_args: Any) -> list[str]:
-        own = set(map(_comparable, self._checkpoint._locations() or ()))
-        paths = super()._files(**find_args)
-        return [path for path in paths if _comparable(self._storage.location_of(path)) not in own]
+    def _files(self, *, follow_links: bool = True) -> list[str]:
+        own = set(map(Location.parse, self._checkpoint.locations()))
+        names = tuple(place.parts[-1] for place in own)
+        return [
+            path
+            for path in super()._files(follow_links=follow_links)
+            if not (path.endswith(names) and Location.parse(self._storage.location_of(path)) in own)
+        ]
 
     def _release(self) -> None:
         self._new = None
 
     def _locations(self) -> list[str]:
-        return [self._path, *(self._checkpoint._locations() or ())]
+        return [self._path, *self._checkpoint.locations()]
 
     def _fingerprint(self) -> None:
         """What is new depends on the checkpoint, which the run itself moves."""
 
 
-def _without_version(path: str) -> str:
+def _partition_of(path: str) -> str | None:
+    """`a.csv` for `a.csv/<version>/a.csv`, and None for a file that is no version."""
     partition = posixpath.dirname(posixpath.dirname(path))
-    if posixpath.basename(partition) != posixpath.basename(path):
-        raise DatasetError(
-            f"'{path}' is a plain file, but the partitions are versioned. Move it to "
-            f"'{path}/{generate_timestamp()}/{posixpath.basename(path)}', by way of another name."
-        )
-    return partition
+    return partition if posixpath.basename(partition) == posixpath.basename(path) else None
 
 
-def _comparable(location: str) -> str:
-    return location if "://" in location else os.path.abspath(location)
+def _without_version(path: str) -> str:
+    if partition := _partition_of(path):
+        return partition
+    raise DatasetError(
+        f"'{path}' is a plain file, but the partitions are versioned. Move it to "
+        f"'{path}/{generate_timestamp()}/{posixpath.basename(path)}', by way of another name."
+    )
+
+
+def _is_same_file(path: str, other: str | None) -> bool:
+    return other is not None and os.path.samefile(path, other)

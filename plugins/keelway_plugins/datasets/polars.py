@@ -2,24 +2,24 @@
 
 import glob
 import os
-import warnings
-from contextlib import suppress
-from itertools import islice
-from typing import Any
+from typing import IO, Any
 
-from keelway.errors import DatasetError, KeelwayWarning, did_you_mean
+from keelway.errors import DatasetError, did_you_mean
 from keelway.io import Version
-from keelway.masking import mask
-from keelway_plugins.datasets import table_layout
+from keelway_plugins.datasets.appending import Addition
+from keelway_plugins.datasets.compression import compression_of
 from keelway_plugins.datasets.file_dataset import Arguments, FileDataset
 from keelway_plugins.datasets.libraries import require
 from keelway_plugins.datasets.previews import TablePreview
-
-_ARGUMENT_NAMES = table_layout.ArgumentNames("separator", "skip_lines", "decimal_comma: true")
-_HEADER_ARGUMENTS = {"has_header", "skip_rows", "skip_lines", "comment_prefix"}
+from keelway_plugins.datasets.tables.column_types import ColumnTypes
+from keelway_plugins.datasets.tables.csv_appends import CSVAppend
+from keelway_plugins.datasets.tables.csv_cleaning import Cleaned
+from keelway_plugins.datasets.tables.polars_csv import has_empty_rows, read_typed, saved_csv
 
 
 class EagerPolarsDataset(FileDataset[Any, Any]):
+    """A Polars frame, in the `file_format` that is named."""
+
     _LIBRARIES = ("polars",)
     _ENCODING_FIX = "name its encoding with load_args: {encoding: ...}"
     _FORMATS: tuple[str, ...] = ("avro", "csv", "excel", "ipc", "json", "ndjson", "parquet")
@@ -57,18 +57,18 @@ class EagerPolarsDataset(FileDataset[Any, Any]):
     def load(self) -> Any:
         import polars as pl
 
-        try:
-            frame = self._read()
-            is_suspect = self._file_format == "csv" and table_layout.looks_misread(
-                frame.collect_schema()
-            )
-        except pl.exceptions.PolarsError as error:
-            if self._file_format == "csv" and (advice := self._advice()):
-                raise DatasetError(advice) from error
-            raise
-        if is_suspect and (advice := self._advice()):
-            warnings.warn(advice, KeelwayWarning, stacklevel=1)
-        return frame
+        read = getattr(pl, f"{self._READER}_{self._file_format}")
+        path, arguments = self._load_path(), self._load_args
+        if self._storage.is_file(path):
+            with self._reading() as file:
+                if self._file_format == "csv":
+                    return self._read_csv(read, file)
+                return read(self._source(file), **arguments)
+        if not (glob.has_magic(path) or self._storage.exists(path)):
+            raise FileNotFoundError(path)
+        if self._protocol == "file":
+            return read(path, **arguments)
+        return self._read_remote_files(path)
 
     def save(self, data: Any) -> None:
         frame = data.collect() if hasattr(data, "collect") else data
@@ -76,30 +76,64 @@ class EagerPolarsDataset(FileDataset[Any, Any]):
             raise DatasetError(
                 f"{self._label} saves Polars frames, and got a {type(data).__name__}."
             )
+        # An append needs the names to put the values under them, even where no header is wanted.
+        names = {"include_header": True} if self._appends and self._file_format == "csv" else {}
         with self._writing() as file:
-            getattr(frame, f"write_{self._file_format}")(file, **self._save_args)
+            getattr(frame, f"write_{self._file_format}")(file, **self._save_args | names)
+        self._usage = self._usage._replace(is_written=True)
+
+    def _addition(self) -> Addition | None:
+        given = self._save_args
+        if self._file_format not in ("csv", "ndjson") or "compression" in given:
+            return None
+        if self._file_format == "ndjson":
+            return self._text_addition(starts_line=True, encoding="utf-8")
+        rows = CSVAppend(
+            self._location,
+            given.get("separator", ","),
+            given.get("quote_char", '"'),
+            wants_header=given.get("include_header", True),
+        )
+        encoding = "utf-8-sig" if given.get("include_bom") else "utf-8"
+        return self._text_addition(align=rows.align, starts_line=True, encoding=encoding)
 
     def preview(self, nrows: int = 5) -> TablePreview:
         head = self.load().lazy().head(nrows).collect()
         rows = list(map(list, head.rows()))
         return TablePreview({"index": [*range(len(rows))], "columns": head.columns, "data": rows})
 
-    def _read(self) -> Any:
+    def _source(self, file: IO[bytes]) -> str | bytes:
+        """Polars takes a path with brackets for a pattern, and would fetch a URL by itself."""
+        source = self._as_source(file)
+        # A scan reads when the node collects it, by which time an append may be half done.
+        is_growing = self._READER == "scan" and self._appends
+        if isinstance(source, str) and not (glob.has_magic(source) or is_growing):
+            return source
+        file.seek(0)
+        return file.read()
+
+    def _read_csv(self, read: Any, file: IO[bytes]) -> Any:
         import polars as pl
 
-        read = getattr(pl, f"{self._READER}_{self._file_format}")
-        path, arguments = self._load_path(), self._load_args
-        if self._storage.is_file(path):
-            # Polars takes a path with brackets for a pattern, and would fetch a URL by itself.
-            if self._protocol == "file" and not glob.has_magic(path):
-                return read(path, **arguments)
-            with self._reading() as file:
-                return read(file.read(), **arguments)
-        if not (glob.has_magic(path) or self._storage.exists(path)):
-            raise FileNotFoundError(path)
-        if self._protocol == "file":
-            return read(path, **arguments)
-        return self._read_remote_files(path)
+        contract = ColumnTypes(self._usage, "polars")
+
+        def parsed(cleaned: Cleaned | None) -> Any:
+            if cleaned is None:
+                return read_typed(read, self._source(file), self._load_args, contract)
+            settings: Arguments = {"separator": cleaned.separator, "encoding": "utf8"}
+            if "separator" not in self._load_args:
+                settings["decimal_comma"] = False
+            with cleaned.file:
+                return read_typed(read, cleaned.file.read(), self._load_args | settings, contract)
+
+        # Polars unpacks a compressed file by itself, unless `fs_args` have had us do so.
+        is_packed = not self._fs_open_args_load.get("compression")
+        compression = compression_of(self._storage.root) if is_packed else None
+        saved = saved_csv(file, self._location, self._load_args, contract, compression)
+        if saved is None or self._usage.is_written:
+            return parsed(None)
+        is_lazy = self._READER == "scan"
+        return saved.read(parsed, pl.exceptions.PolarsError, None if is_lazy else has_empty_rows)
 
     def _read_remote_files(self, path: str) -> Any:
         if self._file_format != "parquet":
@@ -114,18 +148,6 @@ class EagerPolarsDataset(FileDataset[Any, Any]):
         arguments = {"partitioning": "hive"} | self._load_args
         frame = pl.scan_pyarrow_dataset(dataset(source, filesystem=self._fs, **arguments))
         return frame if self._READER == "scan" else frame.collect()
-
-    def _advice(self) -> str | None:
-        # Advice is a courtesy, and must never hide the result or the error of the load.
-        with suppress(Exception), self._reading(text=True) as file:
-            advice = table_layout.csv_advice(
-                list(islice(file, table_layout.LINES_EXAMINED)),
-                _ARGUMENT_NAMES,
-                self._load_args.get("separator"),
-                header_is_set=bool(self._load_args.keys() & _HEADER_ARGUMENTS),
-            )
-            return advice and mask(f"'{self._locations()[0]}' {advice}")
-        return None
 
     def _describe(self) -> Arguments:
         return super()._describe() | {"file_format": self._file_format}

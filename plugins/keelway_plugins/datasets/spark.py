@@ -11,7 +11,10 @@ from uuid import uuid4
 from keelway.errors import DatasetError
 from keelway.io import AbstractVersionedDataset, Version
 from keelway.io.paths import get_protocol_and_path
+from keelway.io.usage import Usage
 from keelway.plugins import missing_extra
+from keelway_plugins.datasets.clearing import Clearing
+from keelway_plugins.datasets.storage import LocalStorage
 
 # Table formats, such as Delta, are left out: they commit by themselves.
 _FILE_FORMATS = frozenset({"avro", "csv", "json", "orc", "parquet", "text", "xml"})
@@ -51,12 +54,20 @@ class SparkDataset(AbstractVersionedDataset[Any, Any]):
         self._save_args = {"mode": "overwrite"} | (save_args or {})
         self._credentials = credentials or {}
         self.metadata = metadata
+        self._mode_is_given = "mode" in (save_args or {})
+        self._overwrites = str(self._save_args["mode"]).lower() == "overwrite" and not version
+        self._clearing = Clearing(self._locations()[0], "Spark's 'mode: overwrite'")
         self._appends = str(self._save_args["mode"]).lower() == "append"
         self._atomic = (
             self._protocol == "file"
             and self._format in _FILE_FORMATS
             and str(self._save_args["mode"]).lower() == "overwrite"
         )
+
+    def _prepare(self, usage: Usage) -> None:
+        super()._prepare(usage)
+        if self._overwrites and usage.is_written and self._format in _FILE_FORMATS:
+            self._clearing.prepare(usage)
 
     @classmethod
     def session(cls) -> Any:
@@ -84,6 +95,9 @@ class SparkDataset(AbstractVersionedDataset[Any, Any]):
             )
         path = self._get_save_path()
         self._restore(path)
+        if self._overwrites:
+            self._clearing.check()
+            self._check_only_spark_wrote(path)
         if not self._atomic or self._replaces_only_some_partitions(data):
             data.write.save(f"{self._url}{path}", self._format, **self._save_args)
             return
@@ -99,6 +113,17 @@ class SparkDataset(AbstractVersionedDataset[Any, Any]):
             self._restore(path)
             _remove(staged)
         _remove(_previous(path))
+
+    def _check_only_spark_wrote(self, path: PurePosixPath) -> None:
+        """An overwrite removes the whole folder, so the default one must find nothing else."""
+        if self._mode_is_given or self._protocol != "file" or self._format not in _FILE_FORMATS:
+            return
+        for file in LocalStorage(str(path)).files_under(str(path), follow_links=False):
+            if not os.path.basename(file).startswith(("part-", "_")):
+                raise DatasetError(
+                    f"A save replaces the folder '{path}', but Spark did not write '{file}'. "
+                    "Move that file, or add save_args: {mode: overwrite} to remove it."
+                )
 
     def _replaces_only_some_partitions(self, data: Any) -> bool:
         options = {key.lower(): value for key, value in self._save_args.items()}

@@ -3,19 +3,23 @@
 import os
 import re
 from abc import ABC
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, NoReturn
 
 from keelway.errors import DatasetError
 from keelway.io import AbstractDataset
+from keelway.io.usage import Usage
 from keelway.masking import remember_secrets_in
 from keelway_plugins.datasets.file_dataset import Arguments
 from keelway_plugins.datasets.libraries import require
 from keelway_plugins.datasets.previews import TablePreview
+from keelway_plugins.datasets.tables.named_index import with_named_index
 from keelway_plugins.datasets.text import TextDataset
 
 # The others commit when a table is dropped or made, whatever transaction is open.
 _ROLL_BACK_TABLE_CHANGES = ("postgresql", "sqlite", "mssql", "duckdb", "redshift")
+_ESCAPE_WITH_BACKSLASH = ("mysql", "mariadb", "snowflake", "bigquery", "databricks", "clickhouse")
+_MARK = r"(?<![:\w$\\]):[\w$]+(?![:\w$])"
 # Datasets with the same credentials share a pool. A forked worker must not use its parent's.
 _engines: dict[tuple[int, str], Any] = {}
 
@@ -88,11 +92,16 @@ class SQLTableDataset(_DatabaseDataset):
             raise DatasetError("'table_name' is empty. Name a table.")
         self._table_name = table_name
         self._save_args = {"index": False, **(save_args or {})}
+        self._index_is_settled = "index" in (save_args or {})
+        self._is_read = False
         self._appends = self._save_args.get("if_exists") == "append"
         self._atomic = (
             self._dialect in _ROLL_BACK_TABLE_CHANGES
             and self._connection_args.get("isolation_level") != "AUTOCOMMIT"
         )
+
+    def _prepare(self, usage: Usage) -> None:
+        self._is_read = usage.is_read
 
     def load(self) -> Any:
         import pandas as pd
@@ -105,11 +114,16 @@ class SQLTableDataset(_DatabaseDataset):
                 f"The table '{self._table_name}' already exists. Add save_args: "
                 "{if_exists: replace} or {if_exists: append}."
             )
+        arguments = self._save_args
+        if not self._index_is_settled:
+            place = f"the table '{self._table_name}'"
+            data, writes_index = with_named_index(data, place, is_read=self._is_read)
+            arguments = arguments | {"index": writes_index}
         with self.engine.begin() as connection:
             # Python's driver opens a transaction only at the first INSERT, after the DROP.
             if self._dialect == "sqlite" and not connection.connection.in_transaction:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
-            data.to_sql(name=self._table_name, con=connection, **self._save_args)
+            data.to_sql(name=self._table_name, con=connection, **arguments)
 
     def preview(self, nrows: int = 5) -> TablePreview:
         import pandas as pd
@@ -180,7 +194,7 @@ class SQLQueryDataset(_DatabaseDataset):
                 for name, value in values.items()
                 if isinstance(value, list | tuple) and re.search(rf"(?i)\bin\s+:{name}\b", sql)
             ]
-            query = text(sql).bindparams(*lists)
+            query = text(_with_plain_colons(sql, values, self._dialect)).bindparams(*lists)
         options = self._execution_options
         return self._read(
             lambda con: pd.read_sql_query(query, con.execution_options(**options), **arguments)
@@ -194,3 +208,15 @@ class SQLQueryDataset(_DatabaseDataset):
 
     def _describe(self) -> Arguments:
         return {"sql": self._query, "load_args": self._load_args}
+
+
+def _with_plain_colons(sql: str, names: Collection[str], dialect: str) -> str:
+    """SQLAlchemy takes every `:word` for a mark, even in text or a comment, unless escaped."""
+    inside = r"(?:[^'\\]|\\.)*" if dialect in _ESCAPE_WITH_BACKSLASH else "[^']*"
+    text_or_comment = rf"""'{inside}'|"[^"]*"|`[^`]*`|--[^\n]*|/\*.*?\*/|\$(\w*)\$.*?\$\1\$"""
+
+    def escaped(found: re.Match[str]) -> str:
+        is_mark = found[0][0] == ":" and found[0][1:] in names
+        return found[0] if is_mark else re.sub(_MARK, r"\\\g<0>", found[0])
+
+    return re.sub(f"{text_or_comment}|{_MARK}", escaped, sql, flags=re.DOTALL)

@@ -4,6 +4,7 @@ import json
 from collections import OrderedDict
 from datetime import datetime
 from enum import Enum
+from functools import partial
 from typing import Any, ClassVar
 
 import yaml
@@ -11,8 +12,10 @@ import yaml
 from keelway.config import ConfigError
 from keelway.config.reader import LARGEST_FILE_MB, read_yaml
 from keelway.errors import DatasetError
+from keelway_plugins.datasets.appending import Addition
 from keelway_plugins.datasets.file_dataset import Arguments, FileDataset
 from keelway_plugins.datasets.previews import JSONPreview
+from keelway_plugins.datasets.yaml_appends import continuation
 
 
 class _Dumper(yaml.Dumper):
@@ -70,6 +73,12 @@ class YAMLDataset(FileDataset[Any, Any]):
             )
         with self._writing(text=True) as file:
             file.write(text)
+
+    def _addition(self) -> Addition:
+        # With `explicit_start`, the user has asked for a document from each save.
+        is_own_document = self._save_args.get("explicit_start")
+        align = None if is_own_document else partial(continuation, self._location)
+        return self._text_addition(align=align, starts_line=True)
 
     def preview(self) -> JSONPreview:
         return JSONPreview(json.dumps(self.load(), default=str))

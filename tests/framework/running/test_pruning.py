@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 OLD = [f"2020-01-0{day}T08.00.00.000Z" for day in (1, 2, 3)]
@@ -11,7 +13,15 @@ def versions(demo):
 
 
 def test_versions_are_listed_newest_first(demo, versions):
-    assert demo("catalog", "versions").stdout.split()[3::2] == OLD[::-1]
+    os.utime(demo.root / "data/report.json/golden/report.json", (0, 0))
+    assert demo("catalog", "versions").stdout.split()[3::2] == [*OLD[::-1], "golden"]
+
+
+def test_a_version_that_a_link_or_another_entry_leads_to_stays(demo, versions):
+    (demo.root / "data/report.json/best").symlink_to(OLD[0])
+    entry = f"{{type: json.JSONDataset, filepath: data/report.json/{OLD[1]}/report.json}}"
+    demo.append("conf/base/catalog.yml", f"baseline: {entry}\n")
+    assert "removed: 0" in demo("catalog", "prune", "--keep", "1").stdout
 
 
 def test_a_dry_run_removes_nothing_and_keep_leaves_the_newest(demo, versions):

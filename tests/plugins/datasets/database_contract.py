@@ -68,6 +68,15 @@ class DatabaseContract:
         assert query("flights in :some", params={"some": [3, 5]}) == ["Zürich", "100%"]
         assert query("city like '100%'") == ["100%"]
 
+    def test_a_colon_in_text_or_a_comment_is_no_mark(self, query):
+        odd = """city <> '{"a":1}' and city <> ' :city' -- see :later, it's\n /* :city */"""
+        assert len(query(odd)) == 3
+        assert query(f"{odd} and city = :city", params={"city": "100%"}) == ["100%"]
+
+    def test_a_named_index_becomes_a_column(self, table):
+        table().save(FRAME.set_index("city"))
+        assert table().load().equals(FRAME)
+
     def test_a_query_is_read_from_a_file(self, con, tmp_path):
         (tmp_path / "q.sql").write_bytes("select 'é' as a\r\n".encode("utf-8-sig"))
         dataset = SQLQueryDataset(filepath=str(tmp_path / "q.sql"), credentials={"con": con})

@@ -184,14 +184,25 @@ def test_a_pipe_is_written_to_and_not_replaced(disk):
     os.close(reader)
 
 
-def test_a_chunk_that_fails_adds_nothing_to_an_appended_file(place):
-    dataset = place.dataset("json.JSONDataset", "a", fs_args={"open_args_save": {"mode": "a"}})
-    dataset.save(1)
-    with pytest.raises(DatasetError):
-        dataset.save(FAILS_HALF_WAY)
-    dataset.save(2)
-    assert place.read("a") == b"12"
-    assert not dataset._atomic
+@pytest.mark.skipif(not hasattr(os, "geteuid") or os.geteuid(), reason="only root can give files")
+def test_a_save_keeps_the_owner_and_its_draft_is_as_closed_as_the_file(disk):
+    disk.write("a", b"old")
+    path = Path(disk.root, "a")
+    os.chown(path, 1234, 4321)
+    path.chmod(0o600)
+    seen = []
+
+    def access(file):
+        status = file.stat()
+        return status.st_uid, status.st_gid, stat.S_IMODE(status.st_mode)
+
+    class Watcher:
+        def __reduce__(self):
+            seen.extend(map(access, path.parent.glob(".keelway-draft-*")))
+            return str, ("new",)
+
+    disk.dataset("pickle.PickleDataset", "a").save(Watcher())
+    assert [*seen, access(path)] == [(1234, 4321, 0o600)] * 2
 
 
 def test_only_drafts_of_long_dead_runs_are_cleared_away(disk):

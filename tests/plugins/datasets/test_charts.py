@@ -23,8 +23,9 @@ def test_several_figures_fill_a_folder_or_change_nothing(place):
     with pytest.raises(DatasetError):
         dataset.save({"a.png": figure(), "b.png": "no figure"})
     assert place.files() == ["plots/0.png", "plots/1.png"]
+    place.write("plots/notes.csv", b"")
     dataset.save({"a.png": figure()})
-    assert place.files() == ["plots/a.png"]
+    assert place.files() == ["plots/a.png", "plots/notes.csv"]
 
 
 def test_saving_closes_that_figure_and_no_other(disk):

@@ -11,8 +11,9 @@ from zipfile import ZipFile
 import pandas as pd
 import pytest
 
-from keelway.errors import DatasetError, KeelwayWarning
+from keelway.errors import DatasetError
 from keelway.io import AbstractDataset, DataCatalog
+from keelway.io.usage import Usage
 
 FRAME = pd.DataFrame({"city": ["Zürich", "Oslo"], "flights": [3, 4]})
 DOCUMENT = {"city": "Zürich", "flights": [3, 4.5, None]}
@@ -125,9 +126,67 @@ def test_a_folder_of_parquet_files_loads_as_one_frame(place):
     assert loaded["year"].tolist() == [2025, 2025, 2026, 2026]
 
 
-def test_an_append_mode_that_has_no_effect_is_pointed_out(disk):
-    with pytest.warns(KeelwayWarning, match="open_args_save"):
-        disk.dataset("pandas.CSVDataset", "a.csv", save_args={"mode": "a"}).save(FRAME)
+def test_storage_options_reach_the_store(bucket):
+    options = {"storage_options": bucket.access["credentials"]}
+    build("pandas.CSVDataset", f"{bucket.root}/a.csv", save_args=options).save(FRAME)
+    assert (
+        build("pandas.CSVDataset", f"{bucket.root}/a.csv", load_args=options).load().equals(FRAME)
+    )
+
+
+def test_a_text_file_takes_its_encoding_from_its_arguments(disk):
+    latin = {"encoding": "cp1252"}
+    dataset = disk.dataset("text.TextDataset", "a", load_args=latin, save_args=latin)
+    dataset.save("é")
+    assert (disk.read("a"), dataset.load()) == (b"\xe9", "é")
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("a.json", {}),
+        ("a.json.gz", {"orient": "split"}),
+        ("a.json", {"orient": "table"}),
+        ("a.json", {"orient": "records", "lines": True}),
+    ],
+)
+def test_json_keeps_every_digit(disk, name, arguments):
+    numbers = [1.2e-12, 0.1 + 0.2, 1.2345678901234567e300]
+    frame = pd.DataFrame({"x": [*numbers, None], "inner": [{"p": [1.2e-12]}] * 4, "n": 1})
+    dataset = disk.dataset("pandas.JSONDataset", name, load_args=arguments, save_args=arguments)
+    dataset.save(frame)
+    pd.testing.assert_frame_equal(dataset.load(), frame, check_exact=True)
+    assert dataset.load()["inner"][0] == {"p": [1.2e-12]}
+
+
+def test_json_that_loses_nothing_or_names_its_precision_is_as_pandas_writes_it(disk):
+    for value, arguments in ((1.5, {}), (1 / 3, {"double_precision": 3})):
+        frame = pd.DataFrame({"x": [value]})
+        disk.dataset("pandas.JSONDataset", "a", save_args=arguments).save(frame)
+        assert disk.read("a").decode() == frame.to_json(**arguments)
+
+
+@pytest.mark.parametrize(
+    ("type", "arguments"),
+    [("CSVDataset", {}), ("ExcelDataset", {}), ("JSONDataset", {"orient": "records"})],
+)
+def test_a_named_index_is_saved_unless_a_node_would_get_a_column_more(disk, type, arguments):
+    frame = pd.DataFrame({"c": ["a", "a", "b"], "d": ["x", "y", "y"], "n": [1, 2, 3]})
+
+    def saved(data, is_read=False, **save_args):
+        settings = {"load_args": arguments, "save_args": arguments | save_args}
+        dataset = disk.dataset(f"pandas.{type}", "a", **settings)
+        dataset._prepare(Usage("a", is_read=is_read, is_written=True, in_run=True))
+        dataset.save(data)
+        return dataset.load().to_dict("list")
+
+    assert saved(frame.groupby(["c", "d"]).sum()) == frame.to_dict("list")
+    assert saved(frame.groupby("c")["n"].sum()) == {"c": ["a", "b"], "n": [3, 3]}
+    assert saved(frame.set_index("c", drop=False), is_read=True) == frame.to_dict("list")
+    assert saved(frame[frame["n"] > 2], is_read=True) == {"c": ["b"], "d": ["y"], "n": [3]}
+    assert list(saved(frame.set_index("c"), is_read=True, index=False)) == ["d", "n"]
+    with pytest.raises(DatasetError, match=r"'c' in its index.*(index: true|reset_).*index: false"):
+        saved(frame.set_index("c"), is_read=True)
 
 
 def test_yaml_holds_numpy_numbers_and_refuses_what_it_could_not_load(disk):

@@ -1,12 +1,16 @@
 import pickle
+from pathlib import Path
 
 import pytest
 
 from keelway.errors import DatasetError
 from keelway.io import DataCatalog
+from keelway.io.usage import Usage
 from keelway.tenancy.errors import TenantError
 from keelway.tenancy.guard import TenantGuard
+from tests.plugins.datasets.places import Place
 
+PARTITIONED = "partitions.PartitionedDataset"
 TEXT = {"dataset": "text.TextDataset", "filename_suffix": ".txt"}
 
 
@@ -92,6 +96,7 @@ def test_the_fingerprint_follows_names_and_contents(place):
 
 
 def test_only_partitions_after_the_checkpoint_load(place):
+    place.write("p/.gitkeep", b"")
     assert incremental(place).load() == {}
     first = incremental(place, filename_suffix="")
     first.save({"a": "1", "b": "2"})
@@ -123,6 +128,115 @@ def test_the_checkpoint_is_the_last_by_the_comparison_in_use(disk):
     dataset.confirm()
     assert disk.read("mark") == b"a"
     assert incremental(disk, checkpoint=backwards).load() == {}
+
+
+def read_and_confirm(place, **settings):
+    dataset = incremental(place, **settings)
+    names = list(dataset.load())
+    dataset.confirm()
+    return names
+
+
+def test_a_file_that_arrives_behind_the_checkpoint_is_read_once(place):
+    place.write("p/c.txt", b"")
+    assert read_and_confirm(place) == ["c"]
+    place.write("p/a.txt", b"")
+    assert (read_and_confirm(place), read_and_confirm(place)) == (["a"], [])
+    assert place.read("p/CHECKPOINT") == b"c"
+
+
+def test_files_behind_a_checkpoint_that_kedro_or_a_person_moved_count_as_read(disk):
+    for name, content in {"a.txt": b"", "c.txt": b"", "CHECKPOINT": b"c\n"}.items():
+        disk.write(f"p/{name}", content)
+    assert read_and_confirm(disk) == []
+    for name, content in {"b.txt": b"", "d.txt": b"", "e.txt": b"", "CHECKPOINT": b"e"}.items():
+        disk.write(f"p/{name}", content)
+    assert read_and_confirm(disk) == ["b"]
+    disk.write("p/CHECKPOINT", b"c")
+    assert read_and_confirm(disk) == ["d", "e"]
+    Path(disk.root, "p/CHECKPOINT").unlink()
+    assert read_and_confirm(disk) == list("abcde")
+
+
+def test_confirm_covers_what_was_loaded_or_pinned_and_no_more(disk):
+    incremental(disk).save({"b": "2", "d": "4"})
+    incremental(disk).confirm()
+    first = incremental(disk)
+    assert first._loaded_keys() is None
+    first.load()
+    incremental(disk).save({"a": "1", "c": "3", "e": "5"})
+    for expected in (["a", "c", "e"], []):
+        resumed = incremental(disk)
+        resumed._pin_keys(first._loaded_keys())
+        assert resumed.load() == {"b": "2", "d": "4"}
+        resumed.confirm()
+        assert read_and_confirm(disk) == expected
+    assert disk.read("p/CHECKPOINT") == b"e"
+
+
+def test_a_missing_incremental_folder_stops_unless_a_node_fills_it(disk):
+    dataset = incremental(disk)
+    for action in (dataset.load, lambda: dataset._prepare(Usage("p", is_read=True, in_run=True))):
+        with pytest.raises(DatasetError, match="There is no folder"):
+            action()
+    dataset._prepare(Usage("p", is_read=True, is_written=True, in_run=True))
+    assert dataset.load() == {}
+
+
+def test_hidden_files_are_no_partitions_and_letter_case_does_not_count(place):
+    for name in (".ipynb_checkpoints/a-checkpoint.txt", "._a.txt", "~$a.txt", "a.txt", "B.TXT"):
+        place.write(f"p/{name}", name.encode())
+    assert contents(partitioned(place)) == {"B": "B.TXT", "a": "a.txt"}
+    with pytest.raises(DatasetError, match="hidden file"):
+        partitioned(place).save({".a": "lost"})
+
+
+def test_a_linked_folder_is_read_once_and_never_cleared(disk):
+    for name in ("p/2026/a.txt", "elsewhere/b.txt"):
+        disk.write(name, b"old")
+    for link, target in {"linked": "../elsewhere", "latest": "2026", "up": ".."}.items():
+        Path(disk.root, "p", link).symlink_to(target)
+    assert list(partitioned(disk).load()) == ["2026/a", "linked/b"]
+    partitioned(disk, overwrite=True).save({"c": "new"})
+    assert contents(partitioned(disk)) == {"c": "new", "linked/b": "old"}
+
+
+def test_overwrite_removes_only_partitions(place):
+    others = [".hidden/a.txt", "CHECKPOINT", "deep/a.txt", "notes.md"]
+    for name in (*others, "old.txt"):
+        place.write(f"p/{name}", b"")
+    partitioned(place, overwrite=True, load_args={"maxdepth": 1}).save({"z": "new"})
+    assert place.files() == [f"p/{name}" for name in (*others, "z.txt")]
+
+
+@pytest.mark.parametrize("in_run", [True, False])
+@pytest.mark.parametrize(
+    ("path", "holds"),
+    [(".", "project"), ("..", "the project"), ("src", "own files"), ("data", "data of 'raw'")],
+)
+def test_overwrite_stops_in_a_folder_that_holds_more(tmp_path, write_files, path, holds, in_run):
+    files = dict.fromkeys(["pyproject.toml", "src/a.txt", "data/raw/a.txt"], "precious")
+    write_files(project := tmp_path / "project", files)
+    dataset = Place(f"{project}").dataset(PARTITIONED, path, overwrite=True, **TEXT)
+    others = {"raw": [f"{project}/data/raw/a.txt"]}
+    usage = Usage("p", False, True, project, lambda: others, in_run=in_run)
+    if not in_run:
+        dataset._prepare(usage)
+    with pytest.raises(DatasetError, match=f"holds .*{holds}"):
+        dataset._prepare(usage) if in_run else dataset.save({"a": "new"})
+    assert {(project / name).read_text() for name in files} == {"precious"}
+
+
+def test_overwrite_knows_a_project_without_being_told_and_shares_its_own_path(disk):
+    disk.write("p/a.txt", b"old")
+    dataset, folder = partitioned(disk, overwrite=True), f"{disk.root}/p"
+    others = {"feed": [f"{folder}/", f"{folder}/CHECKPOINT"], "all": [f"{folder}/*.txt"]}
+    dataset._prepare(Usage("p", is_written=True, other_locations=lambda: others, in_run=True))
+    dataset.save({"b": "new"})
+    disk.write("p/.git/HEAD", b"")
+    with pytest.raises(DatasetError, match="holds a project"):
+        dataset.save({"c": "new"})
+    assert list(dataset.load()) == ["b"]
 
 
 def test_the_tenant_guard_sees_each_partition_and_the_checkpoint(tmp_path, write_files):

@@ -1,106 +1,71 @@
-import re
-import warnings
+import io
 
 import openpyxl
 import pandas as pd
 import pytest
-import yaml
 
-from keelway.errors import DatasetError, KeelwayWarning
+from keelway.errors import DatasetError
+from keelway.io.usage import Usage
 
-EXPECTED = {"city": ["Oslo", "Rome", "Bern"], "flights": [3, 4, 5], "delay": [1.5, 2.5, 3.0]}
-CLEAN = "city,flights,delay\nOslo,3,1.5\nRome,4,2.5\nBern,5,3.0\n"
-SEMICOLONS = CLEAN.replace(",", ";")
-MISREAD = {
-    "semicolons": SEMICOLONS,
-    "semicolons and decimal commas": SEMICOLONS.replace(".", ","),
-    "quoted semicolons": re.sub("([A-Za-z]+)", r'"\1"', SEMICOLONS),
-    "tabs": CLEAN.replace(",", "\t"),
-    "bars": CLEAN.replace(",", "|"),
-    "title": f"Flights\n{CLEAN}",
-    "title with a comma": f"Flights, by city\n{CLEAN}",
-    "title and an empty line": f"\ufeffFlights\n\n{CLEAN}".replace("\n", "\r\n"),
-    "title as a spreadsheet pads it": f"Flights,,\n,,\n{CLEAN}",
-    "title and semicolons": f"Flights;;\n{SEMICOLONS}",
-    "Excel's separator line": f"sep=;\n{SEMICOLONS}",
-}
-READERS = {
-    "pandas": ("pandas.CSVDataset", {}),
-    "polars": ("polars.EagerPolarsDataset", {"file_format": "csv"}),
-}
+EXCEL = "pandas.ExcelDataset"
+HEADER, *ROWS = TABLE = [["city", "flights", "delay"], ["Oslo", 3, 1.5], ["Rome", 4, 2.5]]
+CLEAN = pd.DataFrame(ROWS, columns=HEADER)
 
 
-def advised_arguments(dataset):
-    """As an error or as a warning, whichever the library's own reading leads to."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("error", KeelwayWarning)
-        with pytest.raises(DatasetError) as pointed_out:
-            dataset.load()
-    return yaml.safe_load(re.search(r"Add load_args: (\{.*\})", str(pointed_out.value))[1])
-
-
-@pytest.mark.filterwarnings("error::keelway.errors.KeelwayWarning")
-@pytest.mark.parametrize("reader", READERS)
-@pytest.mark.parametrize("case", MISREAD)
-def test_a_misread_csv_is_pointed_out_with_arguments_that_read_it_right(disk, reader, case):
-    type, settings = READERS[reader]
-    disk.write("a.csv", MISREAD[case].encode())
-    load_args = advised_arguments(disk.dataset(type, "a.csv", **settings))
-    frame = disk.dataset(type, "a.csv", load_args=load_args, **settings).load()
-    assert {name: list(frame[name]) for name in frame.columns} == EXPECTED
+def workbook(place, *sheets, **settings):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for number, rows in enumerate(sheets):
+        sheet = book.create_sheet(f"data{number}") if number else book.active
+        for row in rows:
+            sheet.append(row)
+    book.save(file)
+    place.write("a.xlsx", file.getvalue())
+    return place.dataset(EXCEL, "a.xlsx", **settings)
 
 
 @pytest.mark.parametrize(
-    ("content", "advice"),
+    "rows",
     [
-        (CLEAN.replace(",", ", "), "skipinitialspace: true"),
-        (CLEAN.replace("flights", "flights "), "spaces around the column name 'flights '"),
-        (f"{CLEAN},,\n,,\n", r"rows with no value at all \(2\)"),
+        [["Flights"], *TABLE],
+        [["Flights"], ["Exported:", "2026-01-31"], [], *TABLE],
+        [[], [], *TABLE],
+        [HEADER, [], ROWS[0], [], [], ROWS[1]],
+        [[], [None, "Flights"], *([None, *row] for row in TABLE)],
     ],
 )
-def test_stray_spaces_and_empty_rows_are_pointed_out(disk, content, advice):
-    disk.write("a.csv", content.encode())
-    with pytest.warns(KeelwayWarning, match=advice):
-        disk.dataset("pandas.CSVDataset", "a.csv").load()
+def test_a_sheet_as_people_lay_it_out_loads_as_the_clean_one(disk, rows):
+    pd.testing.assert_frame_equal(workbook(disk, rows).load(), CLEAN)
+    every = workbook(disk, TABLE, rows, load_args={"sheet_name": None, "usecols": HEADER[:2]})
+    pd.testing.assert_frame_equal(every.load()["data1"], CLEAN[HEADER[:2]])
 
 
-def test_a_semicolon_file_still_loads_as_pandas_reads_it(place):
-    place.write("a.csv", SEMICOLONS.encode())
-    with pytest.warns(KeelwayWarning, match=r"a\.csv' is separated by semicolons"):
-        frame = place.dataset("pandas.CSVDataset", "a.csv").load()
-    assert list(frame) == ["city;flights;delay"]
+def test_a_sheet_is_read_as_it_stands_if_the_entry_says_how_or_a_pipeline_writes_it(disk):
+    rows = [["Flights"], *TABLE]
+    assert workbook(disk, rows, load_args={"header": 0}).load().columns[0] == "Flights"
+    written = workbook(disk, rows)
+    written._prepare(Usage("a", is_written=True))
+    assert written.load().columns[0] == "Flights"
 
 
-@pytest.mark.filterwarnings("error::keelway.errors.KeelwayWarning")
 @pytest.mark.parametrize(
-    ("content", "load_args", "rows"),
+    "cover",
     [
-        ("city\nOslo\nRome\n", {}, 2),
-        ("note\nfine\nlate; very\nfine\n", {}, 3),
-        ('note\n"a;b"\n"c;d"\n', {}, 2),
-        (",delay\n0,1.5\n1,2.5\n", {}, 2),
-        ("city,a|b\nOslo,1\nRome,2\n", {}, 2),
-        ("city,,\nOslo,,\nRome,,\n", {}, 2),
-        ("flights,delay\nOslo,3,1.5\nRome,4,2.5\n", {"index_col": 0}, 2),
-        (f"\n\n{CLEAN}", {}, 3),
-        ("city,flights\n", {}, 0),
-        (SEMICOLONS, {"sep": ","}, 3),
+        [],
+        [["Report"]],
+        [["Flights of 2026"], [], ["Prepared by the data team"]],
+        [["Report"], [], ["Author:", "Ada"], ["Date:", "2026-01-31"]],
     ],
 )
-def test_a_file_that_is_read_as_meant_gets_no_warning(disk, content, load_args, rows):
-    disk.write("a.csv", content.encode())
-    assert len(disk.dataset("pandas.CSVDataset", "a.csv", load_args=load_args).load()) == rows
+def test_a_cover_stops_the_load_and_the_sheets_are_listed(disk, cover):
+    with pytest.raises(DatasetError, match=r"'Sheet', holds no table.*'data1'.*sheet_name: data1"):
+        workbook(disk, cover, TABLE).load()
+    assert "city" not in workbook(disk, cover, TABLE, load_args={"sheet_name": 0}).load()
 
 
-def test_a_title_above_a_sheets_header_is_pointed_out(disk, tmp_path):
-    book = openpyxl.Workbook()
-    for row in (["Flights"], [], list(EXPECTED), *zip(*EXPECTED.values(), strict=True)):
-        book.active.append(row)
-    book.save(tmp_path / "a.xlsx")
-    disk.write("a.xlsx", (tmp_path / "a.xlsx").read_bytes())
-    load_args = advised_arguments(disk.dataset("pandas.ExcelDataset", "a.xlsx"))
-    frame = disk.dataset("pandas.ExcelDataset", "a.xlsx", load_args=load_args).load()
-    assert frame.to_dict("list") == EXPECTED
+@pytest.mark.parametrize("first", [[["id"], [1], [], [2]], [["city"], ["Oslo"]], [HEADER], TABLE])
+def test_a_small_first_sheet_is_no_cover(disk, first):
+    loaded = workbook(disk, first, TABLE).load()
+    pd.testing.assert_frame_equal(loaded, pd.read_excel(f"{disk.root}/a.xlsx"))
 
 
 def test_text_in_a_workbook_stays_text(disk):

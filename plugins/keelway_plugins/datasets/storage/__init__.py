@@ -1,6 +1,7 @@
 """Where files lie. Every save is written as a draft, and takes the file's place only when whole."""
 
 import os
+from pathlib import PurePath
 from typing import Any
 
 from keelway.io.paths import get_protocol_and_path
@@ -8,7 +9,7 @@ from keelway_plugins.datasets.storage.drafts import Draft, Drafts
 from keelway_plugins.datasets.storage.local import LocalStorage
 from keelway_plugins.datasets.storage.remote import RemoteStorage
 
-__all__ = ["Draft", "Drafts", "Storage", "storage_at"]
+__all__ = ["Draft", "Drafts", "LocalStorage", "Storage", "storage_at"]
 
 Storage = LocalStorage | RemoteStorage
 
@@ -19,5 +20,5 @@ def storage_at(location: str | os.PathLike[str], options: dict[str, Any]) -> Sto
     protocol, path = get_protocol_and_path(location)
     is_chained = "::" in location and "://" in location
     if protocol == "file" and not is_chained:
-        return LocalStorage(path)
+        return LocalStorage(PurePath(os.path.expanduser(path)).as_posix())
     return RemoteStorage(location, options)

@@ -2,28 +2,45 @@
 
 import errno
 import glob
+import io
 import os
 import shutil
-import time
-from contextlib import suppress
-from functools import lru_cache, partial
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import PurePath
 from typing import IO, Any
 
-from keelway_plugins.datasets.storage.drafts import Draft, draft_name, is_draft
+from keelway_plugins.datasets.storage import journal
+from keelway_plugins.datasets.storage.drafts import (
+    NEW_FILE,
+    Draft,
+    Drafts,
+    draft_name,
+    remove_abandoned_drafts,
+    temporary_draft,
+)
+from keelway_plugins.datasets.storage.local_listing import files_under
+from keelway_plugins.datasets.storage.locks import locked
+from keelway_plugins.datasets.storage.permissions import create_like
+from keelway_plugins.datasets.storage.ranges import Change, first_bytes
 
-_ABANDONED_AFTER_SECONDS = 24 * 3600
+_READ_UNLESS_LINK = os.O_RDONLY | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_BINARY", 0)
 
 
 class LocalStorage:
-    protocol = "file"
+    """`root` is a file or a folder, written with forward slashes."""
 
-    def __init__(self, path: str) -> None:
-        self.root = PurePath(os.path.expanduser(path)).as_posix()
+    protocol = "file"
+    can_append = True
+
+    def __init__(self, root: str) -> None:
+        self.root = root
 
     @property
     def filesystem(self) -> Any:
-        import fsspec
+        import fsspec  # Takes 30 ms to import, and only other people's code asks for this.
 
         return fsspec.filesystem("file", auto_mkdir=True)
 
@@ -39,106 +56,197 @@ class LocalStorage:
     def glob(self, pattern: str) -> list[str]:
         return glob.glob(pattern)
 
-    def files_under(self, path: str, maxdepth: int | None = None, **_: Any) -> list[str]:
-        found = []
-        for folder, folders, names in os.walk(path, onerror=_raise_unless_missing):
-            inner = PurePath(folder).relative_to(path).parts
-            if maxdepth is not None and len(inner) + 1 >= maxdepth:
-                folders.clear()
-            found += ["/".join((path, *inner, name)) for name in names if not is_draft(name)]
-        return sorted(found)
+    def files_under(
+        self, path: str, *, follow_links: bool = True, maxdepth: int | None = None, **_: Any
+    ) -> list[str]:
+        """The files at any depth that are not hidden, in order."""
+        return files_under(path, follow_links, maxdepth)
 
     def remove(self, paths: list[str]) -> None:
+        """Remove files, and the folders under the root that this leaves empty."""
         for path in paths:
             os.unlink(path)
+            journal.forget(path)
             with suppress(OSError):
                 while (path := os.path.dirname(path)).startswith(f"{self.root}/"):
                     os.rmdir(path)
 
-    def open(self, path: str, **_: Any) -> IO[bytes]:
-        return open(path, "rb")
+    @contextmanager
+    def reading(self, path: str, **_: Any) -> Iterator[IO[bytes]]:
+        """The file, without any part of an unfinished append. Appends wait for the block."""
+        with open(path, "rb") as file, locked(file.fileno(), path, exclusive=False):
+            yield _whole(file, path)
+
+    def snapshot(self, path: str, **_: Any) -> IO[bytes]:
+        """The file as it is now, for a reader that takes its time. Appends do not wait."""
+        file = open(path, "rb")  # noqa: SIM115 - The snapshot closes it.
+        if not file.seekable():
+            return file
+        with locked(file.fileno(), path, exclusive=False):
+            size = journal.whole_size(file, _through_link(path))
+        return first_bytes(size, partial(_range, file), file.close)
+
+    def read(self, path: str, **_: Any) -> bytes:
+        """What `reading` gives, in a third of the time for a small file."""
+        try:
+            descriptor = os.open(path, _READ_UNLESS_LINK)
+        except OSError:
+            return self._read_locked(path)
+        try:
+            if not stat.S_ISREG((status := os.fstat(descriptor)).st_mode):
+                return b"".join(iter(partial(os.read, descriptor, 1 << 16), b""))
+            content = os.read(descriptor, status.st_size + 1)
+            # An append that overlapped this read still has its journal, or has changed the size.
+            has_journal = os.access(journal.journal_of(path), os.F_OK)
+            if not has_journal and os.lseek(descriptor, 0, os.SEEK_END) == len(content):
+                return content
+        finally:
+            os.close(descriptor)
+        return self._read_locked(path)
+
+    def _read_locked(self, path: str) -> bytes:
+        with self.reading(path) as file:
+            return file.read()
 
     def fingerprint(self, path: str) -> str | None:
         """Goes by content, so that neither a checkout nor a copy that keeps times misleads it."""
-        from hashlib import sha256
+        from hashlib import sha256  # Takes 4 ms to import, and most runs take no fingerprint.
 
         digest = sha256()
         files = [path] if os.path.isfile(path) else self.files_under(path)
         for name in files:
-            digest.update(b"%s\0%d\0" % (os.fsencode(name[len(path) :]), os.path.getsize(name)))
-            with open(name, "rb") as file:
+            with self.reading(name) as file:
+                size = file.seek(0, os.SEEK_END)
+                file.seek(0)
+                digest.update(b"%s\0%d\0" % (os.fsencode(name[len(path) :]), size))
                 while block := file.read(1 << 20):
                     digest.update(block)
         return digest.hexdigest()[:32] if files else None
 
-    def draft(self, path: str, *, mode: str, **_: Any) -> Draft:
-        """`mode` is "w" to replace the file, "x" to refuse if there is one, or "a" to add to it."""
-        # A link stays a link, and the file that it leads to is replaced.
-        target = os.path.realpath(path)
-        if os.path.isdir(target):
-            raise IsADirectoryError(
-                f"'{path}' is a folder. If it holds versions, add 'versioned: true'."
-            )
-        # A rename would get round the file's permissions.
-        if os.path.exists(target) and not os.access(target, os.W_OK):
-            raise PermissionError(errno.EACCES, "The file is read-only", path)
-        if os.path.exists(path) and not os.path.isfile(path):
-            from tempfile import gettempdir
-
-            # A device or a pipe, such as /dev/null, must be written to and never replaced.
-            draft = os.path.join(gettempdir(), draft_name())
-            return Draft(path, draft, partial(_append, draft, path))
+    def draft(self, path: str, *, is_new: bool = False, **_: Any) -> Draft:
+        """A draft of the file. With `is_new`, publishing it fails if the file exists by then."""
+        target, status = path, _status(path)
+        if status and stat.S_ISLNK(status.st_mode):
+            # A link stays a link, and the file that it leads to is replaced.
+            target = _through_link(path)
+            status = os.stat(path) if os.path.exists(path) else None
+        if status:
+            if stat.S_ISDIR(status.st_mode):
+                raise IsADirectoryError(
+                    f"'{path}' is a folder. If it holds versions, add 'versioned: true'."
+                )
+            # A rename would get round the file's permissions.
+            if not os.access(path, os.W_OK):
+                raise PermissionError(errno.EACCES, "The file is read-only", path)
+            if not stat.S_ISREG(status.st_mode):
+                # A device or a pipe, such as /dev/null, must be written to and never replaced.
+                draft, descriptor = temporary_draft()
+                return Draft(path, draft, descriptor, partial(_copy_to_device, draft, path))
         # On the target's file system, yet without making folders for a save that may fail.
-        folder = os.path.dirname(target)
-        while not os.path.exists(folder):
-            folder = os.path.dirname(folder)
+        folder = _folder_of(target)
+        while True:
+            draft = f"{folder}/{draft_name()}"
+            try:
+                descriptor = (
+                    create_like(draft, target, status)
+                    if status
+                    else os.open(draft, NEW_FILE, 0o666)
+                )
+                break
+            except FileNotFoundError:
+                if folder == (folder := _folder_of(folder)):
+                    raise
         remove_abandoned_drafts(folder)
-        draft = os.path.join(folder, draft_name())
-        return Draft(path, draft, partial(_publish, draft, target, mode))
+        publish = partial(_publish, draft, target, is_new)
+        return Draft(path, draft, descriptor, publish, needs_sync=True)
+
+    def update(self, path: str, change: Change, *, appends: bool, **_: Any) -> None:
+        """Add to the file, or else replace it, with what `change` makes of its content.
+
+        No other update comes between the reading and the writing.
+        """
+        target = _through_link(path)
+        while True:
+            if not os.path.isfile(path):
+                with suppress(FileExistsError):
+                    return self._write(path, change(io.BytesIO()), is_new=True)
+                if not os.path.isfile(path):
+                    raise NotADirectoryError(errno.ENOTDIR, "Its folder is a file", path)
+            with open(target, "r+b", 0) as file, locked(file.fileno(), path, exclusive=True):
+                # The file may have been replaced while we waited for its lock.
+                status = _status(target)
+                if not (status and os.path.samestat(status, os.fstat(file.fileno()))):
+                    continue
+                size = journal.whole_size(file, target)
+                content = change(first_bytes(size, partial(_range, file)))
+                if appends:
+                    return journal.append(file, target, size, content)
+                if os.name == "nt":
+                    file.close()  # Windows replaces no file that is open.
+                return self._write(path, content, is_new=False)
+
+    def _write(self, path: str, content: bytes, *, is_new: bool) -> None:
+        with Drafts() as drafts:
+            drafts.write(self.draft(path, is_new=is_new), content)
 
 
-def _publish(draft: str, target: str, mode: str) -> None:
-    os.makedirs(os.path.dirname(target), exist_ok=True)
-    if mode == "a" and os.path.exists(target):
-        _append(draft, target)
-        return
-    # Without this a power cut can leave the new name on a file whose content never arrived.
-    with open(draft, "ab") as file:
-        os.fsync(file.fileno())
-    if mode == "x":
-        try:
-            os.link(draft, target)
-            return
-        except OSError:
-            # Some file systems have no hard links, and a look beforehand must do there.
-            if os.path.lexists(target):
-                raise FileExistsError(errno.EEXIST, "Another run saved this", target) from None
-    with suppress(FileNotFoundError, PermissionError):
-        shutil.copymode(target, draft)
-    os.replace(draft, target)
-
-
-def _append(draft: str, target: str) -> None:
-    size = os.path.getsize(target)
+def _status(path: str) -> os.stat_result | None:
     try:
-        with open(draft, "rb") as source, open(target, "ab") as file:
-            shutil.copyfileobj(source, file)
-    except BaseException:
-        with suppress(OSError):
-            os.truncate(target, size)
+        return os.lstat(path)
+    except FileNotFoundError:
+        return None
+
+
+def _folder_of(path: str) -> str:
+    folder, slash, _ = path.rpartition("/")
+    return folder or slash or "."
+
+
+def _through_link(path: str) -> str:
+    return PurePath(os.path.realpath(path)).as_posix() if os.path.islink(path) else path
+
+
+def _range(file: IO[bytes], start: int, end: int) -> bytes:
+    file.seek(start)
+    return file.read(end - start)
+
+
+def _whole(file: IO[bytes], path: str) -> IO[bytes]:
+    target = _through_link(path)
+    if not os.access(journal.journal_of(target), os.F_OK):
+        return file
+    return first_bytes(journal.whole_size(file, target), partial(_range, file))
+
+
+def _publish(draft: str, target: str, is_new: bool) -> None:
+    place = _link if is_new else os.replace
+    # A journal that an interrupted append has left is not about the new content.
+    is_stale = os.access(journal.journal_of(target), os.F_OK)
+    if is_stale and not os.path.exists(target):
+        journal.forget(target)
+    try:
+        place(draft, target)
+    except FileNotFoundError:
+        os.makedirs(_folder_of(target), exist_ok=True)
+        place(draft, target)
+    if is_stale and not is_new:
+        journal.forget(target)
+
+
+def _link(draft: str, target: str) -> None:
+    try:
+        os.link(draft, target)
+    except (FileExistsError, FileNotFoundError):
         raise
+    except OSError:
+        # Some file systems have no hard links. Making the name first keeps other savers out.
+        os.close(os.open(target, NEW_FILE, 0o600))
+        os.replace(draft, target)
+    else:
+        os.unlink(draft)
 
 
-@lru_cache(maxsize=4096)
-def remove_abandoned_drafts(folder: str) -> None:
-    """A killed process leaves its draft. Once a folder, or saving partitions is quadratic."""
-    with suppress(OSError):
-        for name in filter(is_draft, os.listdir(folder)):
-            path = os.path.join(folder, name)
-            if os.path.getmtime(path) < time.time() - _ABANDONED_AFTER_SECONDS:
-                os.unlink(path)
-
-
-def _raise_unless_missing(error: OSError) -> None:
-    if not isinstance(error, FileNotFoundError | NotADirectoryError):
-        raise error
+def _copy_to_device(draft: str, target: str) -> None:
+    with open(draft, "rb") as source, open(target, "ab") as device:
+        shutil.copyfileobj(source, device)
+    os.unlink(draft)

@@ -5,21 +5,22 @@ import os
 import posixpath
 import shutil
 from contextlib import suppress
-from functools import partial
 from typing import IO, Any
 
 from keelway.errors import DatasetError
 from keelway.io.paths import HTTP_PROTOCOLS
 from keelway.masking import remember_secrets_in
 from keelway.plugins import missing_extra
-from keelway_plugins.datasets.storage.drafts import Draft, draft_name, is_draft
-from keelway_plugins.datasets.storage.local import remove_abandoned_drafts
+from keelway_plugins.datasets.storage.conditional_writes import UPDATES
+from keelway_plugins.datasets.storage.drafts import Draft, draft_name, temporary_draft
+from keelway_plugins.datasets.storage.ranges import Change
 
 _S3 = ("s3", "s3a")
 # These show an object only once its upload is complete, and have no cheap rename.
 _OBJECT_STORES = (*_S3, "gs", "gcs", "abfs", "abfss", "az", "oci", "oss")
 _CONTENT_STAMPS = ("ETag", "etag", "md5Hash", "crc32c", "sha")
 _TIME_STAMPS = ("mtime", "last_modified", "LastModified", "modificationTime", "modify", "created")
+_BUFFER_ARGUMENTS = ("block_size", "cache_type", "cache_options")
 _BLOCK = 8 << 20
 
 
@@ -46,6 +47,11 @@ class RemoteStorage:
     @property
     def _is_object_store(self) -> bool:
         return self.protocol in _OBJECT_STORES and not self._is_chained
+
+    @property
+    def can_append(self) -> bool:
+        """Whether the store can keep two writers apart."""
+        return self.protocol in UPDATES and not self._is_chained
 
     @property
     def filesystem(self) -> Any:
@@ -79,7 +85,8 @@ class RemoteStorage:
     def glob(self, pattern: str) -> list[str]:
         return list(self.filesystem.glob(pattern))
 
-    def files_under(self, path: str, **find_args: Any) -> list[str]:
+    def files_under(self, path: str, *, follow_links: bool = True, **find_args: Any) -> list[str]:
+        """The files at any depth that are not hidden, in order."""
         return sorted(self._listing(path, **find_args).keys() - {path})
 
     def _listing(self, path: str, **find_args: Any) -> dict[str, Any]:
@@ -88,7 +95,7 @@ class RemoteStorage:
         return {
             name: info
             for name, info in found.items()
-            if not name.endswith("/") and not is_draft(posixpath.basename(name))
+            if not name.endswith("/") and "/." not in name[len(path.rstrip("/")) :]
         }
 
     def remove(self, paths: list[str]) -> None:
@@ -96,7 +103,8 @@ class RemoteStorage:
         for path in paths:
             self.filesystem.rm_file(path)
 
-    def open(self, path: str, **open_args: Any) -> IO[bytes]:
+    def reading(self, path: str, **open_args: Any) -> IO[bytes]:
+        """The file, for a `with` block. A remote append is whole at every moment."""
         filesystem = self.filesystem
         # Parquet and Excel readers seek, which many web servers do not allow. And an archive,
         # which fsspec does not keep, is closed along with its files when we let go of it.
@@ -104,6 +112,12 @@ class RemoteStorage:
             return io.BytesIO(filesystem.cat_file(path, **open_args))
         file: IO[bytes] = filesystem.open(path, "rb", **open_args)
         return file
+
+    snapshot = reading
+
+    def read(self, path: str, **open_args: Any) -> bytes:
+        with self.reading(path, **open_args) as file:
+            return file.read()
 
     def fingerprint(self, path: str) -> str | None:
         from hashlib import sha256
@@ -117,31 +131,37 @@ class RemoteStorage:
         is_known = stamps and all(stamp for _, stamp in stamps)
         return sha256(repr(stamps).encode()).hexdigest()[:32] if is_known else None
 
-    def draft(self, path: str, *, mode: str, **open_args: Any) -> Draft:
-        from tempfile import gettempdir
-
+    def draft(self, path: str, *, is_new: bool = False, **open_args: Any) -> Draft:
+        """A draft of the file. With `is_new`, publishing it fails if the file exists by then."""
         if self.protocol in HTTP_PROTOCOLS:
             raise DatasetError(f"'{path}' is served over {self.protocol}, which is read-only.")
-        remove_abandoned_drafts(gettempdir())
-        draft = os.path.join(gettempdir(), draft_name())
-        # The folder for temporary files is shared with the machine's other users.
-        os.close(os.open(draft, os.O_CREAT | os.O_EXCL, 0o600))
-        return Draft(path, draft, partial(self._publish, draft, path, mode, open_args), True)
+        draft, descriptor = temporary_draft()
 
-    def _publish(self, draft: str, path: str, mode: str, open_args: dict[str, Any]) -> None:
+        def publish() -> None:
+            self._publish(draft, path, is_new, open_args)
+            os.unlink(draft)
+
+        return Draft(path, draft, descriptor, publish, needs_upload=True)
+
+    def update(self, path: str, change: Change, *, appends: bool, **open_args: Any) -> None:
+        """Add to the file, or else replace it, with what `change` makes of its content.
+
+        No other update comes between the reading and the writing. `change` may be called again.
+        """
+        write_args = {key: it for key, it in open_args.items() if key not in _BUFFER_ARGUMENTS}
+        UPDATES[self.protocol](self.filesystem, write_args).update(path, change, appends=appends)
+
+    def _publish(self, draft: str, path: str, is_new: bool, open_args: dict[str, Any]) -> None:
         filesystem = self.filesystem
-        if mode == "x" and self.protocol not in _S3:
-            if self.exists(path):
-                raise FileExistsError(f"Another run saved '{path}'.")
-            mode = "w"
+        # Only the store's own condition settles a race, but not every store has or heeds one.
+        if is_new and self.exists(path):
+            raise FileExistsError(path)
         if self._is_object_store:
-            _upload(draft, filesystem.open(path, f"{mode}b", **open_args))
+            mode = "xb" if is_new and self.protocol in UPDATES else "wb"
+            _upload(draft, filesystem.open(path, mode, **open_args))
             return
         folder = posixpath.dirname(path)
         filesystem.makedirs(folder, exist_ok=True)
-        if mode == "a":
-            _upload(draft, filesystem.open(path, "ab", **open_args))
-            return
         hidden = posixpath.join(folder, draft_name())
         try:
             _upload(draft, filesystem.open(hidden, "wb", **open_args))

@@ -11,6 +11,9 @@ def plot_delays(delays: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(8, 5))
     figure.subplots_adjust(left=0.3, right=0.97, top=0.97)
     axes = figure.subplots()
-    axes.barh(ranked["name"], ranked["mean_arr_delay"])
+    rows = range(len(ranked))
+    axes.barh(rows, ranked["mean_arr_delay"])
+    # Matplotlib would otherwise take the text between two dollar signs for a formula.
+    axes.set_yticks(rows, ranked["name"], parse_math=False)
     axes.set_xlabel("Mean arrival delay (minutes)")
     return figure

@@ -1,0 +1,1 @@
+"""What pandas and Polars datasets share: layouts, column types and appended rows."""

@@ -1,0 +1,197 @@
+"""Turns a CSV file as someone saved it into the clean file, for any library to read."""
+
+import codecs
+import csv
+import io
+import logging
+import re
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager
+from itertools import islice
+from typing import IO, Any, NamedTuple
+
+from keelway.errors import DatasetError
+from keelway.masking import mask
+from keelway_plugins.datasets.compression import decompressed
+from keelway_plugins.datasets.tables.csv_layout import SEPARATORS, Given, Layout, layout_of
+from keelway_plugins.datasets.tables.header import ROWS_EXAMINED, filled, is_value
+from keelway_plugins.datasets.tables.number_marks import NumberMarks, TwoReadingsError, make_plain
+
+logger = logging.getLogger(__name__)
+_CHARACTERS_EXAMINED = 1 << 20
+_LONGEST_CELL = (1 << 31) - 1
+
+
+class Cleaned(NamedTuple):
+    """The clean file, in UTF-8."""
+
+    file: IO[bytes]
+    separator: str
+
+
+class SavedCSV(NamedTuple):
+    """An open CSV file."""
+
+    file: IO[bytes]
+    given: Given
+    encoding: str = "utf-8"
+    errors: str = "strict"
+    compression: str | None = None
+
+    def read(
+        self,
+        parse: Callable[[Cleaned | None], Any],
+        parse_error: type[Exception],
+        has_empty_rows: Callable[[Any], bool] | None,
+    ) -> Any:
+        """The frame that `parse` makes of the clean file or, given None, of the file itself.
+
+        A file that starts clean goes to the library as it is, and is examined to its end only if
+        that fails or gives empty rows. A lazy reader cannot tell those, and has no
+        `has_empty_rows`, so the file's last lines are examined for it.
+        """
+        if (layout := layout_of(self._first_lines(), self.given)) is not None:
+            return parse(self._rewritten(layout))
+        if self.given.has_header:
+            return parse(None)
+        if has_empty_rows is None:
+            return parse(self._rewritten(None) if self._ends_in_empty_row() else None)
+        try:
+            frame = parse(None)
+        except parse_error:
+            if cleaned := self._rewritten(None):
+                return parse(cleaned)
+            raise
+        cleaned = self._rewritten(None) if has_empty_rows(frame) else None
+        return parse(cleaned) if cleaned else frame
+
+    def _first_lines(self) -> list[str]:
+        sample, size = [], 0
+        with self._lines() as lines:
+            for line in islice(lines, ROWS_EXAMINED):
+                sample.append(line)
+                if (size := size + len(line)) > _CHARACTERS_EXAMINED:
+                    break
+        return sample
+
+    def _ends_in_empty_row(self) -> bool:
+        if self.compression:
+            return False
+        self.file.seek(max(0, self.file.seek(0, io.SEEK_END) - 4096))
+        return bool(re.search(rb"\n[,;\t|]*\r?\n", self.file.read()))
+
+    @contextmanager
+    def _lines(self) -> Iterator[IO[str]]:
+        encoding = "utf-8-sig" if codecs.lookup(self.encoding).name == "utf-8" else self.encoding
+        # The module refuses a cell of more than 128 KiB, and has no setting for one reader.
+        csv.field_size_limit(_LONGEST_CELL)
+        self.file.seek(0)
+        plain = decompressed(self.file, self.compression)
+        lines = io.TextIOWrapper(plain, encoding, self.errors, newline="")
+        try:
+            yield lines
+        finally:
+            lines.detach()
+
+    def _rows(self, layout: Layout) -> Generator[tuple[int, list[str]], None, None]:
+        """Each row with its line, from the top of the file."""
+        with self._lines() as lines:
+            start = len(list(islice(lines, layout.has_separator_line)))
+            rows = csv.reader(lines, delimiter=layout.separator, skipinitialspace=layout.has_spaces)
+            for row in rows:
+                yield start + rows.line_num, row
+
+    def _rewritten(self, found: Layout | None) -> Cleaned | None:
+        from tempfile import TemporaryFile  # Takes 5 ms to import, and a clean file needs none.
+
+        given, plain = self.given, Layout(self.given.separator or ",")
+        layout = found or plain
+        with closing(self._rows(layout)) as rows:
+            survey = self._survey(layout, rows)
+        if layout._replace(has_row_labels=False) == plain and not survey.faults:
+            if layout.has_row_labels and not given.has_long_rows:
+                logger.warning("%s", mask(_ROW_LABELS.format(given.location)))
+            return None
+        text = io.TextIOWrapper(TemporaryFile(), "utf-8", newline="")  # noqa: SIM115 - Returned.
+        write = csv.writer(text, delimiter=layout.separator, lineterminator="\r\n").writerow
+        if given.has_header and layout.has_separator_line:
+            write(["sep="])
+        for number, (_, row) in enumerate(self._rows(layout)):
+            if number > layout.above or given.has_header:
+                make_plain(row, survey.marks)
+            elif number == layout.above:
+                row = [name.strip() for name in row]
+            # Where the entry names rows by their numbers, every row must stay.
+            if given.has_header:
+                write(row)
+            elif number >= layout.above and "".join(row).strip():
+                write([it for n, it in enumerate(row) if n in survey.columns])
+        file = text.detach()
+        file.seek(0)
+        _log(given.location, layout, survey)
+        return Cleaned(file, layout.separator)
+
+    def _survey(self, layout: Layout, rows: Iterator[tuple[int, list[str]]]) -> "_Survey":
+        given = self.given
+        names = next(islice(rows, layout.above, None), (0, []))[1]
+        width = len(names) + layout.has_row_labels
+        reads_numbers = layout.separator != "," and not (given.separator or given.has_numbers)
+        labels = [None] * layout.has_row_labels + [name.strip() for name in names]
+        numbers = NumberMarks(
+            (n for n, it in enumerate(labels) if reads_numbers and it not in given.text_columns),
+            given.missing,
+        )
+        columns = set(range(width) if layout.has_row_labels else filled(names))
+        faults = set()
+        if given.has_header:
+            # The entry may say that this row is no header.
+            numbers.add([cell if is_value(cell) else "" for cell in names], layout.above + 1)
+        for line, row in rows:
+            if not "".join(row).strip():
+                if width > 1:
+                    faults.add("empty rows")
+                continue
+            if len(row) > width and not "".join(row[width:]).strip():
+                faults.add("separators at the ends of rows")
+            elif len(row) > width and not (given.has_long_rows or given.has_header):
+                raise DatasetError(
+                    f"Line {line} of '{given.location}' has {len(row)} cells, but the header has "
+                    f"{len(names)}. Put quotes around a value that holds {layout.separator!r}, "
+                    f"or add load_args: {given.wording.long_rows}."
+                )
+            if len(columns) < len(row):
+                columns.update(filled(row))
+            numbers.add(row, line)
+        try:
+            return _Survey(columns, numbers.decimal_marks(given.decimal), faults)
+        except TwoReadingsError as error:
+            raise DatasetError(
+                f"Line {error.cell.line} of '{given.location}' holds {error.cell.text}, and the "
+                "file does not settle which mark is the decimal one. Add load_args: "
+                f"{{{given.wording.decimal_comma}}} or load_args: "
+                f"{{{given.wording.decimal_point}}}."
+            ) from None
+
+
+_ROW_LABELS = (
+    "Each row of '{}' has one cell more than the header, so its first cell is read as the row's "
+    "label. To say that this is meant, add load_args: {{index_col: 0}}."
+)
+
+
+class _Survey(NamedTuple):
+    #: The positions that have a name or a value.
+    columns: set[int]
+    marks: dict[int, str]
+    faults: set[str]
+
+
+def _log(location: str, layout: Layout, survey: _Survey) -> None:
+    found = [f"{SEPARATORS.get(layout.separator, repr(layout.separator))} between its cells"]
+    if layout.above:
+        found.append(f"its header in row {layout.above + layout.has_separator_line + 1}")
+    if layout.has_spaces:
+        found.append("a space after each separator")
+    if "," in survey.marks.values():
+        found.append("decimal commas")
+    logger.info("'%s' has %s.", mask(location), ", ".join([*found, *sorted(survey.faults)]))

@@ -1,0 +1,86 @@
+"""Reads the table in a sheet, under any title and without empty rows."""
+
+import logging
+import re
+from typing import Any
+
+from keelway.errors import DatasetError, listed
+from keelway.masking import mask
+from keelway_plugins.datasets.tables.header import (
+    ROWS_EXAMINED,
+    Row,
+    filled,
+    header_number,
+    is_value,
+)
+
+logger = logging.getLogger(__name__)
+_LONGEST_COVER = 25
+_is_nameless = re.compile(r"Unnamed: \d+").fullmatch
+_is_cover_name = re.compile(r"(?i)(cover|title|read ?me|about|contents)( page| sheet)?").fullmatch
+
+
+def looks_clean(frame: Any) -> bool:
+    """Quick, since every load asks. The sheet is read again only if this says no."""
+    names = list(frame.columns)
+    has_names = all(isinstance(name, str) and not _is_nameless(name) for name in names[1:])
+    return len(names) > 1 and has_names and not has_empty_rows(frame)
+
+
+def has_empty_rows(frame: Any) -> bool:
+    """Whether a pandas frame has a row without any value."""
+    # The first column alone settles it for most frames.
+    if not frame.shape[1] or not (first := frame.iloc[:, 0]).hasnans:
+        return False
+    return bool(frame[first.isna().to_numpy()].isna().all(axis=1).any())
+
+
+def cells_of(book: Any, sheet: str | int, nrows: int | None = None) -> list[list[str]]:
+    """The sheet's rows as text, from its first."""
+    import pandas as pd
+
+    cells = pd.read_excel(book, sheet, header=None, dtype=object, na_filter=False, nrows=nrows)
+    return [list(map(str, row)) for row in cells.to_numpy().tolist()]
+
+
+def arguments_for(rows: list[list[str]], place: str) -> dict[str, Any]:
+    """The arguments with which pandas reads just the table. Empty if it does so anyway."""
+    above = header_number(rows[:ROWS_EXAMINED])
+    used = sorted({position for row in rows[above:] for position in filled(row)})
+    # In a single column, an empty row is a missing value.
+    empty = [n for n, row in enumerate(rows) if n > above and len(used) > 1 and not filled(row)]
+    is_moved = bool(used) and used[0] > 0
+    if not (above or empty or is_moved):
+        return {}
+    found = f"its header in row {above + 1}{', and empty rows' if empty else ''}"
+    logger.info("%s has %s.", mask(place), found)
+    return {"skiprows": [*range(above), *empty], "usecols": used}
+
+
+def check_is_no_cover(book: Any, rows: list[list[str]], location: str) -> None:
+    """Stop if the first sheet, whose rows these are, holds no table and another sheet may."""
+    first, *others = book.sheet_names
+    if others and _is_cover(rows, first) and any(cells_of(book, it, 20) for it in others):
+        raise DatasetError(
+            f"The first sheet of '{location}', '{first}', holds no table. The others are "
+            f"{listed(others, 30)}. Name one, as in load_args: {{sheet_name: {others[0]}}}."
+        )
+
+
+def _is_cover(rows: list[list[str]], name: str) -> bool:
+    written: list[Row] = [[row[n].strip() for n in filled(row)] for row in rows if filled(row)]
+    if len(written) > _LONGEST_COVER:
+        return False
+    if not written or _is_cover_name(name):
+        return True
+    wide = [row for row in written if len(row) > 1]
+    if wide:
+        # Such as "Author:" beside a name, under a title.
+        has_header = len(filled(rows[header_number(rows)])) > 1
+        is_lone = len(wide) == 1 and len(written) > 1
+        return is_lone or not has_header or all(row[0].endswith(":") for row in wide)
+    texts = [row[0] for row in written]
+    if len(texts) > 1 and all(map(is_value, texts[1:])):
+        return False
+    is_prose = sum(len(text.split()) > 2 for text in texts) * 2 >= len(texts) or " " in texts[0]
+    return is_prose or len(texts) == 1 or not filled(rows[0])

@@ -1,0 +1,91 @@
+import pandas as pd
+import pandera.pandas as pa
+import pandera.polars as pol
+import pytest
+
+from keelway.io.usage import Usage
+from keelway.io.validators.spec import ValidatorSpec
+
+BIG = 9007199254740993
+CONTENT = f"zip,country,id,year,share,other\n02134,NA,{BIG},2013.0,1,NA\n10001,,,2014,2,007\n"
+
+
+class Places(pa.DataFrameModel):
+    zip: str
+    country: str = pa.Field(nullable=True)
+    id: pd.Int64Dtype = pa.Field(nullable=True)
+    year: int
+    share: float
+
+
+class PolarsPlaces(pol.DataFrameModel):
+    zip: str
+    country: str = pol.Field(nullable=True)
+    id: int = pol.Field(nullable=True)
+    year: int
+    share: float
+
+
+BY_PATTERN = pa.DataFrameSchema({"z.*": pa.Column(str, regex=True)})
+
+
+def load(place, type, name, schema="Places", **settings):
+    dataset = place.dataset(type, name, **settings)
+    dataset._prepare(Usage("a", validators=[ValidatorSpec(f"{__name__}.{schema}")]))
+    return dataset.load()
+
+
+def values(column):
+    return [None if pd.isna(it) else it for it in column]
+
+
+@pytest.mark.parametrize("separator", ",;")
+def test_a_file_is_read_with_its_schemas_types(disk, separator):
+    disk.write("p/a.csv", CONTENT.replace(",", separator).encode())
+    polars = load(disk, "polars.EagerPolarsDataset", "p/a.csv", "PolarsPlaces", file_format="csv")
+    parts = load(disk, "partitions.PartitionedDataset", "p", dataset="pandas.CSVDataset")
+    frame = load(disk, "pandas.CSVDataset", "p/a.csv")
+    for checked in (Places(frame), Places(parts["a.csv"]()), PolarsPlaces.validate(polars)):
+        assert values(checked["zip"]) == ["02134", "10001"]
+        assert values(checked["country"]) == ["NA", None]
+        assert values(checked["id"]) == [BIG, None]
+        assert values(checked["year"]) == [2013, 2014]
+    assert values(frame["other"]) == [None, 7]
+
+
+def test_sheets_json_chunks_and_scans_keep_their_text(disk):
+    disk.write("a.csv", CONTENT.encode())
+    texts = pd.DataFrame({"zip": ["02134", "10001"], "country": ["NA", None]})
+    texts.to_excel(f"{disk.root}/a.xlsx", index=False)
+    texts.to_json(f"{disk.root}/a.json")
+    for frame in (
+        load(disk, "pandas.ExcelDataset", "a.xlsx"),
+        load(disk, "pandas.JSONDataset", "a.json"),
+        pd.concat(load(disk, "pandas.CSVDataset", "a.csv", load_args={"chunksize": 1})),
+        load(
+            disk, "polars.LazyPolarsDataset", "a.csv", "PolarsPlaces", file_format="csv"
+        ).collect(),
+    ):
+        assert (values(frame["zip"]), values(frame["country"])) == (
+            ["02134", "10001"],
+            ["NA", None],
+        )
+    assert load(disk, "pandas.CSVDataset", "a.csv", "BY_PATTERN")["zip"][0] == "02134"
+
+
+def test_the_entrys_own_arguments_win_and_without_a_schema_pandas_decides(disk):
+    disk.write("a.csv", CONTENT.encode())
+    given = {"dtype": {"zip": "int64"}, "na_values": ["NA"]}
+    for frame in (
+        load(disk, "pandas.CSVDataset", "a.csv", load_args=given),
+        disk.dataset("pandas.CSVDataset", "a.csv").load(),
+    ):
+        assert (frame["zip"][0], values(frame["country"])) == (2134, [None, None])
+
+
+def test_a_value_of_another_type_is_left_for_the_contract_to_report(disk):
+    disk.write("a.csv", b"id,year\nmany,2013.5\n")
+    assert load(disk, "pandas.CSVDataset", "a.csv").to_dict("list") == {
+        "id": ["many"],
+        "year": [2013.5],
+    }
