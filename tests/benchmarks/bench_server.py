@@ -47,6 +47,7 @@ def _serve(program, project, prefix, count):
     """The median of requests in turn, the time of a burst, and the burst's wrong outputs."""
     port = free_port()
     command = [program, "server", "start", "--host", "127.0.0.1", "--port", port]
+    command += ["--no-auth"] if program.name == "keelway" else []
     client = httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=300, trust_env=False)
 
     def ask(name):

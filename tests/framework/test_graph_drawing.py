@@ -114,6 +114,10 @@ def test_names_stay_text_in_mermaid(hostile):
     assert re.sub(r"#(\d+);", lambda code: chr(int(code[1])), label) == HOSTILE
 
 
+def test_an_at_sign_is_escaped_since_mermaid_takes_it_for_an_edges_id():
+    assert '(["#64;team"])' in to_mermaid(flow(Node(work, "@team", "b")))
+
+
 def test_names_stay_text_in_dot(hostile):
     label = re.search(r'd0 \[label=("(?:[^"\\]|\\.)*"), shape=ellipse\];\n', to_dot(hostile))[1]
     assert json.loads(label) == HOSTILE

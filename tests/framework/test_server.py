@@ -118,7 +118,7 @@ def project(write_files, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def client(project):
-    with TestClient(create_http_server(project, workers=2)) as started:
+    with TestClient(create_http_server(project, workers=2, no_auth=True)) as started:
         yield started
 
 
@@ -256,8 +256,8 @@ def test_without_tokens_only_this_machine_is_served(client, peer, name, status):
     assert other.get("/runs").status_code == status
 
 
-def test_without_tokens_the_command_refuses_another_address(fresh):
-    assert "token create" in command(fresh, "start", "--host", "192.0.2.1", status=1)
+def test_no_auth_is_refused_beyond_loopback(fresh):
+    assert "loopback only" in command(fresh, "start", "--no-auth", "--host", "192.0.2.1", status=1)
 
 
 @pytest.mark.parametrize("path", ["/runs", "/snapshot", "/added"])
@@ -273,7 +273,7 @@ def test_a_tenant_sees_and_writes_only_its_own(shared):
 
     assert ended(client, url, acme)["status"] == "succeeded"
     assert (project / "data/acme/mine.json").exists()
-    assert ended(client, stray, acme)["error"]["type"] == "TenantError"
+    assert "would lead out of" in ended(client, stray, acme)["error"]["message"]
     assert client.get(url, headers=beta).status_code == 404
     assert client.get(f"{url}/logs", headers=beta).status_code == 404
     assert client.post(f"{url}/cancel", headers=beta).status_code == 404
@@ -319,17 +319,42 @@ def test_a_token_is_stored_hashed_and_revoking_the_last_leaves_the_server_shut(f
     assert secret.encode() not in stored
 
 
+def test_a_new_server_makes_a_token_and_shows_it_once(fresh, capsys):
+    with TestClient(create_http_server(fresh)) as client:
+        headers = {"Authorization": f"Bearer {capsys.readouterr().out.split()[-1]}"}
+        assert client.get("/runs").status_code == client.post("/run", json={}).status_code == 401
+        assert client.get("/runs", headers=headers).status_code == 200
+    with TestClient(create_http_server(fresh)) as client:
+        assert client.get("/runs", headers=headers).status_code == 200
+    assert "kw_" not in capsys.readouterr().out
+
+
+def test_no_auth_is_refused_with_tenants(fresh):
+    with_tenants = command(fresh, "start", "--no-auth", "--tenants", "tenants.yml", status=1)
+    assert "tells tenants apart" in with_tenants
+
+
+def test_a_request_that_a_proxy_passes_on_needs_a_token(client):
+    assert client.get("/runs", headers={"X-Forwarded-For": "192.0.2.1"}).status_code == 403
+
+
+def test_a_value_in_a_request_stays_inside_its_path(client, project):
+    answer = client.post("/run", json={"params": {"name": "../planted"}}).json()
+    assert "would lead out of the fixed part" in answer["error"]["message"]
+    assert not (project / "planted.json").exists()
+
+
 def test_a_run_is_stopped_at_the_time_limit(fresh):
-    with TestClient(create_http_server(fresh, time_limit=0.3)) as client:
+    with TestClient(create_http_server(fresh, time_limit=0.3, no_auth=True)) as client:
         assert ended(client, submit(client, gate=str(fresh / "never")))["status"] == "timed_out"
 
 
 def test_after_a_restart_queued_runs_go_on_and_interrupted_ones_say_so(fresh):
-    with TestClient(create_http_server(fresh, workers=1)) as client:
+    with TestClient(create_http_server(fresh, workers=1, no_auth=True)) as client:
         going = hold(client, fresh / "gate")
         waiting = submit(client, name="later")
 
-    with TestClient(create_http_server(fresh, workers=1)) as client:
+    with TestClient(create_http_server(fresh, workers=1, no_auth=True)) as client:
         assert ended(client, going)["status"] == "interrupted"
         assert ended(client, waiting)["status"] == "succeeded"
     assert (fresh / "data/later.json").exists()

@@ -7,6 +7,7 @@ import yaml
 from click.testing import CliRunner
 
 from keelway.cli.main import cli
+from keelway.config.params import split_outside_brackets
 from keelway.tenancy import read_tenants
 
 IMAGE = "registry.example.com/data/sales@sha256:" + "ab" * 32
@@ -254,3 +255,24 @@ def test_a_file_that_a_person_wrote_is_not_replaced(project, write_files, tmp_pa
 
     assert "was not written by this command" in deploy("airflow", status=1)
     assert (tmp_path / dag).read_text() == "mine"
+
+
+@pytest.mark.parametrize("namespace", ["Sales, EU", "a (b", "it's \"so\", no"])
+def test_a_task_gets_its_nodes_whatever_their_names_hold(project, tmp_path, namespace):
+    name = project(CHAIN.replace('"prepare"', repr(namespace)))
+    deploy("airflow")
+    first, _ = constants(tmp_path / f"deploy/airflow/{name}.py")["TASKS"].values()
+    nodes = split_outside_brackets(",".join(first["nodes"]))
+    assert nodes == [f"{namespace}.clean", f"{namespace}.features"]
+
+
+@pytest.mark.parametrize("tenant", ["089", "1e3", "y", "0o7"])
+def test_a_tenants_name_is_text_in_the_manifests(project, tmp_path, tenant):
+    project(files={"tenants.yml": f"'{tenant}': {{storage: [s3://bucket]}}"})
+    deploy("kubernetes", "--image", IMAGE, "--tenants", "tenants.yml")
+    (folder,) = (tmp_path / "deploy/kubernetes").iterdir()
+    text = "".join(path.read_text() for path in folder.iterdir())
+    assert f"tenant: '{tenant}'\n" in text
+    assert f": {tenant}\n" not in text
+    (tmp_path / "in_pod.yml").write_text(manifests(folder)["ConfigMap"]["data"]["tenants.yml"])
+    assert list(read_tenants(tmp_path / "in_pod.yml")) == [tenant]

@@ -2,7 +2,10 @@ import json
 import os
 from pathlib import Path
 
+from pathlib import Path
 import pytest
+import yaml
+from keelway.config.reader import read_yaml
 from packaging.requirements import Requirement
 
 from keelway.plugins import install_source
@@ -167,3 +170,11 @@ def test_starter_list_describes_each_alias(command):
 
     assert "company-spark" in output
     assert "The flights report on Spark." in output
+
+
+@pytest.mark.parametrize("name", ["no", "yes", "off", "null"])
+def test_a_name_that_is_a_yaml_word_stays_text(command, name):
+    command("new", "--name", name)
+    for path in Path(name, "conf").rglob("*.yml"):
+        assert not read_yaml(path.read_bytes(), path.name).doubts
+    assert name in yaml.safe_load(Path(name, "conf/logging.yml").read_text())["loggers"]

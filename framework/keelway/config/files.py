@@ -31,7 +31,7 @@ class ConfigFiles:
 
     def documents(self, env: str, patterns: Iterable[str]) -> list[Document]:
         documents = []
-        for path in self._matching(env, patterns):
+        for path in self.matching(env, patterns):
             if path.lower().endswith(SUFFIXES):
                 documents.append(self._document(path))
             elif path.lower().removesuffix(".txt").endswith(SUFFIXES):
@@ -43,14 +43,14 @@ class ConfigFiles:
     def refuse_misnamed(self, env: str, kind: str, patterns: Iterable[str]) -> None:
         """Stop at a file that no pattern takes, and whose name is a slip from the kind's."""
         suspects = []
-        for path in self._matching(env, ["*"]):
+        for path in self.matching(env, ["*"]):
             stem, suffix = posixpath.splitext(posixpath.basename(path).lower())
             is_config = suffix in (".yml", ".yaml")
             if (is_config and meant_by(stem, [kind])) or (
                 stem == kind and not is_config and meant_by(suffix, [".yml", ".yaml"])
             ):
                 suspects.append(path)
-        taken = self._matching(env, patterns) if suspects else []
+        taken = self.matching(env, patterns) if suspects else []
         for path in suspects:
             if path not in taken or not path.lower().endswith(SUFFIXES):
                 cause = f"This file is not read. Did you mean {kind}.yml?"
@@ -60,7 +60,7 @@ class ConfigFiles:
         """Of every config file in these environments, but for those that match `without`."""
         digest = sha256()
         for env in envs:
-            for path in sorted({*self._matching(env, ["**"])} - {*self._matching(env, without)}):
+            for path in sorted({*self.matching(env, ["**"])} - {*self.matching(env, without)}):
                 if path.lower().endswith(SUFFIXES):
                     digest.update(os.fsencode(path) + sha256(self.source.read(path)).digest())
         return digest.hexdigest()
@@ -75,7 +75,8 @@ class ConfigFiles:
     def _at(self, path: str) -> Position:
         return Position(self.shown(path), 1)
 
-    def _matching(self, env: str, patterns: Iterable[str]) -> list[str]:
+    def matching(self, env: str, patterns: Iterable[str]) -> list[str]:
+        """The paths of the files in an environment that any of the patterns takes."""
         found: set[str] = set()
         files_under = cache(self.source.files_under)
         for pattern in patterns:

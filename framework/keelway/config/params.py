@@ -1,5 +1,6 @@
 """Reads `--params a.b=1,c=[1,2]` and the other comma-separated flags."""
 
+import re
 from typing import Any
 
 import yaml
@@ -15,12 +16,15 @@ _OPENING, _CLOSING = "([{", ")]}"
 
 
 def split_outside_brackets(text: str) -> list[str]:
-    """Split at the commas that are in no brackets and in no quoted value."""
+    """Split at the commas that are in no brackets and in no quotes.
+
+    An item that is in quotes as a whole loses them, so that a name can hold a comma.
+    """
     items, start, depth, quote, previous = [], 0, 0, "", ""
     for index, char in enumerate(text):
         if quote:
             quote = "" if char == quote else quote
-        elif char in "'\"" and previous in tuple("=,:[{") and text.find(char, index + 1) > 0:
+        elif char in "'\"" and previous in ("", char, *"=,:[{") and text.find(char, index + 1) > 0:
             quote = char
         elif char in _OPENING:
             depth += 1
@@ -30,7 +34,21 @@ def split_outside_brackets(text: str) -> list[str]:
             items.append(text[start:index])
             start = index + 1
         previous = previous if char == " " else char
-    return [item for item in map(str.strip, [*items, text[start:]]) if item]
+    return [_unquoted(item) for item in map(str.strip, [*items, text[start:]]) if item]
+
+
+def as_list_item(name: str) -> str:
+    """The name, quoted if `split_outside_brackets` would not give it back as it is."""
+    return (
+        name
+        if re.fullmatch(r"[\w.@/-]+( [\w.@/-]+)*", name)
+        else "'{}'".format(name.replace("'", "''"))
+    )
+
+
+def _unquoted(item: str) -> str:
+    quoted = re.fullmatch(r"""(?s)(['"])((?:(?!\1).|\1\1)+)\1""", item)
+    return quoted[2].replace(quoted[1] * 2, quoted[1]) if quoted else item
 
 
 def parse_params(*texts: str) -> TypedParams:

@@ -36,7 +36,7 @@ def to_json(flow: Flow) -> str:
 
 def to_mermaid(flow: Flow) -> str:
     def quoted(text: str) -> str:
-        return '"' + re.sub(r"[^\w .:/@-]", lambda match: f"#{ord(match[0])};", text) + '"'
+        return '"' + re.sub(r"[^\w .:/-]", lambda match: f"#{ord(match[0])};", text) + '"'
 
     body = _nested(
         flow,

@@ -12,8 +12,8 @@ from keelway.masking.names import is_secret_key, says_how_to_connect
 from keelway.masking.positions import secret_positions
 
 __all__ = [
-    "MASK", "is_secret_key", "known_secrets", "mask", "mask_values", "remember_credentials",
-    "remember_secret", "remember_secrets_in",
+    "MASK", "credential_values", "is_secret_key", "known_secrets", "mask", "mask_values",
+    "remember_credentials", "remember_secret", "remember_secrets_in",
 ]  # fmt: skip
 
 MASK = "***"

@@ -12,7 +12,7 @@ _SHORTEST = 4
 _FEW = 100
 _WIDEST_LINE = 200
 # These choose a way to log in.
-_NOT_SECRET = frozenset(
+NOT_SECRET = frozenset(
     {"anon", "cache", "cloud", "browser", "google_default", "basic", "none", "true", "false"}
 )
 
@@ -35,7 +35,7 @@ class KnownSecrets:
 
     def add(self, value: str) -> None:
         """Know this secret from now on, in each way that Python and its libraries print it."""
-        if len(value) < _SHORTEST or value in self._values or value.lower() in _NOT_SECRET:
+        if len(value) < _SHORTEST or value in self._values or value.lower() in NOT_SECRET:
             return
         self._values.add(value)
         escaped = _escaped(value)

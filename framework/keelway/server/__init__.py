@@ -4,6 +4,7 @@ import os
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
+from keelway.errors import InvalidValueError
 from keelway.plugins import missing_extra
 
 if TYPE_CHECKING:
@@ -22,11 +23,19 @@ def create_http_server(
     queue_size: int = 100,
     time_limit: float = 3600,
     reload: bool = False,
+    no_auth: bool = False,
 ) -> "FastAPI":
     """An application that takes more routes. Those need a token wherever its own do.
 
     `workers` runs go on at once, `queue_size` may wait for each tenant, and each may take
     `time_limit` seconds. With `reload`, each run imports the project anew.
+
+    A server that has never had a token prints its first one when it starts. With `no_auth` it
+    asks for none, and answers only requests from this machine.
+
+    Raises:
+        MissingExtraError: The extra `server` is not installed.
+        KeelwayError: `no_auth` is given together with tenants.
     """
     if find_spec("fastapi") is None or find_spec("uvicorn") is None:
         raise missing_extra("The server", "server")
@@ -37,6 +46,8 @@ def create_http_server(
 
     project = Project(project_path or _variable("PROJECT_PATH"))
     tenants = tenants or os.environ.get("KEELWAY_TENANTS")
+    if no_auth and tenants:
+        raise InvalidValueError("Only a token tells tenants apart. Leave out --no-auth.")
     source = conf_source or _variable("SERVER_CONF_SOURCE")
     served = Served(
         str(project.path),
@@ -46,7 +57,7 @@ def create_http_server(
         preloads=not reload,
     )
     limits = Limits(workers or os.cpu_count() or 1, queue_size, time_limit)
-    return build_app(project.name, Service(served, project.state_dir, limits))
+    return build_app(project.name, Service(served, project.state_dir, limits), no_auth=no_auth)
 
 
 def _variable(name: str) -> str | None:

@@ -17,9 +17,12 @@ _TOO_LARGE = "A request may have 1 MiB. Put large data in storage, and send its 
 class Access:
     """Middleware, so that a route that a project adds is covered without asking to be."""
 
-    def __init__(self, app: ASGIApp, service: Service) -> None:
+    def __init__(self, app: ASGIApp, service: Service, no_auth: bool) -> None:
         self._app = app
         self._service = service
+        self._no_auth = no_auth
+        if not no_auth:
+            show_first_token(service)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -38,9 +41,11 @@ class Access:
 
     def _tenant_of(self, request: HTTPConnection) -> str | None:
         tokens, has_tenants = self._service.tokens, self._service.served.tenants is not None
-        if not has_tenants and not tokens.are_required():
+        if self._no_auth:
             if not _is_from_this_machine(request):
-                raise HTTPException(403, "This server has no tokens, so it serves loopback only.")
+                raise HTTPException(
+                    403, "This server asks for no token, so it serves loopback only."
+                )
             return None
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
         token = tokens.find(secret.strip()) if scheme.lower() == "bearer" else None
@@ -55,6 +60,16 @@ class Access:
         return token.tenant
 
 
+def show_first_token(service: Service) -> None:
+    """Make a token for a server that has never had one. With tenants, each needs its own."""
+    if service.served.tenants is None and not service.tokens.were_ever_made():
+        print(
+            "This server had no token, so here is its first. It is not shown again. Send it in "
+            f"the header 'Authorization', after 'Bearer'.\n{service.tokens.create(None, 'first')}",
+            flush=True,
+        )
+
+
 def is_loopback(host: str) -> bool:
     try:
         return ip_address(host.removeprefix("::ffff:")).is_loopback
@@ -63,6 +78,9 @@ def is_loopback(host: str) -> bool:
 
 
 def _is_from_this_machine(request: HTTPConnection) -> bool:
+    # A proxy on this machine speaks for others.
+    if {"forwarded", "x-forwarded-for", "x-real-ip"} & {*request.headers}:
+        return False
     # A Unix socket has no client, and Starlette's test client has no network.
     if request.client is None or request.scope.get("server", ("",))[0] == "testserver":
         return True

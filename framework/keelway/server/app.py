@@ -162,7 +162,9 @@ async def _invalid(request: Request, error: Any) -> Response:
     return Response(json.dumps({"detail": faults[:20]}), 422, media_type="application/json")
 
 
-def build_app(title: str, service: Service) -> FastAPI:
+def build_app(title: str, service: Service, *, no_auth: bool) -> FastAPI:
+    """The routes behind their access check. The service starts and stops with the application."""
+
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         service.start()
@@ -173,7 +175,7 @@ def build_app(title: str, service: Service) -> FastAPI:
     app.state.service = service
     app.state.probing = asyncio.Lock()
     app.state.inspecting = asyncio.Semaphore(_INSPECTIONS_AT_ONCE)
-    app.add_middleware(Access, service=service)
+    app.add_middleware(Access, service=service, no_auth=no_auth)
     app.add_exception_handler(QueueFullError, _queue_full)
     app.add_exception_handler(StoppingError, _stopping)
     app.add_exception_handler(RequestValidationError, _invalid)

@@ -13,6 +13,7 @@ from keelway.errors import InvalidValueError, KeelwayError
 from keelway.inspection.descriptions import describe_datasets
 from keelway.inspection.snapshot import snapshot_of
 from keelway.masking import mask, remember_secrets_in
+from keelway.masking.streams import mask_standard_streams
 from keelway.project import Project
 from keelway.project.logs import configure_logging
 from keelway.runner import AbstractRunner
@@ -107,19 +108,13 @@ def _session(served: Served, project: Project, tenant: str | None, **more: Any) 
     )
 
 
-class _MaskedStream(io.TextIOWrapper):
-    """The log is served over HTTP, so a secret that a node prints is masked too."""
-
-    def write(self, text: str) -> int:
-        super().write(mask(text))
-        return len(text)
-
-
 def _log_to(path: str) -> None:
     with open(path, "ab") as log:
         for number in (1, 2):
             os.dup2(log.fileno(), number)
     sys.stdout, sys.stderr = (
-        _MaskedStream(stream.buffer, "utf-8", "backslashreplace", line_buffering=True)
+        io.TextIOWrapper(stream.buffer, "utf-8", "backslashreplace", line_buffering=True)
         for stream in (sys.stdout, sys.stderr)
     )
+    # The log is served over HTTP.
+    mask_standard_streams()

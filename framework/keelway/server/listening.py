@@ -11,18 +11,21 @@ from keelway.server.database import ServerError
 _BACKLOG = 2048
 
 
-def serve(host: str, port: int, **options: Any) -> None:
-    app = create_http_server(**options)
-
+def serve(host: str, port: int, *, no_auth: bool = False, **options: Any) -> None:
+    """Answer requests until the process is stopped. `options` go to `create_http_server`."""
+    app = create_http_server(no_auth=no_auth, **options)
+    # Late imports, since the line above is what says which extra is missing.
     import uvicorn
 
-    from keelway.server.access import is_loopback
+    from keelway.server.access import is_loopback, show_first_token
 
     service = app.state.service
-    if not service.tokens.are_required() and (service.served.tenants or not is_loopback(host)):
-        why = "tell tenants apart" if service.served.tenants else f"serve {host}, only loopback"
+    if no_auth and not is_loopback(host):
+        raise ServerError(f"--no-auth works on loopback only. Leave it out to serve {host}.")
+    if service.served.tenants and not service.tokens.were_ever_made():
         raise ServerError(
-            f"With no tokens the server cannot {why}. Make one with `keelway server token create`."
+            "With no tokens the server cannot tell tenants apart. Make one for each, with "
+            "`keelway server token create --tenant NAME`."
         )
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
@@ -47,5 +50,7 @@ def serve(host: str, port: int, **options: Any) -> None:
     config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=5)
     with listener:
         service.start()
+        if not no_auth:
+            show_first_token(service)
         logger.info("Serving %s on %s:%d", app.title, host, listener.getsockname()[1])
         Server(config).run([listener])

@@ -48,8 +48,8 @@ class Tokens:
         )
         return Token(*rows[0]) if rows else None
 
-    def are_required(self) -> bool:
-        """Revoked ones count, or revoking the last would throw the server open."""
+    def were_ever_made(self) -> bool:
+        """Revoked ones count, or revoking the last would have a new one made and shown."""
         return bool(self._database.execute("SELECT 1 FROM tokens LIMIT 1"))
 
 

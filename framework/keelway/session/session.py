@@ -128,6 +128,8 @@ class Session:
                 manager.unregister(name=hook.registered_name)
             self._approved_hooks = approved_hooks(loader)
             for hook in self._approved_hooks:
+                if self._tenant:
+                    self._tenant.check_hook(hook.name, hook.options, self._project.path)
                 manager.register(hook.build(), hook.registered_name)
             context: Context = (self._project.settings.CONTEXT_CLASS or Context)(
                 project_path=self._project.path,

@@ -35,6 +35,10 @@ class TenantGuard:
         if cause:
             raise refusal(self._tenant, dataset, location, cause, write=write)
 
+    def may_read(self, place: Location) -> bool:
+        """Whether the tenants file gives the tenant this place, to write or only to read."""
+        return _within(place, self._storage) or _within(place, self._read_only)
+
     def owns(self, place: Location) -> bool:
         """Whether the tenant may write here. A read-only prefix inside its storage stays so."""
         return _within(place, self._storage) and not _within(place, self._frozen)
@@ -45,11 +49,16 @@ class TenantGuard:
             if write and (inner := next(filter(place.contains, self._frozen), None)):
                 return f"it holds '{inner}', which is read-only. Save in a folder beside that."
             return None
+        is_database = place.is_database or location.startswith(("sqlite", "duckdb"))
         if _within(place, self._read_only):
-            return "that storage is read-only. Save under ${tenant:root}." if write else None
+            fix = "Save in one of its own." if is_database else "Save under ${tenant:root}."
+            return f"that storage is read-only. {fix}" if write else None
         where = "it is" if str(place) == location else f"it leads to '{place}', which is"
         storage = ", ".join(map(str, self._storage))
-        return f"{where} outside the tenant's storage ({storage}). Start it with ${{tenant:root}}."
+        fix = "Start it with ${tenant:root}."
+        if is_database or place.protocol not in ("file", "s3", "gs", "abfs"):
+            fix = "Connect to one of those, or have the platform add this to the tenants file."
+        return f"{where} outside the tenant's storage ({storage}). {fix}"
 
 
 def refusal(tenant: str, dataset: str, location: str, cause: str, *, write: bool) -> TenantError:

@@ -1,17 +1,21 @@
 """One tenant, and what a run asks of it."""
 
+import os
 from collections.abc import Collection, Iterable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
 from keelway.errors import did_you_mean
-from keelway.io import DataCatalog
-from keelway.tenancy.destinations import destination
+from keelway.io import DataCatalog, Location
+from keelway.tenancy.destinations import UnclearLocationError, destination, destinations
 from keelway.tenancy.errors import TenantError
 from keelway.tenancy.guard import TenantGuard, refusal
+from keelway.tenancy.named_locations import named_locations
 from keelway.tenancy.roles import Role, aws_role, process_credentials
+
+_ANOTHERS = "it is in another tenant's storage. Start it with ${tenant:root}."
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,12 @@ class Tenant:
     role_arn: str | None = None
     role_allows: tuple[dict[str, list[str]], ...] = ()
     allow_unknown_locations: tuple[str, ...] = ()
+    #: The storage and config of the file's other tenants. It is no key of the file.
+    others: frozenset[Location] = field(default=frozenset(), compare=False, repr=False)
+
+    def entry(self) -> dict[str, Any]:
+        """The keys that have a value, as the tenants file would have them, and `name`."""
+        return {key: value for key, value in asdict(self).items() if value and key != "others"}
 
     def setting(self, key: str) -> str:
         """The value of `${tenant:key}`."""
@@ -58,6 +68,11 @@ class Tenant:
                 guard.check(name, location, write=name in written)
                 if location and destination(location).protocol == "s3":
                     on_s3.append((name, location, dataset._init_call))
+            for location in named_locations(dataset._init_call, os.getcwd()):
+                if location.startswith("jdbc:") or Location.parse(location).is_database:
+                    guard.check(name, location, write=name in written)
+                elif self._is_anothers(guard, location, write=False):
+                    raise refusal(self.name, name, location, _ANOTHERS, write=False)
         # Nothing is asked of the cloud until every location is known to be the tenant's.
         for name, location, settings in on_s3:
             if cause := self._cloud_fault(guard, location, settings):
@@ -66,6 +81,27 @@ class Tenant:
         for bucket in self.buckets() if self.role_arn else ():
             if cause := self.role.bucket_fault(bucket):
                 raise TenantError(f"Tenant '{self.name}' cannot run: {cause}")
+
+    def check_hook(self, hook: str, options: Any, folder: str | os.PathLike[str]) -> None:
+        """Refuse an approved hook whose options name a place in another tenant's storage."""
+        for location in named_locations(options, os.fspath(folder)):
+            if self._is_anothers(self.guard(), location, write=True):
+                raise TenantError(
+                    f"Tenant '{self.name}' may not use the hook '{hook}' at '{location}': "
+ + _ANOTHERS
+                )
+
+    def _is_anothers(self, guard: TenantGuard, location: str, *, write: bool) -> bool:
+        """A query's file or a log may lie in the project, which is no tenant's storage."""
+        try:
+            places = list(destinations(location))
+        except UnclearLocationError:
+            places = [Location.parse(location)]
+        return any(
+            not self.others.isdisjoint([place, *place.parents()])
+            for place in places
+            if write or not guard.may_read(place)
+        )
 
     def _cloud_fault(self, guard: TenantGuard, location: str, settings: Any) -> str | None:
         if self.role_arn and (cause := self.role.settings_fault(settings)):

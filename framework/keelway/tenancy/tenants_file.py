@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from keelway.tenancy.overlaps import overlaps
 from keelway.tenancy.tenant import Tenant
 
 FORMAT_VERSION = 1
-_KEYS = [field.name for field in fields(Tenant) if field.name != "name"]
+_KEYS = [field.name for field in fields(Tenant) if field.name not in ("name", "others")]
 # A name becomes a folder and an STS session name.
 _NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,55}"
 FilePath = str | os.PathLike[str]
@@ -48,7 +48,10 @@ def tenant_in_force(name: str | None = None, tenants_file: FilePath | None = Non
     for overlap in overlaps(tenants.values()):
         if not overlap.is_sharing and name in (overlap.inner.tenant, overlap.outer.tenant):
             raise TenantError(f"{path}: {overlap}. Give each tenant a prefix of its own.")
-    return tenant
+    others = (other for other in tenants.values() if other is not tenant)
+    prefixes = (it for other in others for it in (*other.storage, other.conf_source) if it)
+    own_config = {destination(tenant.conf_source)} if tenant.conf_source else set()
+    return replace(tenant, others=frozenset(map(destination, prefixes)) - own_config)
 
 
 def tenant_named(name: str, tenants: dict[str, Tenant], path: FilePath) -> Tenant:

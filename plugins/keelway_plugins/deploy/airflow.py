@@ -4,6 +4,7 @@ import sys
 from pprint import pformat
 from typing import Any
 
+from keelway.config.params import as_list_item
 from keelway_plugins.deploy import kubernetes, pods
 from keelway_plugins.deploy.target import Target, plain_name
 from keelway_plugins.deploy.tasks import cut
@@ -92,7 +93,10 @@ def files(target: Target) -> dict[str, str]:
     dag_id = _key(f"{target.name}.{target.tenant.name}" if target.tenant else target.name)
     constants = _pod_constants(target) if in_pods else _local_constants(target)
     constants["TASKS"] = {
-        _key(task.name): {"nodes": task.nodes, "after": list(map(_key, task.after))}
+        _key(task.name): {
+            "nodes": list(map(as_list_item, task.nodes)),
+            "after": list(map(_key, task.after)),
+        }
         for task in cut(target.pipeline, settings.group_by, target.is_in_memory)
     }
     dag = _DAG.format(

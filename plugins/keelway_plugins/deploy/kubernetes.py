@@ -1,6 +1,6 @@
 """Manifests: a tenant's namespace with its identity and fences, and the Job that runs in it."""
 
-from dataclasses import asdict
+import re
 from ipaddress import ip_network
 from typing import Any
 
@@ -19,6 +19,17 @@ _LONGEST_JOB_NAME = 52
 _KEEP_FINISHED_SECONDS = 7 * 24 * 3600
 
 
+class _Dumper(yaml.SafeDumper):
+    """Also quotes the texts that Kubernetes, unlike PyYAML, reads as numbers or booleans."""
+
+
+_Dumper.add_implicit_resolver(
+    "tag:yaml.org,2002:float",
+    re.compile(r"(?i)([yn]|[-+]?(0[box][\da-f_]+|[\d_]*\.?[\d_]*(e[-+]?\d+)?))$"),
+    list("yYnN+-.0123456789"),
+)
+
+
 def files(target: Target) -> dict[str, str]:
     """`kubectl apply` goes by file name, and the namespace has to come first."""
     job = _job(target)
@@ -35,7 +46,7 @@ def base_files(target: Target) -> dict[str, str]:
 
 
 def _as_yaml(manifests: list[Manifest]) -> str:
-    return _HEADER + yaml.safe_dump_all(manifests, sort_keys=False)
+    return _HEADER + yaml.dump_all(manifests, Dumper=_Dumper, sort_keys=False)
 
 
 def _manifest(version: str, kind: str, target: Target, **body: Any) -> Manifest:
@@ -62,13 +73,13 @@ def _service_account(target: Target) -> Manifest:
 
 def _tenants_file(target: Target, tenant: Tenant) -> Manifest:
     """A pod learns of no tenant but its own."""
-    entry = asdict(tenant) | {
+    entry = tenant.entry() | {
         "storage": [pods.in_pod(target, prefix) for prefix in tenant.storage],
         "read_only": [pods.in_pod(target, prefix) for prefix in tenant.read_only],
         "conf_source": tenant.conf_source and pods.in_pod(target, tenant.conf_source),
     }
     tenants = {entry.pop("name"): {key: value for key, value in entry.items() if value}}
-    text = yaml.safe_dump(tenants, sort_keys=False)
+    text = yaml.dump(tenants, Dumper=_Dumper, sort_keys=False)
     return _manifest("v1", "ConfigMap", target, data={pods.TENANTS_FILE: text})
 
 

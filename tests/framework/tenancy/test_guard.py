@@ -9,7 +9,7 @@ from keelway.tenancy import Tenant, TenantError
 
 ACME = Tenant(
     "acme",
-    storage=("s3://data/acme", "gs://acme", "abfs://acme@lake.example/x", "postgresql://db/acme"),
+    storage=(*("s3://data/acme", "gs://acme", "abfs://acme@lake.example/x"), *("postgresql://db/acme", "mssql://db/acme", "snowflake://account/acme")),
     read_only=("s3://reference", "s3://data/acme/frozen", "https://files.example/public"),
     allow_unknown_locations=("api_*",),
 )
@@ -28,6 +28,9 @@ ACME = Tenant(
         "zip://orders.csv::s3://data/acme/all.zip",
         "postgresql+psycopg://user:made-up@db/acme",
         "postgresql://db/acme?sslmode=require",
+        "postgres://DB:5432/acme",
+        "mssql+pyodbc://db/acme?driver=ODBC+Driver+18&TrustServerCertificate=yes",
+        "snowflake://me:made-up@account/acme/raw?warehouse=W&role=R",
     ],
 )
 def test_every_spelling_of_the_tenants_own_storage_is_allowed(location):
@@ -141,3 +144,10 @@ def test_an_allowed_key_always_lies_under_the_prefix(parts):
     else:
         assert PurePosixPath(key.lstrip("/")).parts[0] == "acme"
         assert ".." not in parts
+
+
+@pytest.mark.parametrize("location", ["postgresql://db/globex", "sqlite:////srv/globex.db"])
+def test_a_refusal_for_a_database_does_not_advise_a_folder(location):
+    with pytest.raises(TenantError, match="outside") as refusal:
+        ACME.guard().check("orders", location, write=False)
+    assert "${tenant:root}" not in str(refusal.value)

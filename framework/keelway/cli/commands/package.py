@@ -6,13 +6,15 @@ if TYPE_CHECKING:
     from pathlib import Path
     from tarfile import TarInfo
 
+    from keelway.project import Project
+
 
 @click.command()
 def package() -> None:
     """Build a wheel and a config archive in dist/.
 
-    The archive has every config environment but `local`. Install the wheel, then run
-    `python -m PACKAGE --conf-source conf-PACKAGE.tar.gz`.
+    The archive has every config environment but `local`, and none of them may hold a secret.
+    Install the wheel, then run `python -m PACKAGE --conf-source conf-PACKAGE.tar.gz`.
     """
     import subprocess
     import sys
@@ -22,6 +24,8 @@ def package() -> None:
 
     project = Project()
     dist, conf = project.path / "dist", project.path / project.settings.CONF_SOURCE
+    if conf.is_dir():
+        _refuse_secrets(project, conf)
     build = [sys.executable, "-m", "build", "--wheel", "--outdir", str(dist), str(project.path)]
     # Not from the project's folder, where the `build/` of an earlier run would be the module.
     if subprocess.run(build, cwd=sys.prefix).returncode:
@@ -32,6 +36,24 @@ def package() -> None:
     archive = dist / f"conf-{project.package_name}.tar.gz"
     _archive(conf, archive)
     click.echo(f"Archived the config, without local, in {archive.relative_to(project.path)}.")
+
+
+def _refuse_secrets(project: "Project", conf: "Path") -> None:
+    from keelway.config import ConfigError, OmegaConfigLoader
+    from keelway.config.literal_secrets import literal_secrets_under
+
+    own_patterns = project.settings.CONFIG_LOADER_ARGS.get("config_patterns") or {}
+    loader = OmegaConfigLoader(conf)
+    patterns = [*loader.config_patterns["credentials"], *own_patterns.get("credentials", ())]
+    loader.files.relative_to = project.path
+    local = f"{loader.files.shown('local')}/"
+    patterns += [f"*/{pattern}" for pattern in patterns]
+    found = literal_secrets_under(loader.files, "", patterns)
+    if lines := [
+        f"{at}: '{key}' holds a secret." for at, key in found if not at.path.startswith(local)
+    ]:
+        fix = "Nothing was packaged. Write ${oc.env:NAME} in a credentials file, or use conf/local."
+        raise ConfigError("\n".join([*lines, fix]))
 
 
 def _archive(conf: "Path", archive: "Path") -> None:

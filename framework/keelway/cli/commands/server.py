@@ -43,8 +43,9 @@ def server() -> None:
     help="Seconds after which a run is stopped.",
 )
 @click.option("--reload", is_flag=True, help="Import the project anew for each run.")
+@click.option("--no-auth", is_flag=True, help="Ask for no token. Works on loopback only.")
 def start(host: str, port: int, **options: Any) -> None:
-    """Serve this project until stopped."""
+    """Serve this project until stopped. At its first start it prints a token."""
     from keelway.server.listening import serve
 
     serve(host, port, **options)

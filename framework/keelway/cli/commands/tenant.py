@@ -43,13 +43,12 @@ def list_tenants(path: str) -> None:
 @_tenants_option
 def show(name: str, path: str) -> None:
     """Print a tenant's entry as Keelway understands it."""
-    from dataclasses import asdict
 
     import yaml
 
     from keelway.masking import mask
 
-    entry = {key: value for key, value in asdict(_named(name, path)).items() if value}
+    entry = _named(name, path).entry()
     click.echo(mask(yaml.safe_dump(entry, sort_keys=False, allow_unicode=True)), nl=False)
 
 

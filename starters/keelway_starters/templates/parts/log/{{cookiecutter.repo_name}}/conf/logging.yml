@@ -5,5 +5,5 @@ disable_existing_loggers: false
 loggers:
   keelway:
     level: INFO
-  {{ cookiecutter.python_package }}:
+  "{{ cookiecutter.python_package }}":
     level: INFO
