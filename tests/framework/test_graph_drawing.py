@@ -114,8 +114,10 @@ def test_names_stay_text_in_mermaid(hostile):
     assert re.sub(r"#(\d+);", lambda code: chr(int(code[1])), label) == HOSTILE
 
 
-def test_an_at_sign_is_escaped_since_mermaid_takes_it_for_an_edges_id():
-    assert '(["#64;team"])' in to_mermaid(flow(Node(work, "@team", "b")))
+def test_a_name_that_starts_with_an_at_sign_is_drawn_whole():
+    text = to_mermaid(flow(Node(work, "@team", "@other")))
+    assert '(["@team"])' in text
+    assert '(["@other"])' in text
 
 
 def test_names_stay_text_in_dot(hostile):

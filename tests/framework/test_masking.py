@@ -117,7 +117,7 @@ def test_a_config_error_shows_no_piece_of_a_password(tmp_path, kind, password):
 
 
 def test_an_escaped_secret_is_masked(secret):
-    value = f'{secret}"é\\/\'{secret}'
+    value = f"{secret}\"é\\/'{secret}"
     remember_secret(value)
     for shown in (json.dumps(value), repr(value), quote(value), repr(json.dumps(value))):
         assert mask(shown).strip("'\"") == "***"

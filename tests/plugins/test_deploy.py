@@ -257,7 +257,7 @@ def test_a_file_that_a_person_wrote_is_not_replaced(project, write_files, tmp_pa
     assert (tmp_path / dag).read_text() == "mine"
 
 
-@pytest.mark.parametrize("namespace", ["Sales, EU", "a (b", "it's \"so\", no"])
+@pytest.mark.parametrize("namespace", ["Sales, EU", "a (b", 'it\'s "so", no'])
 def test_a_task_gets_its_nodes_whatever_their_names_hold(project, tmp_path, namespace):
     name = project(CHAIN.replace('"prepare"', repr(namespace)))
     deploy("airflow")

@@ -2,12 +2,11 @@ import json
 import os
 from pathlib import Path
 
-from pathlib import Path
 import pytest
 import yaml
-from keelway.config.reader import read_yaml
 from packaging.requirements import Requirement
 
+from keelway.config.reader import read_yaml
 from keelway.plugins import install_source
 from keelway_starters.record import RECORD_FILE, file_hash, read_record
 

@@ -36,7 +36,8 @@ def to_json(flow: Flow) -> str:
 
 def to_mermaid(flow: Flow) -> str:
     def quoted(text: str) -> str:
-        return '"' + re.sub(r"[^\w .:/-]", lambda match: f"#{ord(match[0])};", text) + '"'
+        text = text or " "  # Mermaid cannot parse an empty label.
+        return '"' + re.sub(r"[^\w .:/@-]", lambda match: f"#{ord(match[0])};", text) + '"'
 
     body = _nested(
         flow,

@@ -12,7 +12,8 @@ def is_parameter(name: str) -> bool:
 
 def without_format(name: str) -> str:
     """`trips@pandas` and `trips@spark` are one dataset, `trips`, as far as order goes."""
-    if "@" not in name:
+    # `@team` is a name, and no format of a dataset without one.
+    if "@" not in name[1:]:
         return name
     dataset, _, data_format = name.partition("@")
     if "@" in data_format:

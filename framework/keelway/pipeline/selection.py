@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from keelway.errors import InvalidValueError, did_you_mean, listed, nearest
+from keelway.pipeline.names import without_format
 from keelway.pipeline.node import Node
 from keelway.pipeline.pipeline import Pipeline
 
@@ -106,7 +107,7 @@ class _Selector:
         # A dataset stands for the node that writes it or, where none does, for its readers.
         datasets = self._index(lambda node: node.input_names + node.reads)
         for name in (*self.wiring.names, *self.wiring.transcoded):
-            if writer := self.wiring.producers.get(name.partition("@")[0]):
+            if writer := self.wiring.producers.get(without_format(name)):
                 datasets[name] = [writer]
         return {
             None: names,

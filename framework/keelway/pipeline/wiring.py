@@ -13,6 +13,7 @@ from keelway.errors import (
     listed,
 )
 from keelway.pipeline.bulk import building_in_bulk
+from keelway.pipeline.names import without_format
 from keelway.pipeline.node import Node
 
 
@@ -33,8 +34,8 @@ class Wiring:
         self.producers = {dataset: node for node in nodes for dataset in node.writes}
         self.read = {dataset for node in nodes for dataset in node.reads}
         self.names = {name for node in nodes for name in node.input_names + node.output_names}
-        self.transcoded = {name.partition("@")[0] for name in self.names if "@" in name}
-        self.confirmed = [name.partition("@")[0] for node in nodes for name in node.confirms]
+        self.transcoded = {without_format(name) for name in self.names if "@" in name[1:]}
+        self.confirmed = [without_format(name) for node in nodes for name in node.confirms]
         if len(self.nodes) < len(nodes):
             counts = Counter(node.identity for node in nodes)
             twice = {node.name for node in nodes if counts[node.identity] > 1}

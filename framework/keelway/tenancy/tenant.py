@@ -88,7 +88,7 @@ class Tenant:
             if self._is_anothers(self.guard(), location, write=True):
                 raise TenantError(
                     f"Tenant '{self.name}' may not use the hook '{hook}' at '{location}': "
- + _ANOTHERS
+                    + _ANOTHERS
                 )
 
     def _is_anothers(self, guard: TenantGuard, location: str, *, write: bool) -> bool:

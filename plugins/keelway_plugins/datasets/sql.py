@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator
 from typing import Any, NoReturn
 
 from keelway.errors import DatasetError
-from keelway.io import AbstractDataset
+from keelway.io import AbstractDataset, Location
 from keelway.io.usage import Usage
 from keelway.masking import remember_secrets_in
 from keelway_plugins.datasets.file_dataset import Arguments
@@ -70,9 +70,16 @@ class _DatabaseDataset(AbstractDataset[Any, Any], ABC):
         with self.engine.connect() as connection:
             yield from read(connection.execution_options(stream_results=True))
 
-    def _locations(self) -> list[str] | None:
-        # A driver's own arguments can name another server than the URL does.
-        return None if "connect_args" in self._connection_args else [str(self._connection_str)]
+    def _locations(self) -> list[str]:
+        url, options = str(self._connection_str), self._connection_args.get("connect_args")
+        if Location.parse(url).is_local:
+            return [url]
+        # A driver's own arguments, or a schema, can name another database than the URL does.
+        places = (Location.in_database(url, schema=it, options=options) for it in self._schemas())
+        return list(dict.fromkeys(map(str, places)))
+
+    def _schemas(self) -> list[str | None]:
+        return [None]
 
 
 class SQLTableDataset(_DatabaseDataset):
@@ -135,6 +142,9 @@ class SQLTableDataset(_DatabaseDataset):
 
     def _exists(self) -> bool:
         return self._has_table(self._save_args | self._load_args)
+
+    def _schemas(self) -> list[str | None]:
+        return [self._load_args.get("schema"), self._save_args.get("schema")]
 
     def _has_table(self, arguments: Arguments) -> bool:
         from sqlalchemy import inspect

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 from keelway.config import ConfigError
 from keelway.config.reader import LARGEST_FILE_MB, read_yaml
-from keelway.errors import KeelwayWarning
 
 CLEAN = "city: Zürich\nmodel:\n  depth: 3\n"
 

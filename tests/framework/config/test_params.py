@@ -1,5 +1,3 @@
-import warnings
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st

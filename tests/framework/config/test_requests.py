@@ -64,8 +64,18 @@ def test_nor_can_it_in_a_path_that_a_node_is_given(filled, kind):
         ("filepath", DAY, "data/uploads/a.csv", "data/uploads/a.csv"),
         ("filepath", "${runtime_params:day,'s3://in/a.csv'}", "s3://in/b.csv", "s3://in/b.csv"),
         ("filepath", f"s3://lake-{DAY}/R&D.csv", "eu", "s3://lake-eu/R&D.csv"),
-        ("url", f"https://example.com/days?day={DAY}", "12:30", "https://example.com/days?day=12:30"),
-        ("sql", f"select 1 where a = '{DAY}'", "New York (NY)", "select 1 where a = 'New York (NY)'"),
+        (
+            "url",
+            f"https://example.com/days?day={DAY}",
+            "12:30",
+            "https://example.com/days?day=12:30",
+        ),
+        (
+            "sql",
+            f"select 1 where a = '{DAY}'",
+            "York (UK)",
+            "select 1 where a = 'York (UK)'",
+        ),
         ("sheet", DAY, "../odd name", "../odd name"),
     ],
 )

@@ -9,7 +9,10 @@ from keelway.tenancy import Tenant, TenantError
 
 ACME = Tenant(
     "acme",
-    storage=(*("s3://data/acme", "gs://acme", "abfs://acme@lake.example/x"), *("postgresql://db/acme", "mssql://db/acme", "snowflake://account/acme")),
+    storage=(
+        *("s3://data/acme", "gs://acme", "abfs://acme@lake.example/x"),
+        *("postgresql://db/acme", "mssql://db/acme", "snowflake://account/acme"),
+    ),
     read_only=("s3://reference", "s3://data/acme/frozen", "https://files.example/public"),
     allow_unknown_locations=("api_*",),
 )

@@ -62,7 +62,10 @@ def test_an_entry_that_stays_in_its_own_places_passes(project, entry):
 
 @pytest.mark.parametrize(
     "hooks",
-    ["run_contract: {path: store/globex/runs.jsonl}", "mlflow: {tracking_uri: 'file:store/globex'}"],
+    [
+        "run_contract: {path: store/globex/runs.jsonl}",
+        "mlflow: {tracking_uri: 'file:store/globex'}",
+    ],
 )
 def test_a_hook_that_names_anothers_place_is_refused_before_it_writes(project, hooks):
     (project / "conf/base/hooks.yml").write_text(hooks)
