@@ -13,7 +13,7 @@ from typing import Any
 from keelway.masking import remember_secret
 from keelway.tenancy import Tenant, TenantError
 from keelway_plugins.aws.clients import client
-from keelway_plugins.aws.early_clients import credential_holders, narrowed
+from keelway_plugins.aws.existing_clients import credential_holders, narrowed
 from keelway_plugins.aws.policy import tenant_policy
 from keelway_plugins.aws.profile import (
     profile_in_force,

@@ -7,7 +7,7 @@ from keelway.io import DataCatalog
 from keelway.masking import mask_values, remember_secret
 from keelway.pipeline import Pipeline
 from keelway_plugins.hooks.address import address
-from keelway_plugins.hooks.courier import Courier
+from keelway_plugins.hooks.background import BackgroundSender
 from keelway_plugins.hooks.reporter import Reporter, RunFacts, fault, identity, now, status
 
 
@@ -22,7 +22,7 @@ class Alerts(Reporter):
         wait: float = 5,
     ) -> None:
         self._address = address(url, url_env, token_env)
-        self._courier = Courier("the alert webhook", wait)
+        self._sender = BackgroundSender("the alert webhook", wait)
         if self._address:
             remember_secret(self._address.url)
 
@@ -38,5 +38,5 @@ class Alerts(Reporter):
         # Slack would take <!channel> in a name as a command.
         alert = {"version": 1, "text": html.escape(text, quote=False), "time": now()}
         alert |= identity(run) | {"status": status(error), "error": cause}
-        self._courier.send(partial(self._address.post, mask_values(alert)))
-        self._courier.finish()
+        self._sender.send(partial(self._address.post, mask_values(alert)))
+        self._sender.finish()

@@ -3,7 +3,7 @@
 import logging
 import secrets
 import time
-from typing import Any, NamedTuple
+from typing import Any
 
 from keelway.hooks import hook_impl
 from keelway.io import DataCatalog
@@ -11,16 +11,10 @@ from keelway.pipeline import Node, Pipeline
 from keelway.plugins import missing_extra
 from keelway_plugins.hooks import memory
 from keelway_plugins.hooks.address import address
-from keelway_plugins.hooks.courier import Courier
-from keelway_plugins.hooks.reporter import Reporter, RunFacts, status
+from keelway_plugins.hooks.background import BackgroundSender
+from keelway_plugins.hooks.reporter import Reporter, RunFacts, Trace, status
 
 logger = logging.getLogger(__name__)
-
-
-class Trace(NamedTuple):
-    run: RunFacts
-    trace_id: int
-    run_span_id: int
 
 
 class Metrics(Reporter):
@@ -31,7 +25,7 @@ class Metrics(Reporter):
         token_env: str | None = None,
         wait: float = 5,
     ) -> None:
-        self._courier = Courier("the OpenTelemetry collector", wait)
+        self._sender = BackgroundSender("the OpenTelemetry collector", wait)
         self._running: dict[str, tuple[int, float]] = {}
         self._spans = None
         if collector := address(endpoint, url_env, token_env):
@@ -39,7 +33,7 @@ class Metrics(Reporter):
                 from keelway_plugins.hooks.spans import SpanSender
             except ImportError as error:
                 raise missing_extra("The metrics hook's endpoint", "opentelemetry") from error
-            self._spans = SpanSender(collector, self._courier)
+            self._spans = SpanSender(collector, self._sender)
 
     def _started(self, run: RunFacts, pipeline: Pipeline, catalog: DataCatalog) -> None:
         # The catalog is the one thing that reaches the node hooks of every runner's workers.
@@ -50,7 +44,7 @@ class Metrics(Reporter):
     ) -> None:
         if self._spans:
             self._spans.add_run(vars(catalog)["_trace"], error)
-            self._courier.finish()
+            self._sender.finish()
 
     @hook_impl(trylast=True)
     def before_node_run(self, node: Node) -> None:

@@ -16,7 +16,7 @@ from keelway.io import DataCatalog
 from keelway.masking import mask, mask_values
 from keelway.pipeline import Pipeline
 from keelway.plugins import missing_extra
-from keelway_plugins.hooks.courier import Courier
+from keelway_plugins.hooks.background import BackgroundSender
 from keelway_plugins.hooks.reporter import Reporter, RunFacts, identity, status
 
 _STATES = {"succeeded": "FINISHED", "failed": "FAILED", "interrupted": "KILLED"}
@@ -39,7 +39,7 @@ class MLflow(Reporter):
         self._metrics = [metrics] if isinstance(metrics, str) else metrics or []
         if not isinstance(self._metrics, list):
             raise InvalidValueError("'metrics' must be a list of dataset names.")
-        self._courier = Courier("MLflow", wait)
+        self._sender = BackgroundSender("MLflow", wait)
         if self._uri and find_spec("mlflow") is None:
             raise missing_extra("The mlflow hook", "mlflow")
 
@@ -55,8 +55,8 @@ class MLflow(Reporter):
         # After a failure, what is stored under a metric's name is an earlier run's.
         metrics = {} if error else self._measured(pipeline, catalog)
         record = run, _parameters(pipeline, catalog), metrics, _STATES[status(error)]
-        self._courier.send(partial(self._record, partial(MlflowClient, self._uri), *record))
-        self._courier.finish()
+        self._sender.send(partial(self._record, partial(MlflowClient, self._uri), *record))
+        self._sender.finish()
 
     def _measured(self, pipeline: Pipeline, catalog: DataCatalog) -> dict[str, float]:
         metrics: dict[str, float] = {}

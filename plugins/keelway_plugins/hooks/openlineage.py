@@ -13,7 +13,7 @@ from keelway.pipeline import Pipeline
 from keelway.plugins import missing_extra
 from keelway.tenancy.destinations import UnclearLocationError, destination
 from keelway_plugins.hooks.address import TIMEOUT_SECONDS, Address, address
-from keelway_plugins.hooks.courier import Courier
+from keelway_plugins.hooks.background import BackgroundSender
 from keelway_plugins.hooks.reporter import Reporter, RunFacts, fault, now, status
 
 _PRODUCER = f"urn:keelway:{__version__}"
@@ -30,7 +30,7 @@ class OpenLineage(Reporter):
         wait: float = 5,
     ) -> None:
         self._namespace = str(namespace)
-        self._courier = Courier("OpenLineage", wait)
+        self._sender = BackgroundSender("OpenLineage", wait)
         service = address(url, url_env, token_env)
         self._client = _client(service) if service else None
 
@@ -40,14 +40,14 @@ class OpenLineage(Reporter):
 
             self._uuid = str(generate_new_uuid())
             self._send(self._client, "START", run, pipeline, catalog, None)
-            self._courier.settle()
+            self._sender.wait_for_imports()
 
     def _ended(
         self, run: RunFacts, pipeline: Pipeline, catalog: DataCatalog, error: BaseException | None
     ) -> None:
         if self._client:
             self._send(self._client, _STATES[status(error)], run, pipeline, catalog, error)
-            self._courier.finish()
+            self._sender.finish()
 
     def _send(
         self,
@@ -87,7 +87,7 @@ class OpenLineage(Reporter):
                 event_v2.OutputDataset(*n) for n in self._names(pipeline.all_outputs(), catalog)
             ],
         )
-        self._courier.send(partial(client.emit, event))
+        self._sender.send(partial(client.emit, event))
 
     def _names(self, names: Iterable[str], catalog: DataCatalog) -> list[tuple[str, str]]:
         """Namespaces and names as OpenLineage spells them, so that other tools' lineage joins."""

@@ -25,6 +25,14 @@ class RunFacts(NamedTuple):
     started: float
 
 
+class Trace(NamedTuple):
+    """What ties a run's spans together. Making one needs no OpenTelemetry."""
+
+    run: RunFacts
+    trace_id: int
+    run_span_id: int
+
+
 class Reporter:
     """Subclasses write `_started` and `_ended`. Both are called in the run's main process."""
 
@@ -104,7 +112,7 @@ class Reporter:
     def _harmless(self) -> Iterator[None]:
         try:
             yield
-        except Exception as error:
+        except Exception as error:  # A report never fails a run.
             cause = mask(f"{type(error).__name__}: {error}")
             logger.warning("The %s hook could not report: %s", type(self).__name__, cause)
 

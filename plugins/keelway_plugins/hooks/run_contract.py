@@ -15,7 +15,7 @@ from keelway.io import DataCatalog
 from keelway.masking import mask_values
 from keelway.pipeline import Pipeline
 from keelway_plugins.hooks.address import address
-from keelway_plugins.hooks.courier import Courier
+from keelway_plugins.hooks.background import BackgroundSender
 from keelway_plugins.hooks.reporter import Reporter, RunFacts, fault, identity, now, status
 
 
@@ -34,7 +34,7 @@ class RunContract(Reporter):
             raise InvalidValueError(f"'path' must name a file, not {path!r}.")
         self._path = path
         self._address = address(url, url_env, token_env)
-        self._courier = Courier("the run contract's address", wait)
+        self._sender = BackgroundSender("the run contract's address", wait)
         self._provenance: dict[str, Any] = {}
 
     def _started(self, run: RunFacts, pipeline: Pipeline, catalog: DataCatalog) -> None:
@@ -47,7 +47,7 @@ class RunContract(Reporter):
             "conf_hash": digest() if digest else None,
         }
         self._emit("run_started", run)
-        self._courier.settle()
+        self._sender.wait_for_imports()
 
     def _ended(
         self, run: RunFacts, pipeline: Pipeline, catalog: DataCatalog, error: BaseException | None
@@ -61,13 +61,13 @@ class RunContract(Reporter):
         else:
             outcome["error"] = fault(error)
         self._emit("run_ended", run, **outcome)
-        self._courier.finish()
+        self._sender.finish()
 
     def _emit(self, name: str, run: RunFacts, **outcome: Any) -> None:
         head = {"version": 1, "event": name, "time": now()}
         event = mask_values(head | identity(run) | self._provenance | outcome)
         if self._address:
-            self._courier.send(partial(self._address.post, event))
+            self._sender.send(partial(self._address.post, event))
         if self._path:
             with self._harmless():
                 path = Path(self._context.project_path, self._path)

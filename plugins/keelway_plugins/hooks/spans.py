@@ -5,7 +5,7 @@ import secrets
 import time
 from collections import defaultdict, deque
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
 from opentelemetry.sdk.resources import Resource
@@ -18,11 +18,8 @@ from keelway import __version__
 from keelway.errors import RunError
 from keelway.masking import mask, mask_values
 from keelway_plugins.hooks.address import TIMEOUT_SECONDS, Address
-from keelway_plugins.hooks.courier import Courier
-from keelway_plugins.hooks.reporter import identity, status
-
-if TYPE_CHECKING:
-    from keelway_plugins.hooks.metrics import Trace
+from keelway_plugins.hooks.background import BackgroundSender
+from keelway_plugins.hooks.reporter import Trace, identity, status
 
 _BATCH = 512
 # In an outage the oldest are dropped.
@@ -30,26 +27,26 @@ _MOST_WAITING = 100_000
 
 
 class SpanSender:
-    def __init__(self, collector: Address, courier: Courier) -> None:
+    def __init__(self, collector: Address, sender: BackgroundSender) -> None:
         self._collector = collector
-        self._courier = courier
+        self._sender = sender
         # Both are by process, since a forked worker must not use its parent's.
         self._waiting: dict[int, deque[Any]] = defaultdict(partial(deque, maxlen=_MOST_WAITING))
         self._exporters: dict[int, Any] = {}
 
-    def add_run(self, trace: "Trace", error: BaseException | None) -> None:
+    def add_run(self, trace: Trace, error: BaseException | None) -> None:
         name = f"run {','.join(trace.run.pipelines)}"
         start = int(trace.run.started * 1e9)
         self._add(trace, name, trace.run_span_id, start, {"status": status(error)}, error)
 
     def add_node(
-        self, trace: "Trace", start: int, figures: dict[str, Any], error: BaseException | None
+        self, trace: Trace, start: int, figures: dict[str, Any], error: BaseException | None
     ) -> None:
         self._add(trace, figures["node"], secrets.randbits(64), start, figures, error)
 
     def _add(
         self,
-        trace: "Trace",
+        trace: Trace,
         name: str,
         span_id: int,
         start: int,
@@ -73,7 +70,7 @@ class SpanSender:
             instrumentation_scope=InstrumentationScope("keelway", __version__),
         )
         self._waiting[os.getpid()].append(span)
-        self._courier.send(self._export)
+        self._sender.send(self._export)
 
     def _export(self) -> None:
         process = os.getpid()

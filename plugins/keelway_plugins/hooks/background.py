@@ -13,7 +13,7 @@ from keelway.masking import mask
 logger = logging.getLogger(__name__)
 
 
-class Courier:
+class BackgroundSender:
     """Deliveries go one at a time, in order. One that fails is logged and not tried again."""
 
     def __init__(self, service: str, wait: float) -> None:
@@ -32,9 +32,9 @@ class Courier:
             self._waiting.append(delivery)
             if self._idle.is_set():
                 self._idle.clear()
-                threading.Thread(target=self._deliver, name="keelway-courier", daemon=True).start()
+                threading.Thread(target=self._deliver, name="keelway-sender", daemon=True).start()
 
-    def settle(self) -> None:
+    def wait_for_imports(self) -> None:
         """Give a delivery a moment to import what it needs: a fork in mid-import can deadlock."""
         if self._process == os.getpid():
             self._idle.wait(min(self._wait, 1))
@@ -69,7 +69,7 @@ class Courier:
                 delivery = self._waiting.popleft()
             try:
                 delivery()
-            except Exception as error:
+            except Exception as error:  # An outage never fails a run.
                 if not self._has_failed:
                     cause = mask(f"{type(error).__name__}: {error}")
                     logger.warning("Could not report to %s: %s", self._service, cause)
