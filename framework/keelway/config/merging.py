@@ -1,5 +1,6 @@
 """Joins the files of one environment, and one environment with another."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -29,7 +30,9 @@ def join(documents: Sequence[Document], *, by_leaf: bool) -> dict[Any, Any]:
                 joined[key] = value
                 continue
             clash = _clash(joined[key], value, (key,)) if by_leaf else (key,)
-            if clash and not str(key).startswith("_"):
+            if str(key).startswith("_"):
+                clash = _clash_of_templates(joined[key], value, key, documents)
+            if clash:
                 first = next(filter(None, (other.locate(*clash) for other in documents)))
                 raise ConfigError(
                     f"The key '{'.'.join(map(str, clash))}' is also set in {first}. Keep one, or "
@@ -38,6 +41,16 @@ def join(documents: Sequence[Document], *, by_leaf: bool) -> dict[Any, Any]:
                 )
             joined[key] = soft_merge(joined[key], value)
     return joined
+
+
+def _clash_of_templates(
+    first: Any, second: Any, key: str, documents: Sequence[Document]
+) -> tuple[Any, ...] | None:
+    """Each file may have its own for its anchors, but a `${…}` would get the last file's."""
+    if soft_merge(first, second) == soft_merge(second, first):
+        return None
+    reference = rf"\$\{{\.*{re.escape(key)}[.}}\[]"
+    return (key,) if any(re.search(reference, repr(it.data)) for it in documents) else None
 
 
 def _clash(first: Any, second: Any, path: tuple[Any, ...]) -> tuple[Any, ...] | None:

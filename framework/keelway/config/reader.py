@@ -25,6 +25,7 @@ _CHARACTERS_PER_VALUE = 32
 
 _NO_KEY: Any = object()
 _MERGE: Any = object()
+_SURROGATES = rb"(?i)\\u(d[89ab][0-9a-f]{2})\\u(d[c-f][0-9a-f]{2})|\\\\"
 _PATH_TAG = f"{scalars.TAG_PREFIX}python/object/apply:pathlib."
 _DATA_COLLECTIONS: dict[str, Any] = {
     f"{scalars.TAG_PREFIX}set": set,
@@ -65,12 +66,29 @@ def read_yaml(content: bytes, path: str, *, is_data: bool = False) -> Document:
     With `is_data`, it may hold all that PyYAML saves safely, such as dates and sets.
     """
     check_size(len(content), path)
+    if path.lower().endswith(".json"):
+        content = _as_yaml(content)
     try:
         return _Builder(path, is_data).build(yaml.CSafeLoader(content))
     except YamlError:
         raise
     except yaml.YAMLError as error:
         raise syntax_error(error, content, path) from None
+
+
+def _as_yaml(json: bytes) -> bytes:
+    """JSON is YAML, but for how Python writes a character past U+FFFF, `NaN` and `Infinity`."""
+
+    def respelt(found: re.Match[bytes]) -> bytes:
+        if found[1]:
+            return b".nan" if found[1] == b"NaN" else b".inf"
+        return re.sub(_SURROGATES, joined, found[0])
+
+    def joined(pair: re.Match[bytes]) -> bytes:
+        halves = bytes.fromhex((pair[1] + pair[2]).decode()) if pair[1] else b""
+        return halves.decode("utf-16-be").encode() or pair[0]
+
+    return re.sub(rb'"(?:[^"\\\n]|\\.)*"|\b(NaN|Infinity)\b', respelt, json)
 
 
 def check_size(size: int, path: str) -> None:

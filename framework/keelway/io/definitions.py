@@ -36,6 +36,10 @@ def parse_dataset_definition(
     if not (isinstance(cls, type) and issubclass(cls, import_module("keelway.io").AbstractDataset)):
         raise DatasetError(f"Its type, {named!r}, is not a subclass of AbstractDataset.")
     arguments.pop("validator", None)
+    if isinstance(inner := arguments.get("dataset"), dict) and inner.get("validator"):
+        raise DatasetError(
+            "A 'validator' under 'dataset' would not run. Move it up, beside 'type'."
+        )
     # The catalog decides versions, so that one run saves all its datasets under one.
     arguments.pop("version", None)
     _refuse_quoted_false(cls, arguments)

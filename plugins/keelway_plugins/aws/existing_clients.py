@@ -5,7 +5,6 @@ before the tenant is known, or during another tenant's run. botocore keeps no li
 and has no call that changes their credentials, so they are found through the garbage collector.
 """
 
-
 import gc
 import sys
 from collections.abc import Callable, Iterator

@@ -11,7 +11,9 @@ from importlib.util import find_spec
 from numbers import Real
 from typing import Any
 
+from keelway.config.slips import meant_by
 from keelway.errors import InvalidValueError, did_you_mean
+from keelway.hooks import hook_impl
 from keelway.io import DataCatalog
 from keelway.masking import mask, mask_values
 from keelway.pipeline import Pipeline
@@ -42,6 +44,17 @@ class MLflow(Reporter):
         self._sender = BackgroundSender("MLflow", wait)
         if self._uri and find_spec("mlflow") is None:
             raise missing_extra("The mlflow hook", "mlflow")
+
+    @hook_impl(specname="before_pipeline_run")
+    def refuse_misspelt_metrics(self, pipeline: Pipeline, catalog: DataCatalog) -> None:
+        """Found only at the end, the slip would cost the run its metrics."""
+        produced = pipeline.all_outputs()
+        for name in self._metrics if self._uri else ():
+            is_unknown = name not in produced and name not in catalog
+            if is_unknown and (meant := meant_by(str(name), produced)):
+                raise InvalidValueError(
+                    f"The mlflow hook's metrics name no dataset '{name}'. Did you mean '{meant}'?"
+                )
 
     def _ended(
         self, run: RunFacts, pipeline: Pipeline, catalog: DataCatalog, error: BaseException | None

@@ -4,6 +4,7 @@ from typing import Any
 
 from keelway.config.reader import Document
 from keelway.errors import Position
+from keelway.masking import credential_values
 from keelway_policies.findings import Finding, Severity
 from keelway_policies.model import ProjectModel, SourceFile
 from keelway_policies.policy import Policy
@@ -76,9 +77,11 @@ def _in_lines(source: SourceFile, comments_only: bool) -> dict[Position, str]:
 def _in_values(document: Document, path: str, lent: set[str]) -> dict[Position, str]:
     found = {}
     in_credentials = "credentials" in path.lower()
+    # In a credentials file every value is a secret, unless it says who, where or how to connect.
+    unnamed = {keys for keys, _ in credential_values(document.data)} if in_credentials else ()
     for keys, value in _leaves(document.data):
         name = ".".join(map(str, keys))
-        judged = ["password"] if name in lent else keys
+        judged = ["password"] if name in lent or keys in unnamed else keys
         if is_secret(judged, value, in_credentials=in_credentials):
             places = (document.locate(*keys[:size]) for size in range(len(keys), 0, -1))
             found[next(filter(None, places), Position(path, 1))] = name

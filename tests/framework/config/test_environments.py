@@ -84,3 +84,10 @@ def test_a_replaced_entry_keeps_its_validator_while_its_type_stays(loader, entry
     base = "a: {type: pandas.CSVDataset, filepath: '${unset}', validator: checks.orders}"
     config = loader({"base/catalog.yml": base, "prod/catalog.yml": f"a: {entry}"}, env="prod")
     assert config["catalog"]["a"].get("validator") == validator
+
+
+def test_two_files_may_not_give_one_template_two_values_if_it_is_referred_to(loader):
+    files = {"base/catalog_a.yml": "_root: &r a\nx: *r", "base/catalog_b.yml": "_root: b"}
+    assert loader(files)["catalog"] == {"x": "a"}
+    with pytest.raises(ConfigError, match="'_root' is also set in"):
+        loader(files | {"base/catalog_a.yml": "_root: a\nx: ${_root}/x"})["catalog"]

@@ -1,3 +1,4 @@
+import json
 import warnings
 
 import pytest
@@ -35,6 +36,12 @@ def test_a_file_saved_another_way_reads_like_the_clean_one(loader, name, content
 @pytest.mark.parametrize("content", [b"", b"# nothing yet\n", b"---\n", b"\xef\xbb\xbf"])
 def test_an_empty_file_and_a_missing_local_folder_hold_nothing(parameters, content):
     assert parameters(content) == {}
+
+
+def test_what_python_saved_as_json_is_read_back(loader):
+    values = {"a": "\U0001f600 \\ud83d NaN", "b": float("nan"), "c": [float("-inf")]}
+    found = loader({"base/parameters.json": json.dumps(values).encode()})["parameters"]
+    assert repr(found) == repr(values)
 
 
 def test_hidden_folders_are_ignored(loader):

@@ -19,7 +19,7 @@ def logging_file(handler):
 
 def test_the_logger_named_kedro_also_means_ours(demo):
     demo.write(logging_file("{class: logging.FileHandler, filename: run.log}"))
-    demo.append("conf/logging.yml", "loggers: {kedro.io.data_catalog: {level: WARNING}}")
+    demo.append("conf/logging.yml", "loggers: {kedro.io.data_catalog: {level: warning}}")
     assert not demo("run").output
     log = (demo.root / "run.log").read_text()
     assert "Running clean" in log

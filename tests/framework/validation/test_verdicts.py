@@ -3,7 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from keelway.io import DataCatalog
+from keelway.io import DataCatalog, DatasetError
 from keelway.validation import DataValidationError
 
 VALIDATORS = {
@@ -69,3 +69,13 @@ def test_complaints_about_a_list_or_a_dict_are_not_taken_for_it(saved, data):
 )
 def test_data_that_a_validator_cleaned_goes_on(saved, validator, data, expected):
     assert saved(validator, data) == expected
+
+
+def test_a_validator_that_would_never_run_stops(saved):
+    async def later(data): ...
+
+    with pytest.raises(DataValidationError, match="Remove 'async'"):
+        saved(later, [1])
+    entry = {"type": "CachedDataset", "dataset": {"type": "MemoryDataset", "validator": "a.b"}}
+    with pytest.raises(DatasetError, match="Move it up"):
+        DataCatalog.from_config({"a": entry})["a"]

@@ -4,7 +4,9 @@ import sys
 
 import pytest
 
+from keelway import DataCatalog, Node, Pipeline
 from keelway.errors import KeelwayError
+from keelway_plugins.hooks.mlflow import MLflow
 from tests.framework.tenancy.projects import run_here
 from tests.plugins.hooks.reported_project import (
     RUN,
@@ -140,3 +142,9 @@ def test_an_events_file_that_cannot_be_written_does_not_fail_the_run(shop, caplo
     run_here(project)
     assert "The RunContract hook could not report" in caplog.text
     assert list(project.glob("store/scores.json/*/scores.json"))
+
+
+def test_a_misspelt_mlflow_metric_stops_before_the_run(tmp_path):
+    hook = MLflow(tracking_uri=tmp_path.as_uri(), metrics=["scroes"])
+    with pytest.raises(KeelwayError, match="Did you mean 'scores'"):
+        hook.refuse_misspelt_metrics(Pipeline([Node(len, "a", "scores")]), DataCatalog())

@@ -46,6 +46,7 @@ SECRETS = {
     "pem file": {"conf/base/key.pem": f"{PEM} <<<\nMIIEowIBAAKCAQEA7bq\n"},
     "comment": {EXTRA: "size: 3\n# old password: Gr4nite-ferry <<<"},
     "json": {"conf/base/credentials.json": '{\n  "db": {\n    "password": "summer24" <<<\n  }\n}'},
+    "any key": {"conf/prod/credentials.yml": "db:\n  user: etl\n  phrase: summer <<<"},
     "prod": {"conf/prod/credentials.yml": "db:\n  password: summer24 <<<"},
     "default of a variable": {CREDENTIALS: "db:\n  password: ${oc.env:PW,summer24} <<<"},
     "through a global": {

@@ -1,6 +1,6 @@
 """Tells a validator's verdict from data that it hands on. A verdict never becomes the data."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Coroutine, Iterator, Mapping
 from typing import Any
 
 from keelway.io.validators.errors import MOST_EXAMPLES, CheckFailure, DataValidationError
@@ -18,6 +18,9 @@ def data_after(result: Any, data: Any) -> Any:
         return data
     if isinstance(result, Iterator) and not isinstance(data, Iterator):
         result = list(result)
+    if isinstance(result, Coroutine):
+        result.close()
+        raise DataValidationError("the validator is 'async', so it has not run. Remove 'async'.")
     if isinstance(result, Exception):
         raise result
     # Great Expectations and others answer with a report.

@@ -60,6 +60,10 @@ def apply_logging_config(config: Any) -> None:
             for name, entry in (config.get(section) or {}).items():
                 _resolve_class(entry, section, name)
         loggers = config.get("loggers") or {}
+        handlers = config.get("handlers") or {}
+        for entry in (config.get("root") or {}, *loggers.values(), *handlers.values()):
+            if isinstance(entry.get("level"), str):
+                entry["level"] = entry["level"].upper()
         for name in [name for name in loggers if name.partition(".")[0] == "kedro"]:
             loggers.setdefault(name.replace("kedro", "keelway", 1), loggers[name])
         dictConfig(config)
