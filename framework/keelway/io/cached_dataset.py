@@ -45,7 +45,11 @@ class CachedDataset(AbstractDataset[Any, Any]):
     def save(self, data: Any) -> None:
         self._dataset._location_check = self._location_check
         self._dataset.save(data)
-        self._cache.save(data)
+        # After an append, what was saved is only a part of what a load must give.
+        if self._appends:
+            self._cache.release()
+        else:
+            self._cache.save(data)
 
     def _exists(self) -> bool:
         return self._cache.exists() or self._dataset.exists()

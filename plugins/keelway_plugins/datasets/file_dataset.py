@@ -243,6 +243,8 @@ class FileDataset(AbstractVersionedDataset[Saved, Loaded], ABC):
                 f"'{location}' is not {error.encoding.upper()} text. Save it as UTF-8, or "
                 f"{self._ENCODING_FIX}. Windows programs mostly write cp1252 or utf-16."
             )
+        if action == "load" and os.path.isfile(location) and not os.path.getsize(location):
+            return DatasetError(f"'{location}' is empty. Save it again, or run the node that does.")
         if action == "load" and isinstance(error, IsADirectoryError):
             return DatasetError(
                 f"'{location}' is a folder. If it holds versions, add 'versioned: true'."

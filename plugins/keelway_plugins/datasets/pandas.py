@@ -152,7 +152,9 @@ class CSVDataset(_FrameFile):
         def read(**given: Any) -> Any:
             if file.seekable():
                 file.seek(0)
-            return pd.read_csv(self._as_source(file), **given)
+            source = self._as_source(file)
+            is_path = isinstance(source, str)
+            return pd.read_csv(source, **given if is_path else given | {"memory_map": False})
 
         with file if cleaned and not is_lazy else nullcontext():
             return read_typed(read, arguments, contract) if file.seekable() else read(**arguments)

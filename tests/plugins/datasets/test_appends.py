@@ -205,6 +205,14 @@ def test_a_format_that_cannot_take_an_append_stops(disk, type, name, settings, m
     assert (disk.read(name), disk.files()) == (b"precious", [name])
 
 
+def test_a_cached_dataset_that_appends_loads_all_the_rows(disk):
+    inner = disk.entry(CSV, "a.csv", save_args=APPEND)
+    dataset = AbstractDataset.from_config("a", {"type": "CachedDataset", "dataset": inner})
+    for number in (1, 2):
+        dataset.save(rows(x=number))
+        assert list(dataset.load()["x"]) == [1, 2][:number]
+
+
 def test_a_store_that_cannot_keep_appenders_apart_stops(memory):
     entry = {"type": CSV, "filepath": f"simplecache::{memory.root}/a.csv", "save_args": APPEND}
     with pytest.raises(DatasetError, match="no lock or conditional write"):

@@ -1,5 +1,6 @@
 import gzip
 import io
+import random
 import re
 
 import pandas as pd
@@ -28,6 +29,9 @@ AS_SAVED = {
     "title and a date": f"Flights,,\nExported:,2026-01-31,\n,,\n{CLEAN}",
     "title and semicolons": f"Flights;;\n{SEMICOLONS}",
     "bare title and decimal commas": f"Flights, 2026\n{SEMICOLONS.replace('.', ',')}",
+    "title and a note": f"Flights,,\n{CLEAN},,\nSource: the airports,,\n",
+    "pasted from a chat": f"```csv\n{CLEAN}```\n",
+    "carriage returns": CLEAN.replace("\n", "\r"),
     "separator line": f"sep=;\n{SEMICOLONS}",
     "separator line for commas": f"sep=,\n{CLEAN}",
     "empty rows": CLEAN.replace("Rome", ",,\n\nRome") + ",,\n",
@@ -112,6 +116,7 @@ def test_a_surplus_cell_never_shifts_the_columns(disk, reader):
     ("content", "expected"),
     [
         ("price\n1,5\n2,5\n", {"price": [1.5, 2.5]}),
+        ("Airlines\ncode;name\nAA;Air\n", {"code": ["AA"], "name": ["Air"]}),
         ("Our airlines\ncode;name\nAA;Air\n", {"code": ["AA"], "name": ["Air"]}),
     ],
 )
@@ -174,3 +179,43 @@ def test_a_file_that_a_pipeline_writes_is_never_guessed_at(disk, reader):
     dataset._prepare(Usage("a", is_written=True))
     frame = dataset.load()
     assert list((frame.collect() if reader == "lazy" else frame).columns) == ["a;b"]
+
+
+def random_frame(chance):
+    kinds = [
+        [1, 20, 2026, -3],
+        [1.5, 0.25, 1200.125, None],
+        ["Oslo", "New York", "Bern", None],
+        ["a;b", "c;d;e", "x|y", "a\tb", "1,5", 'say "no", twice', "two\nlines"],
+        ["2026-01-31", "2026-02-01"],
+    ]
+    names = ["id", "unit price", "a;b", "x|y", "2025", "2026", "Name, full", "note:", "0"]
+    height = chance.choice([1, 2, 5, 70])
+    chosen = chance.sample(names, chance.randint(2, 5))
+    frame = pd.DataFrame({name: chance.choices(chance.choice(kinds), k=height) for name in chosen})
+    return frame.dropna(how="all")
+
+
+def test_whatever_pandas_has_written_loads_as_pandas_reads_it(disk):
+    chance = random.Random(0)
+    for _ in range(100):
+        content = random_frame(chance).to_csv(index=chance.random() < 0.2)
+        assert load(disk, content).equals(pd.read_csv(io.StringIO(content))), content
+
+
+def test_any_table_under_a_title_with_any_separator_loads_as_the_clean_one(disk):
+    chance = random.Random(0)
+    for _ in range(100):
+        frame = random_frame(chance)
+        frame.columns = ["id", "unit price", "city", "total", "day"][: frame.shape[1]]
+        frame = frame.replace("1,5", "b")
+        separator = chance.choice(",;\t|")
+        padding = separator * (frame.shape[1] - 1) * chance.randint(0, 1)
+        title = chance.choice(["", f"Our sales{padding}\n", f"Sales{padding}\n{padding}\n"])
+        decimal = "." if separator == "," else chance.choice(".,")
+        content = title + frame.to_csv(index=False, sep=separator, decimal=decimal)
+        # Only a bare title over nothing but text is ambiguous, and the test above has that.
+        is_all_text = not any(dtype.kind in "if" for dtype in frame.dropna(axis=1).dtypes)
+        settled = {"skiprows": 1} if is_all_text and title == "Our sales\n" else {}
+        clean = load(disk, frame.to_csv(index=False))
+        assert load(disk, content, **settled).equals(clean), content

@@ -29,6 +29,7 @@ def workbook(place, *sheets, **settings):
         [["Flights"], *TABLE],
         [["Flights"], ["Exported:", "2026-01-31"], [], *TABLE],
         [[], [], *TABLE],
+        [["Flights"], *TABLE, [], ["Source: the airports"]],
         [HEADER, [], ROWS[0], [], [], ROWS[1]],
         [[], [None, "Flights"], *([None, *row] for row in TABLE)],
     ],

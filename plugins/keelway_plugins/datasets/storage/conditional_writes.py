@@ -33,6 +33,7 @@ class ObjectUpdates:
         deadline, pause = time.monotonic() + _GIVE_UP_AFTER_SECONDS, 0.02
         while time.monotonic() < deadline:
             info = self._info(path)
+            content = None
             try:
                 content = change(self._content(path, info))
                 if info is None:
@@ -40,7 +41,9 @@ class ObjectUpdates:
                 return (self._append if appends else self._replace)(path, info, content)
             # Each store's library has errors of its own.
             except Exception as error:
-                if not _is_conflict(error):
+                # What was read while someone else wrote may have made no sense.
+                was_mixed = content is None and _stamp(self._info(path)) != _stamp(info)
+                if not (was_mixed or _is_conflict(error)):
                     raise
             time.sleep(random.uniform(0, pause))
             pause = min(pause * 2, 2)
@@ -218,6 +221,10 @@ UPDATES: dict[str, type[ObjectUpdates]] = {
     **dict.fromkeys(("abfs", "abfss", "az"), _AzureUpdates),
     "memory": _MemoryUpdates,
 }
+
+
+def _stamp(info: Info | None) -> list[Any]:
+    return [(info or {}).get(key) for key in ("ETag", "etag", "generation")]
 
 
 def _is_conflict(error: BaseException | None) -> bool:

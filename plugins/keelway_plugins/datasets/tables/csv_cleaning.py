@@ -14,7 +14,7 @@ from keelway.errors import DatasetError
 from keelway.masking import mask
 from keelway_plugins.datasets.compression import decompressed
 from keelway_plugins.datasets.tables.csv_layout import SEPARATORS, Given, Layout, layout_of
-from keelway_plugins.datasets.tables.header import ROWS_EXAMINED, filled, is_value
+from keelway_plugins.datasets.tables.header import ROWS_EXAMINED, Notes, filled, is_value
 from keelway_plugins.datasets.tables.number_marks import NumberMarks, TwoReadingsError, make_plain
 
 logger = logging.getLogger(__name__)
@@ -124,7 +124,7 @@ class SavedCSV(NamedTuple):
             # Where the entry names rows by their numbers, every row must stay.
             if given.has_header:
                 write(row)
-            elif number >= layout.above and "".join(row).strip():
+            elif layout.above <= number < (survey.end or number + 1) and "".join(row).strip():
                 write([it for n, it in enumerate(row) if n in survey.columns])
         file = text.detach()
         file.seek(0)
@@ -146,7 +146,10 @@ class SavedCSV(NamedTuple):
         if given.has_header:
             # The entry may say that this row is no header.
             numbers.add([cell if is_value(cell) else "" for cell in names], layout.above + 1)
-        for line, row in rows:
+        notes = Notes()
+        for number, (line, row) in enumerate(rows, layout.above + 1):
+            if layout.above and width > 1:
+                notes.add(number, row)
             if not "".join(row).strip():
                 if width > 1:
                     faults.add("empty rows")
@@ -163,7 +166,7 @@ class SavedCSV(NamedTuple):
                 columns.update(filled(row))
             numbers.add(row, line)
         try:
-            return _Survey(columns, numbers.decimal_marks(given.decimal), faults)
+            return _Survey(columns, numbers.decimal_marks(given.decimal), faults, notes.start)
         except TwoReadingsError as error:
             raise DatasetError(
                 f"Line {error.cell.line} of '{given.location}' holds {error.cell.text}, and the "
@@ -184,12 +187,16 @@ class _Survey(NamedTuple):
     columns: set[int]
     marks: dict[int, str]
     faults: set[str]
+    #: The number of the row from which on there are only notes.
+    end: int | None
 
 
 def _log(location: str, layout: Layout, survey: _Survey) -> None:
     found = [f"{SEPARATORS.get(layout.separator, repr(layout.separator))} between its cells"]
     if layout.above:
         found.append(f"its header in row {layout.above + layout.has_separator_line + 1}")
+    if survey.end:
+        found.append(f"its table's end in row {survey.end + layout.has_separator_line}")
     if layout.has_spaces:
         found.append("a space after each separator")
     if "," in survey.marks.values():

@@ -49,6 +49,8 @@ class Given(NamedTuple):
     decimal: str | None = None
     text_columns: Collection[object] = ()
     missing: Collection[str] = ()
+    #: Whether the library needs a line feed, where old Mac programs write a carriage return.
+    needs_line_feeds: bool = False
 
 
 class Layout(NamedTuple):
@@ -59,6 +61,7 @@ class Layout(NamedTuple):
     above: int = 0
     has_separator_line: bool = False
     has_spaces: bool = False
+    lacks_line_feeds: bool = False
     #: Whether each row starts with a label that the header does not name, as R writes them.
     has_row_labels: bool = False
 
@@ -67,13 +70,14 @@ def layout_of(lines: list[str], given: Given) -> Layout | None:
     """The layout that a file's first lines show, or None if it is to be read as it stands."""
     plain = given.separator or ","
     stated = _separator_line(lines[0]) if lines else None
-    if not stated and _is_plain(lines, plain):
+    lacks_line_feeds = given.needs_line_feeds and bool(lines) and lines[0].endswith("\r")
+    if not (stated or lacks_line_feeds) and _is_plain(lines, plain):
         return None
     lines = lines[bool(stated) :]
     separator = given.separator or (stated[1] if stated else _sniffed(lines))
     rows = _rows(lines, separator)
     above = header_number(rows)
-    if len(rows) <= above or (len(rows[above]) < 2 and not stated):
+    if len(rows) <= above or (len(rows[above]) < 2 and not (stated or lacks_line_feeds)):
         if not given.has_header:
             _check_one_column(_rows(lines, plain), given)
         return None
@@ -85,11 +89,13 @@ def layout_of(lines: list[str], given: Given) -> Layout | None:
         above,
         has_separator_line=bool(stated),
         has_spaces=all(name.startswith(" ") for name in names[1:]) and len(names) > 1,
+        lacks_line_feeds=lacks_line_feeds,
         has_row_labels=_has_row_labels(names, body, lines[-1]),
     )
     has_surplus = any(len(row) > len(names) or not filled(row) for row in body)
     is_as_it_stands = layout == Layout(plain) and not has_surplus
-    return None if is_as_it_stands or (given.has_header and separator == plain) else layout
+    is_settled = given.has_header and separator == plain and not lacks_line_feeds
+    return None if is_as_it_stands or is_settled else layout
 
 
 def _rows(lines: list[str], separator: str) -> list[list[str]]:
@@ -137,7 +143,9 @@ def _is_separated(rows: list[list[str]], above: int, separator: str, given: Give
         return True
     if heads_values(rows, above) or "," in titles[0][0]:
         return True
-    if " " not in titles[0][0].strip():
+    title, cells = titles[0][0].strip(), {cell for row in rows[above + 1 :] for cell in row}
+    is_heading = title[:1].isupper() and all(it[1:] and it not in cells for it in rows[above])
+    if " " not in title and not is_heading:
         return False
     raise DatasetError(
         f"'{given.location}' is either one column, or a table with {SEPARATORS[separator]} under "

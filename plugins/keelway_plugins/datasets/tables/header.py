@@ -80,3 +80,19 @@ def _is_names(row: Row) -> bool:
     is_wide = len(values) > 1 and all(map(_is_period, values))
     is_label = names[0].endswith(":") and not names[-1].endswith(":")
     return len(set(names)) == len(names) and not is_label and (not values or is_wide)
+
+
+class Notes:
+    """Finds the lines under a report's table, such as `Source: ...`, that an empty row sets off."""
+
+    def __init__(self) -> None:
+        #: The number of the row at which the table ends, if only notes have followed.
+        self.start: int | None = None
+
+    def add(self, number: int, row: Row) -> None:
+        """Take the next row under the header."""
+        cells = [cell for cell in row if cell.strip()]
+        if not cells or cells == ["```"]:
+            self.start = number if self.start is None else self.start
+        elif len(cells) > 1 or " " not in cells[0].strip() or is_value(cells[0]):
+            self.start = None

@@ -40,6 +40,7 @@ class NumberMarks:
     def __init__(self, columns: Iterable[int], missing: Iterable[str] = ()) -> None:
         self._missing = MISSING | set(missing)
         # For each column, its first cell that fits the point alone, the comma alone, or both.
+        # Under "" is one that has neither, but a narrow space or the like between thousands.
         self._seen: dict[int, dict[str, Cell]] = {column: {} for column in columns}
 
     def add(self, row: list[str], line: int) -> None:
@@ -51,8 +52,9 @@ class NumberMarks:
             fits = "".join(decimal for decimal, fit in _FITS.items() if fit(text))
             if not fits:
                 del self._seen[column]
-            elif "." in text or "," in text:
-                self._seen[column].setdefault(fits, Cell(text, line))
+            elif "." in text or "," in text or not text.isascii():
+                is_grouped_only = "." not in text and "," not in text
+                self._seen[column].setdefault("" if is_grouped_only else fits, Cell(text, line))
 
     def decimal_marks(self, given: str | None) -> dict[int, str]:
         """The decimal mark of each column that has marks.
@@ -67,6 +69,8 @@ class NumberMarks:
             if given and seen:
                 if own <= {given}:
                     marks[column] = given
+            elif seen.keys() == {""}:
+                marks[column] = "."
             elif seen:
                 if len(own or in_file) != 1:
                     raise TwoReadingsError(max(seen.values(), key=lambda cell: cell.line))

@@ -42,6 +42,7 @@ def saved_csv(
         decimal={True: ",", False: ".", None: None}[arguments.get("decimal_comma")],
         text_columns={*contract.text_columns(), *(n for n, it in texts if str(it) == "String")},
         missing=missing if isinstance(missing, list) else [str(missing or "")],
+        needs_line_feeds=True,
     )
     encoding, is_lossy, _ = arguments.get("encoding", "utf8").partition("-lossy")
     return SavedCSV(file, given, encoding, "replace" if is_lossy else "strict", compression)

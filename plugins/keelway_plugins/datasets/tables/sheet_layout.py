@@ -8,6 +8,7 @@ from keelway.errors import DatasetError, listed
 from keelway.masking import mask
 from keelway_plugins.datasets.tables.header import (
     ROWS_EXAMINED,
+    Notes,
     Row,
     filled,
     header_number,
@@ -49,10 +50,14 @@ def arguments_for(rows: list[list[str]], place: str) -> dict[str, Any]:
     used = sorted({position for row in rows[above:] for position in filled(row)})
     # In a single column, an empty row is a missing value.
     empty = [n for n, row in enumerate(rows) if n > above and len(used) > 1 and not filled(row)]
+    notes = Notes()
+    for number in range(above + 1, len(rows)) if above and len(used) > 1 else ():
+        notes.add(number, rows[number])
+    empty = sorted({*empty, *range(notes.start or len(rows), len(rows))})
     is_moved = bool(used) and used[0] > 0
     if not (above or empty or is_moved):
         return {}
-    found = f"its header in row {above + 1}{', and empty rows' if empty else ''}"
+    found = f"its header in row {above + 1}{', and rows without data' if empty else ''}"
     logger.info("%s has %s.", mask(place), found)
     return {"skiprows": [*range(above), *empty], "usecols": used}
 
