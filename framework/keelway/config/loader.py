@@ -15,7 +15,7 @@ from keelway.config.layered import Layered
 from keelway.config.merging import join, soft_merge
 from keelway.config.reader import Document
 from keelway.config.resolvers import Keys, Resolvers
-from keelway.config.typed_params import like, typed_texts
+from keelway.config.typed_params import TypedParams, like, typed_texts, with_texts
 from keelway.errors import Position, did_you_mean
 from keelway.masking import remember_credentials
 
@@ -37,6 +37,10 @@ class AbstractConfigLoader(UserDict[str, Any]):
         self.conf_source = conf_source
         self.env = env
         self.runtime_params = runtime_params or {}
+        #: How runtime parameters were typed on a command line, by their dotted names.
+        self.typed_params = typed_texts(self.runtime_params)
+        if isinstance(runtime_params, TypedParams):
+            self.runtime_params = dict(runtime_params)
 
     def get(self, key: str, default: Any = None) -> Any:
         try:
@@ -138,11 +142,14 @@ class OmegaConfigLoader(AbstractConfigLoader):
             read += files[env]
         return files
 
+    def _typed(self) -> TypedParams:
+        return with_texts(self.runtime_params, self.typed_params)
+
     def _given(self, kind: str, layers: list[dict[Any, Any]], table: Resolvers) -> dict[str, Any]:
         """The runtime parameters to lay over this kind, in the types that its files have."""
         if kind != "parameters":
             return {}
-        if not (typed := typed_texts(self.runtime_params)):
+        if not (typed := self._typed().typed):
             return self.runtime_params
         files = Interpolation(reduce(soft_merge, layers), table, partial(_locate, []))
         replaced = _resolved_where_given(files, files.data, self.runtime_params, ())
@@ -208,15 +215,13 @@ class OmegaConfigLoader(AbstractConfigLoader):
         if kind != "parameters":
             return Interpolation(data, table, locate, is_secret=kind == "credentials")
         merged = soft_merge(data, given)
-        return Interpolation(
-            merged, table, locate, given=self.runtime_params, references=self.references
-        )
+        return Interpolation(merged, table, locate, given=self._typed(), references=self.references)
 
     def _resolvers(self, kind: str) -> Resolvers:
         table: dict[str, Callable[..., Any]] = {
             "globals": resolvers.globals_resolver(cache(lambda: self["globals"])),
             "runtime_params": resolvers.RuntimeParamsResolver(
-                self.runtime_params, self.runtime_params_read
+                self._typed(), self.runtime_params_read
             ),
         }
         if kind == "credentials":

@@ -17,7 +17,10 @@ _WORDS_FOR_NUMBERS = frozenset(
 
 
 class TypedParams(dict[str, Any]):
-    """Runtime parameters from a command line, which remember how they were typed."""
+    """Runtime parameters from a command line, which remember how they were typed.
+
+    A project's own code is handed a plain dict, since OmegaConf and PyYAML refuse a subclass.
+    """
 
     def __init__(self, *values: Any) -> None:
         super().__init__(*values)
@@ -28,6 +31,20 @@ class TypedParams(dict[str, Any]):
 def typed_texts(params: Mapping[str, Any]) -> Mapping[str, str]:
     """Nothing for parameters that came from Python or JSON, whose types are their own."""
     return params.typed if isinstance(params, TypedParams) else {}
+
+
+def with_texts(params: Mapping[str, Any], typed: Mapping[str, str]) -> TypedParams:
+    """The parameters with those of the texts that still fit, as a hook may have changed some."""
+    joined = TypedParams(params)
+    pending: list[tuple[str, Any]] = [*params.items()] if typed else []
+    while pending:
+        name, value = pending.pop()
+        if isinstance(value, dict | list):
+            items = value.items() if isinstance(value, dict) else enumerate(value)
+            pending += [(f"{name}.{key}", item) for key, item in items]
+        elif name in typed and (value == typed[name] or value == scalars.plain_value(typed[name])):
+            joined.typed[name] = typed[name]
+    return joined
 
 
 def like(replaced: Any, value: Any, name: str, typed: Mapping[str, str]) -> Any:

@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from omegaconf import OmegaConf
 
 from keelway import KeelwayError
 from keelway.config.params import parse_params, split_outside_brackets
@@ -63,6 +64,13 @@ def test_a_value_takes_the_type_of_the_one_that_it_replaces(parameters, text, ex
     for key in text.partition("=")[0].split("."):
         found = found[key]
     assert (found, type(found)) == (expected, type(expected))
+
+
+def test_a_loader_shows_a_plain_dict_and_follows_changes_to_it(loader):
+    config = loader({"base/parameters.yml": "v: a"}, runtime_params=parse_params("v=1.10"))
+    assert OmegaConf.merge({}, config.runtime_params) == {"v": 1.1}
+    config.runtime_params["v"] = 2
+    assert config["parameters"] == {"v": 2}
 
 
 def test_a_value_from_python_keeps_its_own_type(parameters):
