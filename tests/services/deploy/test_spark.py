@@ -90,6 +90,13 @@ def test_a_save_that_fails_half_way_keeps_the_earlier_data(spark, tmp_path):
     assert os.listdir(tmp_path) == ["numbers"]
 
 
+def test_a_default_save_does_not_replace_a_folder_with_other_files(spark, tmp_path):
+    (tmp_path / "raw.csv").write_text("precious")
+    with pytest.raises(KeelwayError, match=r"Spark did not write '.*raw\.csv'"):
+        SparkDataset(filepath=str(tmp_path)).save(spark.range(1))
+    assert os.listdir(tmp_path) == ["raw.csv"]
+
+
 def test_data_comes_back_after_a_kill_between_the_two_renames(spark, tmp_path):
     dataset = SparkDataset(filepath=str(tmp_path / "numbers"))
     dataset.save(spark.range(1))
