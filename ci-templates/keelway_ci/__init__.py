@@ -1,5 +1,5 @@
 """The CI files of projects and of the platform's own scheduled jobs."""
 
-from keelway_ci.templates import JOBS, PROVIDERS, ci_files
+from keelway_ci.templates import JOBS, NO_CI, PROVIDERS, ci_files, is_ci_file
 
-__all__ = ["JOBS", "PROVIDERS", "ci_files"]
+__all__ = ["JOBS", "NO_CI", "PROVIDERS", "ci_files", "is_ci_file"]

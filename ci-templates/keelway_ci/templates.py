@@ -1,61 +1,123 @@
-"""Which templates each CI system needs, and where they go in a repository."""
+"""Which templates each CI system needs, where they go in a repository, and how they are filled."""
 
 import re
+from collections.abc import Sequence
+from functools import cache
+from typing import TYPE_CHECKING
 
 from keelway.errors import InvalidValueError, listed
 
-# A job's first file holds the platform's steps. A second one is the team's, and calls the first.
-_FILES = {
-    "github": {
-        "project": {
-            "steps.yml": ".github/workflows/keelway.yml",
-            "caller.yml": ".github/workflows/ci.yml",
-        },
-        "fleet-rollout": {"fleet-rollout.yml": ".github/workflows/fleet-rollout.yml"},
-        "base-image": {"base-image.yml": ".github/workflows/base-image.yml"},
-    },
-    "gitlab": {
-        "project": {"steps.yml": ".gitlab/keelway.yml", "caller.yml": ".gitlab-ci.yml"},
-        "fleet-rollout": {"fleet-rollout.yml": ".gitlab/fleet-rollout.yml"},
-        "base-image": {"base-image.yml": ".gitlab/base-image.yml"},
-    },
-    "azure": {
-        "project": {"steps.yml": ".azure/keelway.yml", "caller.yml": "azure-pipelines.yml"},
-        "fleet-rollout": {"fleet-rollout.yml": ".azure/fleet-rollout.yml"},
-        "base-image": {"base-image.yml": ".azure/base-image.yml"},
-    },
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+# For each provider: whose templates it takes, the folder that they go in, and the team's own file.
+_PROVIDERS = {
+    "github": ("github", ".github/workflows", ".github/workflows/ci.yml"),
+    "github-enterprise": ("github", ".github/workflows", ".github/workflows/ci.yml"),
+    "gitea": ("github", ".gitea/workflows", ".gitea/workflows/ci.yml"),
+    "gitlab": ("gitlab", ".gitlab", ".gitlab-ci.yml"),
+    "azure": ("azure", ".azure", "azure-pipelines.yml"),
 }
-PROVIDERS = tuple(_FILES)
-JOBS = tuple(_FILES["github"])
+PROVIDERS = tuple(_PROVIDERS)
+JOBS = ("project", "platform", "fleet-rollout", "base-image")
+NO_CI = "none"
+_CI_FILE = (
+    r"\.(github|gitea)/workflows/[^/]+\.ya?ml|\.(gitlab|circleci|azure|azure-pipelines)/.+\.ya?ml"
+    r"|\.?(gitlab-ci|azure-pipelines|bitbucket-pipelines|travis|drone)[\w.-]*\.ya?ml|Jenkinsfile"
+)
 
 
-def ci_files(provider: str, platform_source: str, job: str = "project") -> dict[str, str]:
+def is_ci_file(path: str) -> bool:
+    """Whether some CI system reads the file at this path from a repository's root."""
+    return re.fullmatch(_CI_FILE, path) is not None
+
+
+def ci_files(
+    provider: str,
+    platform_source: str,
+    job: str = "project",
+    *,
+    policy: str | None = None,
+    projects: Sequence[str] = (".",),
+) -> dict[str, str]:
     """The text of each CI file, by its path from the repository's root.
 
     `platform_source` is where pip finds Keelway: what follows `keelway @` in a requirement.
+    `policy` is the policy's URL, for where the CI system does not set `KEELWAY_POLICY`.
+    `projects` are the folders of the repository's projects, each of which gets a job.
     """
-    import json
-    from importlib.resources import files
-
     for kind, name, known in (("CI system", provider, PROVIDERS), ("CI job", job, JOBS)):
         if name not in known:
             raise InvalidValueError(f"There is no {kind} '{name}'. Choose from {listed(known)}.")
-    _refuse_unsafe(platform_source)
-    folder, source = files("keelway_ci") / provider, json.dumps(platform_source, ensure_ascii=False)
+    _refuse_unsafe("The platform source", platform_source, "$")
+    if policy:
+        _refuse_unsafe("The policy's address", policy, "$'")
+    for path in projects:
+        _refuse_unsafe(f"The folder {path!r}", path, '$"`\\')
+    family, folder, _ = _PROVIDERS[provider]
+    servers = re.findall(r"(https?://)(?:[^/@\s]*@)?([^/\s]+)", f"{platform_source} {policy}")
+    values = {
+        "provider": provider,
+        "folder": folder,
+        "source": platform_source,
+        "policy": policy,
+        "other_servers": list(dict.fromkeys(map("".join, servers))),
+        "projects": _by_job_name(projects),
+        "is_platform": job == "platform",
+    }
     return {
-        path: (folder / template).read_text("utf-8").replace("PLATFORM_SOURCE", source)
-        for template, path in _FILES[provider][job].items()
+        path: _templates().get_template(f"{family}/{name}.yml.jinja").render(values)
+        for name, path in _places(provider, job).items()
     }
 
 
-def _refuse_unsafe(source: str) -> None:
-    if re.search(r"://[^/@]*:[^/@]+@", source):
+def _places(provider: str, job: str) -> dict[str, str]:
+    family, folder, own_file = _PROVIDERS[provider]
+    if job == "project":
+        return {"steps": f"{folder}/keelway.yml", "caller": own_file}
+    if job != "platform":
+        return {job: f"{folder}/{job}.yml"}
+    places = {name: f"{folder}/{name}.yml" for name in JOBS[1:]}
+    first = {"github": {}, "gitlab": {"caller": own_file}, "azure": {"platform": own_file}}
+    return places | first[family]
+
+
+def _by_job_name(projects: Sequence[str]) -> dict[str, str]:
+    jobs: dict[str, str] = {}
+    for path in projects:
+        name = "-".join(["keelway", *re.findall(r"[a-z0-9]+", path.lower())])
+        is_taken = name in jobs or (name == "keelway" and path != ".")
+        jobs[f"{name}-{len(jobs) + 1}" if is_taken else name] = path
+    return jobs
+
+
+@cache
+def _templates() -> "Environment":
+    # Late, because `keelway --help` imports this module for its choices.
+    import json
+
+    from jinja2 import Environment, PackageLoader
+
+    # Jinja's usual marks are those of GitHub's and Azure's own expressions.
+    templates = Environment(
+        *("<%", "%>", "<{", "}>", "<#", "#>"),
+        loader=PackageLoader("keelway_ci", ""),
+        trim_blocks=True,
+        keep_trailing_newline=True,
+        finalize=lambda value: str(value).removesuffix("\n"),
+    )
+    templates.filters["quoted"] = lambda text: json.dumps(text, ensure_ascii=False)
+    return templates
+
+
+def _refuse_unsafe(what: str, text: str, expanded: str) -> None:
+    if re.search(r"://[^/@]*:[^/@]+@", text):
         raise InvalidValueError(
-            "The platform source holds a password, which would be committed with the CI files. "
-            "Leave it out, and give git or pip the password in the CI system."
+            f"{what} holds a password, which would be committed with the CI files. "
+            "Leave it out, and give CI the secret KEELWAY_GIT_TOKEN."
         )
-    if not source.strip() or not source.isprintable() or "$" in source:
+    if not text.strip() or not text.isprintable() or set(expanded) & set(text):
         raise InvalidValueError(
-            "The platform source must be a URL or a path on one line. CI systems would expand a "
-            "'$' in it, so write that as %24."
+            f"{what} must stand on one line, without {' or '.join(expanded)}, which CI systems "
+            "would expand. Choose another name or, in a URL, use %-escapes such as %24."
         )

@@ -24,9 +24,9 @@ class Layer:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.file = folder / "starter.yml"
-        manifest: dict[str, Any] = (
-            read_mapping(self.file) if self.file.is_file() else {"version": 1}
-        )
+        manifest = read_mapping(self.file) if self.file.is_file() else {}
+        if manifest.get("version") in (None, "1"):
+            manifest["version"] = 1
         check_format(self.file, manifest, _KINDS)
         for key in manifest.keys() - {"version", *_KINDS}:
             raise StarterError(f"{self.file}: unknown key '{key}'.{did_you_mean(key, _KINDS)}")

@@ -30,7 +30,7 @@ def platform_source(given: str | None) -> str:
             f"--platform-source {source!r} is not a folder, a wheel or a URL that pip takes, "
             "such as git+https://git.example.com/platform/keelway.git@v1."
         )
-    _refuse_secret(source)
+    refuse_secret(source)
     is_git = re.search(r"\.git/?(@[^#]*)?(#.*)?$", source) and not source.startswith("git+")
     return f"git+{source}" if is_git else source
 
@@ -53,7 +53,7 @@ def locate(starter: str, checkout: str | None, directory: str | None, platform: 
             return Record(starter, platform)
         source, directory = known[starter].starter
     if is_url(source):
-        _refuse_secret(source)
+        refuse_secret(source)
         return Record(starter, platform, source, directory, checkout)
     folder = Path(source).expanduser().resolve()
     if not folder.is_dir():
@@ -70,7 +70,8 @@ def locate(starter: str, checkout: str | None, directory: str | None, platform: 
     return Record(name, platform, str(folder), directory, checkout)
 
 
-def _refuse_secret(url: str) -> None:
+def refuse_secret(url: str) -> None:
+    """Raise if a URL that will be committed holds a password or a token."""
     if mask(url) != url or re.match(r"(git\+)?https?://[^/@]{20,}@", url):
         raise StarterError(
             "The URL holds a password or token, and would be written into the project. "

@@ -7,7 +7,7 @@ from pathlib import Path
 from keelway import __version__
 from keelway.errors import did_you_mean
 from keelway.plugins import install_source
-from keelway_ci import ci_files
+from keelway_ci import NO_CI, ci_files
 from keelway_starters.aliases import aliases
 from keelway_starters.errors import SourceUnavailableError, StarterError
 from keelway_starters.layers import Layer, stack
@@ -27,7 +27,7 @@ def render(
     is not fetched again while that folder lasts.
     """
     layers, revision = layers_of(wanted, cache, from_platform_source)
-    files = files_of(Template(layers, wanted.answers, wanted.platform_source), wanted)
+    files = files_of(template_of(layers, replace(wanted, revision=revision)), wanted)
     return replace(wanted, revision=revision, files=hashes_of(files), pending=None), files
 
 
@@ -92,10 +92,17 @@ def _installed(wanted: Record) -> tuple[Path, str]:
     return Path(starter.template_path, starter.directory or ""), version
 
 
+def template_of(layers: list[Layer], record: Record) -> Template:
+    """With `_revision`, by which a starter can pin a package that lies in its own repository."""
+    answers = record.answers | {"_revision": record.revision or ""}
+    return Template(layers, answers, record.platform_source)
+
+
 def files_of(template: Template, record: Record) -> dict[str, File]:
-    """The starter's files, and the CI files that `--ci` asked for."""
-    provider = record.answers.get("_ci")
-    texts = ci_files(provider, record.platform_source) if provider else {}
+    """The starter's files, and those of the CI system that the project was made for."""
+    provider, texts = record.answers.get("_ci", NO_CI), {}
+    if provider != NO_CI:
+        texts = ci_files(provider, record.platform_source, policy=template.values.get("_policy"))
     return {path: File(text.encode()) for path, text in texts.items()} | template.files()
 
 

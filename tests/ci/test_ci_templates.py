@@ -1,4 +1,6 @@
+import os
 import re
+import subprocess
 
 import click
 import pytest
@@ -7,9 +9,11 @@ from click.testing import CliRunner
 
 from keelway.compat.cli.program import cli
 from keelway.errors import KeelwayError
+from keelway.git import run_git
 from keelway_ci import JOBS, PROVIDERS, ci_files
 from keelway_policies.editing.source import SourceFile
 from keelway_policies.model.repository.commands import in_script
+from tests.policies.gate.projects import make_project
 
 SOURCE = "git+https://git.example.com/data/keelway.git@v0.1.0"
 COMMANDS = {
@@ -17,6 +21,7 @@ COMMANDS = {
     "fleet-rollout": {"fleet upgrade", "fleet report"},
     "base-image": {"image build", "image verify"},
 }
+COMMANDS["platform"] = {"platform check", *COMMANDS["fleet-rollout"], *COMMANDS["base-image"]}
 
 
 def add(*args, status=0):
@@ -97,3 +102,81 @@ def test_add_keeps_a_teams_own_file_and_says_what_belongs_in_it(tmp_path):
 
     add("gitlab", tmp_path, "--force")
     assert "include:" in own.read_text()
+
+
+def workflow(provider, path, job="project"):
+    return yaml.safe_load(ci_files(provider, SOURCE, job)[path].split("\n---\n")[-1])
+
+
+def test_the_github_caller_hands_the_token_to_the_reusable_workflow():
+    called = workflow("github", ".github/workflows/keelway.yml")
+    caller = workflow("github", ".github/workflows/ci.yml")
+    # YAML reads the key `on` as true.
+    assert (
+        caller["jobs"]["keelway"]["secrets"].keys()
+        == called[True]["workflow_call"]["secrets"].keys()
+    )
+
+
+@pytest.mark.parametrize(
+    ("host", "password"),
+    [("ci.example.com", "token"), ("git.example.com", "token"), ("other.example.com", None)],
+)
+def test_git_gives_the_token_only_to_the_servers_that_the_file_names(tmp_path, host, password):
+    variables = workflow("github", ".github/workflows/keelway.yml")["jobs"]["verify"]["env"]
+    env = {
+        k: v.replace("${{ github.server_url }}", "https://ci.example.com")
+        for k, v in variables.items()
+    }
+    env |= {"KEELWAY_GIT_TOKEN": "token", "GIT_CONFIG_GLOBAL": os.devnull, "GIT_ASKPASS": ""}
+    asked = f"url=https://{host}/a.git\n".encode()
+    answer = run_git("credential", "fill", cwd=tmp_path, stdin=asked, env=env).stdout.decode()
+    assert dict(line.split("=") for line in answer.split()).get("password") == password
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_each_kind_of_server_gets_artifact_actions_that_it_runs(job):
+    for provider in ("github-enterprise", "gitea"):
+        text = "".join(ci_files(provider, SOURCE, job).values())
+        assert set(re.findall(r"load-artifact@(\w+)", text)) <= {"v3"}
+    for text in ci_files("github", SOURCE, job).values():
+        assert "artifact@v3" not in text
+        steps = (
+            step for each in yaml.safe_load(text)["jobs"].values() for step in each.get("steps", ())
+        )
+        for step in steps:
+            assert "upload-artifact" not in step.get("uses", "") or "server_url" in step["if"]
+
+
+def test_the_gitlab_gate_runs_in_a_merge_requests_pipeline():
+    (job,) = workflow("gitlab", ".gitlab/keelway.yml").values()
+    assert {"if": '$CI_PIPELINE_SOURCE == "merge_request_event"'} in job["rules"]
+    assert {"if": "$CI_COMMIT_BRANCH"} in job["rules"]
+
+
+@pytest.mark.parametrize(("rollout", "report", "status"), [(0, 0, 0), (1, 0, 1), (0, 2, 2)])
+def test_the_gitlab_rollout_reports_after_a_failure_and_fails_with_either(
+    tmp_path, write_files, rollout, report, status
+):
+    job = workflow("gitlab", ".gitlab/fleet-rollout.yml", "fleet-rollout")["fleet-rollout"]
+    stand_in = f'#!/bin/sh\necho "$2"; [ "$2" = upgrade ] && exit {rollout}; exit {report}'
+    write_files(tmp_path, {".venv/bin/keelway": stand_in})
+    (tmp_path / ".venv/bin/keelway").chmod(0o755)
+    script = "\n".join(
+        line for line in job["script"] if "pip" not in line and "-m venv" not in line
+    )
+    done = subprocess.run(["bash", "-ec", script], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.stdout.split(), done.returncode) == (["upgrade", "report"], status)
+    assert "after_script" not in job
+
+
+@pytest.mark.parametrize("provider", PROVIDERS)
+def test_add_writes_a_job_for_each_project(tmp_path, provider):
+    for folder in ("teams/churn", "teams/a b"):
+        make_project(tmp_path / folder)
+    add(provider, tmp_path, "--platform-source", SOURCE)
+    _, caller = ci_files(provider, SOURCE)
+    assert re.findall(r"path: (.*)", (tmp_path / caller).read_text()) == [
+        '"teams/a b"',
+        '"teams/churn"',
+    ]

@@ -8,6 +8,7 @@ from packaging.requirements import Requirement
 
 from keelway.config.reader import read_yaml
 from keelway.plugins import install_source
+from keelway_ci import is_ci_file
 from keelway_starters.record import RECORD_FILE, file_hash, read_record
 
 
@@ -177,3 +178,37 @@ def test_a_name_that_is_a_yaml_word_stays_text(command, name):
     for path in Path(name, "conf").rglob("*.yml"):
         assert not read_yaml(path.read_bytes(), path.name).doubts
     assert name in yaml.safe_load(Path(name, "conf/logging.yml").read_text())["loggers"]
+
+
+GITHUB = [".github/workflows/ci.yml", ".github/workflows/keelway.yml"]
+GITLAB = [".gitlab-ci.yml", ".gitlab/keelway.yml"]
+
+
+@pytest.mark.parametrize(
+    ("in_starter", "options", "expected"),
+    [
+        ({}, [], GITHUB),
+        ({}, ["--ci", "none"], []),
+        ({}, ["--config", "answers.yml"], GITLAB),
+        ({"cookiecutter.json": '{"_ci": "gitlab"}'}, [], GITLAB),
+        ({"cookiecutter.json": '{"_ci": "none"}'}, [], []),
+        ({"cookiecutter.json": '{"_ci": "gitlab"}'}, ["--ci", "github"], GITHUB),
+        ({"*/Jenkinsfile": "keelway check"}, [], ["Jenkinsfile"]),
+    ],
+)
+def test_a_project_has_ci_unless_told_otherwise(command, starter, in_starter, options, expected):
+    Path("answers.yml").write_text("ci: gitlab")
+    folder = starter({"starter.yml": "extends: [company-minimal]"} | in_starter)
+
+    command("new", "-n", "churn", "-s", folder, *options)
+
+    assert list(filter(is_ci_file, read_record(Path("churn")).files)) == expected
+
+
+@pytest.mark.parametrize("version", ["", 'version: "1"\n'])
+def test_a_starters_version_may_be_quoted_or_left_out(command, starter, version):
+    command(
+        "new", "-n", "churn", "-s", starter({"starter.yml": f"{version}extends: [company-minimal]"})
+    )
+
+    assert Path("churn/Dockerfile").is_file()

@@ -125,7 +125,7 @@ def test_files_come_out_as_cookiecutter_writes_them(command, starter, tmp_path):
         config_file=tmp_path / "config.yml",
     )
 
-    command("new", "-n", "My App", "-s", folder)
+    command("new", "-n", "My App", "-s", folder, "--ci", "none")
 
     def contents(root):
         files = filter(Path.is_file, Path(root).rglob("[!.]*"))

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from keelway.cli.options import verbose_option
+from keelway_ci import NO_CI, PROVIDERS
 
 
 @click.command()
@@ -12,7 +13,11 @@ from keelway.cli.options import verbose_option
 @click.option("--starter", "-s", help="An alias, a folder or a git URL. Default: company-default.")
 @click.option("--checkout", metavar="REVISION", help="The starter's branch, tag or commit.")
 @click.option("--directory", metavar="FOLDER", help="The starter's folder in its repository.")
-@click.option("--ci", type=click.Choice(["github", "gitlab", "azure"]), help="Add CI files.")
+@click.option(
+    "--ci",
+    type=click.Choice([*PROVIDERS, NO_CI], case_sensitive=False),
+    help="Whose CI files to add. Default: the starter's choice, or else github.",
+)
 @click.option(
     "--platform-source",
     "platform",

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import yaml
 
+from keelway_ci import is_ci_file
 from keelway_policies.editing.source import SourceFile
 from keelway_policies.model.repository.files import Files
 
@@ -16,20 +17,12 @@ _SCRIPT = re.compile(
     r"|\.env(\.[\w-]+)?|.*\.(mk|sh|bash|zsh|ps1|bat|cmd|sbatch|slurm|cron|service|env|ya?ml)",
     re.IGNORECASE,
 )
-_CI_FILE = re.compile(
-    r"\.(github|gitea)/workflows/[^/]+\.ya?ml|\.(gitlab|circleci|azure|azure-pipelines)/.+\.ya?ml"
-    r"|\.?(gitlab-ci|azure-pipelines|bitbucket-pipelines|travis|drone)[\w.-]*\.ya?ml|Jenkinsfile"
-)
 _DEEPEST_YAML = 100
 
 
 def is_dockerfile(path: str) -> bool:
     name = posixpath.basename(path)
     return bool(_DOCKERFILE.fullmatch(name)) and not name.endswith((".py", ".md", ".j2", ".jinja"))
-
-
-def is_ci_file(path: str) -> bool:
-    return _CI_FILE.fullmatch(path) is not None
 
 
 def is_script(path: str, files: Files) -> bool:

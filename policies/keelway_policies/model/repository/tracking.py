@@ -25,6 +25,11 @@ class Repository:
         ends = [index + 1 for index, character in enumerate(path) if character == "/"]
         return any(path[:end] in self._ignored for end in [*ends, len(path)])
 
+    @property
+    def tracked(self) -> set[str]:
+        """The paths that git is known to track."""
+        return self._tracked or set()
+
     @cached_property
     def _tracked(self) -> set[str] | None:
         return self._list()
@@ -41,4 +46,4 @@ class Repository:
             listing = git("-c", "core.fsmonitor=false", "ls-files", "-z", *options, cwd=self._root)
         except GitError:
             return None
-        return set(listing.split("\0"))
+        return set(listing.split("\0")) - {""}

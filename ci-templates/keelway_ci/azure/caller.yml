@@ -1,4 +1,0 @@
-trigger: [main, master]
-
-jobs:
-  - template: .azure/keelway.yml

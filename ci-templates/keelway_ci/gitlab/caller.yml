@@ -1,2 +1,0 @@
-include:
-  - local: .gitlab/keelway.yml

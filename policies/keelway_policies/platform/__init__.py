@@ -1,0 +1,1 @@
+"""Tries a platform's starters as its teams will get them."""

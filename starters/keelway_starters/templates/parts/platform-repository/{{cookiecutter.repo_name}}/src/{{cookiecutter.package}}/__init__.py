@@ -1,0 +1,1 @@
+"""The plugins of the {{ cookiecutter.company }} data platform. pyproject.toml declares them."""
