@@ -43,6 +43,11 @@ class Checkout:
         if not any(path.name != ".git" for path in self.folder.iterdir()):
             raise NothingToDoError("it is empty")
 
+    def fetch_history(self) -> None:
+        """A clone from a forge starts with the last commit alone."""
+        if self.login:
+            self._remote("fetch", "--unshallow", "--no-tags", "origin")
+
     def tip(self, *, is_clone: bool = True) -> Tip | None:
         ref = ("refs/remotes/origin/" if is_clone else "refs/heads/") + BRANCH
         commit = self._git("for-each-ref", "--format=%(objectname)", ref).strip()

@@ -63,6 +63,7 @@ def project_files(package, steps=(), catalog=None):
         ),
         "conf/base/catalog.yml": yaml.safe_dump(entries, sort_keys=False),
         "conf/local/.gitkeep": "",
+        ".gitlab-ci.yml": "gate: {script: [keelway check]}\n",
     }
 
 

@@ -2,9 +2,18 @@
 
 import click
 
-from keelway_policies.commands.fleet import check, impact, report, status, upgrade
+from keelway_policies.commands.fleet import check, exceptions, impact, report, status, upgrade
 
 
-@click.group(commands=[status.status, check.check, impact.impact, upgrade.upgrade, report.report])
+@click.group(
+    commands=[
+        status.status,
+        check.check,
+        exceptions.exceptions,
+        impact.impact,
+        upgrade.upgrade,
+        report.report,
+    ]
+)
 def fleet() -> None:
     """Check, upgrade and report on many repositories."""

@@ -15,16 +15,26 @@ from keelway_policies.commands.fleet.options import (
 
 @click.command()
 @fleet_option
+@click.option("--policy", metavar="PATH_OR_URL", help="In place of the fleet file's policy.")
+@click.option(
+    "--against",
+    metavar="PATH_OR_URL",
+    help="The policy of today. Show only what a change from it to --policy would do.",
+)
 @format_option
 @jobs_option
-def check(path: str, style: str, jobs: int | None) -> None:
+def check(path: str, policy: str | None, against: str | None, style: str, jobs: int | None) -> None:
     """Run the gate everywhere, and check the data that teams share.
 
-    Exit status: 0 clean, 1 findings at error level, 2 a repository could not be checked.
+    Exit status: 0 clean, 1 findings at error level or, with --against, new ones, 2 a repository
+    could not be checked.
     """
-    from keelway_policies.fleet.report.documents import check_document
-    from keelway_policies.fleet.report.terminal import print_check
+    from keelway_policies.fleet.report.documents import change_document, check_document
+    from keelway_policies.fleet.report.gate_text import print_change, print_check
+    from keelway_policies.policy import load_policy
 
-    document = check_document(run_survey(path, jobs, with_rollout=False))
-    show(document, style, print_check)
+    old = load_policy(against) if against else None
+    survey = run_survey(path, jobs, with_rollout=False, policy_source=policy, against=old)
+    document = change_document(survey, old) if old else check_document(survey)
+    show(document, style, print_change if old else print_check)
     sys.exit(2 if document["problems"] else 0 if document["passed"] else 1)

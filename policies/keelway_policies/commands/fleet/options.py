@@ -38,7 +38,7 @@ format_option = click.option(
 )
 
 
-def open_fleet(path: str) -> "tuple[Repositories, Policy]":
+def open_fleet(path: str, policy_source: str | None = None) -> "tuple[Repositories, Policy]":
     from pathlib import Path
 
     from keelway_policies.fleet.fleet_file import read_fleet
@@ -46,23 +46,35 @@ def open_fleet(path: str) -> "tuple[Repositories, Policy]":
     from keelway_policies.policy import load_policy
 
     listed = read_fleet(Path(path))
-    policy = load_policy(listed.policy)
+    policy = load_policy(policy_source or listed.policy)
     return Repositories(listed), policy
 
 
 def run_survey(
-    path: str, jobs: int | None, *, with_rollout: bool, to: str | None = None
+    path: str,
+    jobs: int | None,
+    *,
+    with_rollout: bool,
+    to: str | None = None,
+    with_ages: bool = False,
+    policy_source: str | None = None,
+    against: "Policy | None" = None,
 ) -> "Survey":
     from keelway_policies.fleet.job import Job, scratch_folder
+    from keelway_policies.fleet.survey.policy_change import with_future_rules
     from keelway_policies.fleet.survey.surveying import survey
 
-    repositories, policy = open_fleet(path)
+    repositories, policy = open_fleet(path, policy_source)
+    if against:
+        policy, against = with_future_rules(policy), with_future_rules(against)
     with scratch_folder() as scratch:
         return survey(
             repositories,
             Job(scratch, policy, repositories.login, to),
             jobs,
             with_rollout=with_rollout,
+            with_ages=with_ages,
+            against=against,
         )
 
 

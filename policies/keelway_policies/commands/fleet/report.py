@@ -24,7 +24,7 @@ def report(path: str, output: Any, to: str | None, jobs: int | None) -> None:
     from keelway_policies.fleet.report.page import report_page
     from keelway_policies.fleet.report.terminal import print_problems
 
-    survey = run_survey(path, jobs, with_rollout=True, to=to)
+    survey = run_survey(path, jobs, with_rollout=True, to=to, with_ages=True)
     output.write(report_page(survey))
     print_problems(status_document(survey))
     click.echo(f"Wrote {output.name}.", err=True)

@@ -1,14 +1,20 @@
 """What each fleet command found, as plain data, for `--format json` and for the text."""
 
+from collections.abc import Iterable
+from datetime import date
 from typing import Any
 
 from keelway.errors import did_you_mean
-from keelway_policies.findings import Severity
+from keelway_policies.findings import Finding, Severity
 from keelway_policies.fleet.errors import FleetError
 from keelway_policies.fleet.forges import PullRequest
 from keelway_policies.fleet.rollout.waves import Outcome
+from keelway_policies.fleet.survey import policy_change
+from keelway_policies.fleet.survey.exceptions import Exemption, exemptions
 from keelway_policies.fleet.survey.facts import Project
 from keelway_policies.fleet.survey.surveying import Survey, Surveyed
+from keelway_policies.gate.folding import folded
+from keelway_policies.policy import Policy
 
 Document = dict[str, Any]
 
@@ -31,13 +37,40 @@ def _status(repository: Surveyed, project: Project) -> Document:
         "starter": project.starter,
         "errors": project.count(Severity.ERROR),
         "warnings": project.count(Severity.WARNING),
+        "waived": len(project.waived),
+        "baselined": len(project.baselined),
         "upgrade": repository.stage and repository.stage.value,
         "request": _request(repository.request),
     }
 
 
 def check_document(survey: Survey) -> Document:
-    findings = [
+    projects = survey.projects
+    findings = [row for project in projects for row in _findings(project, project.findings)]
+    # Projects of one repository share its CI files, and so their findings.
+    unique = list({tuple(finding.values()): finding for finding in findings}.values())
+    return _document(
+        survey,
+        passed=not survey.problems and all(finding["severity"] != "error" for finding in unique),
+        projects=len(projects),
+        findings=unique,
+        waived=sum(len(project.waived) for project in projects),
+        baselined=sum(len(project.baselined) for project in projects),
+        excused=[
+            {
+                "project": it.name,
+                "team": it.team,
+                "waived": len(it.waived),
+                "baselined": len(it.baselined),
+            }
+            for it in projects
+            if it.waived or it.baselined
+        ],
+    )
+
+
+def _findings(project: Project, findings: Iterable[Finding]) -> list[Document]:
+    return [
         {
             "rule": finding.rule,
             "severity": finding.severity.label,
@@ -46,14 +79,61 @@ def check_document(survey: Survey) -> Document:
             "path": project.path_of(finding.position),
             "line": finding.position.line,
             "message": finding.text,
+            "count": len(members),
+            "fails_on": _day(finding.fails_on),
         }
-        for project in survey.projects
-        for finding in project.findings
+        for finding, members in folded(findings)
     ]
-    # Projects of one repository share its CI files, and so their findings.
-    unique = list({tuple(finding.values()): finding for finding in findings}.values())
-    passed = not survey.problems and all(finding["severity"] != "error" for finding in unique)
-    return _document(survey, passed=passed, projects=len(survey.projects), findings=unique)
+
+
+def change_document(survey: Survey, old: Policy) -> Document:
+    """What would happen if the survey's policy took the place of `old`."""
+    effects = list(policy_change.effects(survey, old))
+    harmful = (policy_change.STARTS_TO_FAIL, policy_change.FAILS_FURTHER, policy_change.TOO_OLD)
+    return _document(
+        survey,
+        passed=not survey.problems and not any(it.kind in harmful for it in effects),
+        projects=len(survey.projects),
+        changes=[
+            {
+                "effect": kind,
+                "project": project.name,
+                "team": project.team,
+                "platform": project.platform,
+                "findings": _findings(project, findings),
+                "refuses": refused,
+            }
+            for kind, project, findings, refused in effects
+        ],
+        unknown_to_this_version=policy_change.unknown_here(survey.policy),
+    )
+
+
+def exceptions_document(survey: Survey) -> Document:
+    return _document(survey, exceptions=[*map(_exception, exemptions(survey))])
+
+
+def _exception(it: Exemption) -> Document:
+    waiver = it.waiver
+    return {
+        "kind": "waiver" if waiver else "baseline",
+        "rule": it.rule,
+        "team": ", ".join(sorted({project.team for project in it.projects})) or None,
+        "projects": [project.name for project in it.projects],
+        "set_by": "platform" if waiver and not waiver.by_project else "team",
+        "owner": waiver.owner if waiver else None,
+        "reason": waiver.reason if waiver else "It was there when the baseline was written.",
+        "findings": it.findings,
+        "since": _day(it.since),
+        "age_days": max(0, (date.today() - it.since).days) if it.since else None,
+        "ends": _day(waiver.expires if waiver else None),
+        "days_left": (waiver.expires - date.today()).days if waiver else None,
+        "void": it.void or None,
+    }
+
+
+def _day(day: date | None) -> str | None:
+    return day.isoformat() if day else None
 
 
 def impact_document(survey: Survey, location: str) -> Document:

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from datetime import date
 from statistics import median
 from typing import NamedTuple
 
@@ -11,7 +10,6 @@ from keelway_policies.findings import Severity
 from keelway_policies.fleet.rollout.stages import Stage
 from keelway_policies.fleet.survey.facts import Project
 from keelway_policies.fleet.survey.surveying import Survey
-from keelway_policies.policy import Waiver
 
 NOTICE_DAYS = 30
 STAGE_TONES = {
@@ -40,12 +38,6 @@ class Grid(NamedTuple):
     cells: dict[tuple[str, str], list[Severity]]
 
 
-class Expiring(NamedTuple):
-    days: int
-    waiver: Waiver
-    projects: list[str]
-
-
 def golden_path(survey: Survey) -> list[Metric]:
     projects = survey.projects
 
@@ -66,6 +58,10 @@ def golden_path(survey: Survey) -> list[Metric]:
     return [
         share("On a supported Keelway", (it.is_supported for it in projects)),
         share("Pass the gate", (not it.count(Severity.ERROR) for it in projects)),
+        share(
+            "Pass with no exception",
+            (not (it.count(Severity.ERROR) or it.waived or it.baselined) for it in projects),
+        ),
         share("Have validators", (it.has_validators for it in projects)),
         share("Use find_pipelines", (it.finds_pipelines for it in projects)),
         Metric(
@@ -99,14 +95,3 @@ def findings_grid(projects: list[Project]) -> Grid:
     pairs = [pair for pair, findings in cells.items() for _ in findings]
     teams = [team for team, _ in shares(team for _, team in pairs)]
     return Grid(shares(rule for rule, _ in pairs), teams, dict(cells))
-
-
-def expiring_waivers(projects: list[Project], today: date) -> list[Expiring]:
-    """A platform's waiver is one row, however many projects it applies to."""
-    holders = defaultdict(list)
-    for project in projects:
-        for waiver in project.waivers:
-            if (waiver.expires - today).days <= NOTICE_DAYS:
-                holders[waiver].append(project.name)
-    rows = (Expiring((it.expires - today).days, it, names) for it, names in holders.items())
-    return sorted(rows, key=lambda row: row.days)

@@ -6,8 +6,10 @@ from importlib.resources import files
 from keelway.graph.page import counted, render_page
 from keelway_policies.findings import Severity
 from keelway_policies.fleet.report import figures
+from keelway_policies.fleet.report.documents import exceptions_document
 from keelway_policies.fleet.report.lineage_views import lineage_views
 from keelway_policies.fleet.survey.surveying import Survey
+from keelway_policies.gate.folding import folded
 
 
 def report_page(survey: Survey) -> str:
@@ -28,7 +30,8 @@ def report_page(survey: Survey) -> str:
         starters=figures.shares(project.starter or "No starter" for project in projects),
         supported={project.platform for project in projects if project.is_supported},
         grid=figures.findings_grid(projects),
-        waivers=figures.expiring_waivers(projects, today),
+        exceptions=exceptions_document(survey)["exceptions"],
+        folded=folded,
         notice_days=figures.NOTICE_DAYS,
         tones=figures.STAGE_TONES,
         Severity=Severity,

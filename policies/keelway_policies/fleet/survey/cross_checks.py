@@ -2,13 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
-from datetime import date
 
 from keelway.errors import listed
 from keelway_policies.findings import Finding
 from keelway_policies.fleet.survey.facts import Project
 from keelway_policies.fleet.survey.lineage import End, Lineage
+from keelway_policies.gate.checking import judged, waiver_for
 
 ONE_WRITER = "one-writer-per-location"
 NO_PICKLE = "no-pickle-across-teams"
@@ -21,20 +20,18 @@ Fault = tuple[End, str, str, str]
 
 def add_cross_findings(lineage: Lineage) -> None:
     """Each goes to the project that writes the data, under that project's policy and waivers."""
-    today = date.today()
     found: dict[Project, list[Finding]] = defaultdict(list)
     for (project, use), rule, message, fix in cross_faults(lineage):
-        finding = Finding(
-            use.position,
-            message,
-            fix,
-            subject=use.dataset if rule == ONE_WRITER else use.key,
-            rule=rule,
-        )
-        waivers = [it for it in project.waivers if it.covers(finding) and it.expires >= today]
-        is_excused = waivers or any(it.identity == finding.identity for it in project.excused)
-        if project.severities[rule] and not is_excused:
-            found[project].append(replace(finding, severity=project.severities[rule]))
+        subject = use.dataset if rule == ONE_WRITER else use.key
+        finding = Finding(use.position, message, fix, subject)
+        finding = judged(finding, rule, project.severities[rule], project.policy)
+        excused = (*project.baselined, *(it for it, _ in project.waived))
+        if not finding.severity or any(it.identity == finding.identity for it in excused):
+            continue
+        if waiver := waiver_for(finding, project.waivers, project.policy):
+            project.waived.append((finding, waiver))
+        else:
+            found[project].append(finding)
     for project, findings in found.items():
         # The gate may have said the same of shared storage, but it cannot name the readers.
         known = {it.identity for it in findings if it.rule != ONE_WRITER}

@@ -1,11 +1,12 @@
 """What the fleet keeps of a project once its checkout is gone."""
 
 import posixpath
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import date
 
 from keelway.errors import Position
 from keelway_policies.findings import Finding, Severity
-from keelway_policies.policy import Waiver
+from keelway_policies.policy import Policy, Waiver
 
 
 @dataclass(frozen=True)
@@ -36,15 +37,24 @@ class Project:
     has_validators: bool
     finds_pipelines: bool
     findings: list[Finding]
-    # Findings that a waiver or the baseline set aside.
-    excused: list[Finding]
+    waived: list[tuple[Finding, Waiver]]
+    baselined: list[Finding]
+    # With the project's own waivers and stricter settings.
+    policy: Policy
+    # Those that apply to it, in force or not.
     waivers: list[Waiver]
+    # The rules that its baseline names.
+    baseline_rules: list[str]
+    # Whether its Keelway refuses a policy that names a key or a rule which it does not know.
+    refuses_newer_policy: bool
     severities: dict[str, Severity]
     uses: list[Use]
     # For each dataset, the outputs of the nodes that read it.
     flow: dict[str, set[str]]
     # Whether a pipeline, or a stored dataset's location, is known only in a run.
     has_gaps: bool
+    # When each of its own waivers, and each rule of its baseline, was first committed.
+    since: dict[Waiver | str, date] = field(default_factory=dict)
 
     @property
     def name(self) -> str:

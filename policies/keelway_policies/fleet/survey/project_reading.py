@@ -3,18 +3,26 @@
 import os
 from collections import defaultdict
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
+from packaging.specifiers import SpecifierSet
+
 from keelway.pipeline.names import without_format
+from keelway.plugins import install_source
 from keelway_policies.fleet.repositories import Member
 from keelway_policies.fleet.rollout.upgrading import starter_of
 from keelway_policies.fleet.survey import cross_checks
 from keelway_policies.fleet.survey.facts import Project, Use
 from keelway_policies.fleet.survey.locations import canonical
-from keelway_policies.gate.checking import GateResult, ProjectResult
+from keelway_policies.gate.results import GateResult, ProjectResult
 from keelway_policies.model import ProjectModel
 from keelway_policies.policy import Policy
 from keelway_policies.versions import exactly, overlap, versions_of
+
+_FIRST_RELEASE_COMMIT = "79a4cdb"
+_LATER_RELEASES = SpecifierSet(">0.1.0")
+_own_source = cache(install_source)
 
 
 def project_facts(member: Member, gate: GateResult, result: ProjectResult) -> Project:
@@ -58,8 +66,12 @@ def project_facts(member: Member, gate: GateResult, result: ProjectResult) -> Pr
         has_validators=any(dataset.validator for dataset in datasets),
         finds_pipelines=model.uses_find_pipelines,
         findings=result.findings,
-        excused=[*result.baselined, *(finding for finding, _ in result.waived)],
-        waivers=[it for it in result.waivers if not (it.by_project and it.rule in policy.locked)],
+        waived=result.waived,
+        baselined=result.baselined,
+        policy=policy,
+        waivers=result.waivers,
+        baseline_rules=sorted({rule for rule, *_ in result.baseline}),
+        refuses_newer_policy=_is_on_first_release(model),
         severities={
             name: policy.severity(gate.rules[name], model.is_kedro) for name in cross_checks.RULES
         },
@@ -80,12 +92,27 @@ def _joined(first: Use, other: Use) -> Use:
     )
 
 
+def _versions(model: ProjectModel, name: str) -> SpecifierSet:
+    required = (versions_of(it) for it in model.requirements if it.name == name)
+    created = model.metadata.get(f"{name}_init_version") or model.metadata.get("project_version")
+    return next(filter(None, required), exactly(str(created)))
+
+
+def _is_on_first_release(model: ProjectModel) -> bool:
+    if model.is_kedro:
+        return False
+    sources = [it.url for it in model.requirements if it.name == "keelway" and it.url]
+    if any(f"@{_FIRST_RELEASE_COMMIT}" in source for source in sources):
+        return True
+    # A commit says nothing of its version, but the one that runs here is known to be later.
+    is_this_one = _own_source() in sources
+    return not is_this_one and not overlap(_versions(model, "keelway"), _LATER_RELEASES)
+
+
 def _platform(model: ProjectModel, policy: Policy) -> tuple[str, bool]:
     """Its platform and version, and whether that is a Keelway which the policy supports."""
     name = "kedro" if model.is_kedro else "keelway"
-    required = (versions_of(it) for it in model.requirements if it.name == name)
-    created = model.metadata.get(f"{name}_init_version") or model.metadata.get("project_version")
-    versions = next(filter(None, required), exactly(str(created)))
+    versions = _versions(model, name)
     label = f"{name.title()} {str(versions).removeprefix('==') or 'of unknown version'}"
     is_known = bool(versions) and not model.is_kedro
     return label, is_known and overlap(versions, policy.keelway_versions)

@@ -1,9 +1,12 @@
 """Reads every repository once, without running its code, and keeps the facts."""
 
 import shutil
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 
+from keelway.git import GitError
 from keelway_policies.fleet.checkout import Checkout
 from keelway_policies.fleet.errors import Problem, problem_from
 from keelway_policies.fleet.forges import PullRequest
@@ -12,12 +15,13 @@ from keelway_policies.fleet.repositories import Member, Repositories
 from keelway_policies.fleet.rollout.stages import Stage
 from keelway_policies.fleet.rollout.standing import standing
 from keelway_policies.fleet.rollout.upgrading import projects_in
-from keelway_policies.fleet.survey import cross_checks
+from keelway_policies.fleet.survey import ages, cross_checks
 from keelway_policies.fleet.survey.facts import Project
 from keelway_policies.fleet.survey.lineage import Lineage
 from keelway_policies.fleet.survey.project_reading import project_facts
 from keelway_policies.fleet.workers import Workers
 from keelway_policies.gate.checking import check
+from keelway_policies.policy import Policy
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,8 @@ class Surveyed:
     stage: Stage | None = None
     request: PullRequest | None = None
     problem: Problem | None = None
+    # The same projects under the policy that the survey compares with.
+    before: list[Project] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,7 @@ class Survey:
     repositories: list[Surveyed]
     lineage: Lineage
     waves: tuple[str | None, ...]
+    policy: Policy
 
     @property
     def projects(self) -> list[Project]:
@@ -45,16 +52,29 @@ class Survey:
         return [(it.member.name, it.problem.text) for it in self.repositories if it.problem]
 
 
-def survey(repositories: Repositories, job: Job, jobs: int | None, *, with_rollout: bool) -> Survey:
+def survey(
+    repositories: Repositories,
+    job: Job,
+    jobs: int | None,
+    *,
+    with_rollout: bool,
+    with_ages: bool = False,
+    against: Policy | None = None,
+) -> Survey:
+    """`with_ages` dates the exceptions. `against` is a second policy to check under."""
     members = repositories.members(with_requests=with_rollout)
     with Workers(jobs, len(members), "Reading") as workers:
-        surveyed = list(workers.map(partial(_survey_one, job, with_rollout), members))
+        read = partial(_survey_one, job, with_rollout, with_ages, against)
+        surveyed = list(workers.map(read, members))
     lineage = Lineage(project for it in surveyed for project in it.projects)
     cross_checks.add_cross_findings(lineage)
-    return Survey(surveyed, lineage, repositories.fleet.waves)
+    cross_checks.add_cross_findings(Lineage(project for it in surveyed for project in it.before))
+    return Survey(surveyed, lineage, repositories.fleet.waves, job.policy)
 
 
-def _survey_one(job: Job, with_rollout: bool, member: Member) -> Surveyed:
+def _survey_one(
+    job: Job, with_rollout: bool, with_ages: bool, against: Policy | None, member: Member
+) -> Surveyed:
     if member.problem or member.repository is None:
         return Surveyed(member, stage=Stage.PROBLEM, problem=member.problem)
     clone = job.new_folder()
@@ -63,12 +83,27 @@ def _survey_one(job: Job, with_rollout: bool, member: Member) -> Surveyed:
         if not member.folder:
             checkout.clone()
         roots = projects_in(checkout.folder)
-        gate = check(checkout.folder, job.policy)
-        projects = [project_facts(member, gate, result) for result in gate.projects]
+        projects = _projects(member, checkout.folder, job.policy)
+        if with_ages and any(map(ages.has_exceptions, projects)):
+            _date_exceptions(member, checkout, projects)
         if not with_rollout:
-            return Surveyed(member, projects)
+            before = _projects(member, checkout.folder, against) if against else []
+            return Surveyed(member, projects, before=before)
         return Surveyed(member, projects, *standing(job, member, checkout, roots))
     except Exception as error:
         return Surveyed(member, projects, Stage.PROBLEM, problem=problem_from(error, clone))
     finally:
         shutil.rmtree(clone, ignore_errors=True)
+
+
+def _projects(member: Member, folder: Path, policy: Policy) -> list[Project]:
+    gate = check(folder, replace(policy, in_fleet=True))
+    return [project_facts(member, gate, result) for result in gate.projects]
+
+
+def _date_exceptions(member: Member, checkout: Checkout, projects: list[Project]) -> None:
+    if not member.folder:
+        with suppress(GitError):  # Their ages are then shown as unknown.
+            checkout.fetch_history()
+    for project in projects:
+        project.since.update(ages.first_days(project, checkout.folder / project.folder))
