@@ -11,3 +11,7 @@ class CheckError(KeelwayError):
 
 class PolicyError(CheckError):
     """A policy cannot be fetched or is not valid."""
+
+
+class PolicyUnreachableError(PolicyError):
+    """The server that holds a policy did not hand it over."""

@@ -1,6 +1,7 @@
 """What a rule reports."""
 
 from dataclasses import dataclass
+from datetime import date
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -45,6 +46,10 @@ class Finding:
     severity: Severity = Severity.ERROR
     #: Set by the gate.
     rule: str = ""
+    #: A sentence that stands for all findings with this cause, where there are many of them.
+    cause: str = ""
+    #: Set by the gate: the day from which the policy makes it an error.
+    fails_on: date | None = None
 
     @property
     def text(self) -> str:

@@ -16,7 +16,7 @@ _LOGIN_BLOCK = re.compile(r"credentials?$|^(fs_args|storage_options|client_kwarg
 _PLACEHOLDER = re.compile(
     r"""[<\[({].*[>\])}]|.*(\$\{|\{\{|\$\(|%\().*|\$[A-Z_][A-Z0-9_]*|%\w+%|[\W_]*|x{3,}.*|.*[x*.]{6,}.*
     |(your|my|insert|enter|replace|put|add|example|dummy|fake|sample|placeholder)([\W_][\D]*)?
-    |(your|my|the|some|db)?[\W_]?(password|passwd|pass|pwd|secret|token|(api[\W_]?)?key)([\W_]?here)?
+    |(your|my|the|some|db)?[\W_]?(password|passwd|pass|pwd|pin|secret|token|(api[\W_]?)?key)([\W_]?here)?
     |change[\W_]?(me|it|this)|replace[\W_]?me|todo|tbd|fixme|redacted|none|null|empty|n/?a|unused
     |true|false|anon|cache|cloud|browser|google_default|env|required|optional""",
     re.IGNORECASE | re.VERBOSE | re.DOTALL,
@@ -61,7 +61,7 @@ def shaped_secrets(text: str) -> Iterator[tuple[int, str]]:
     """The offset and kind of each secret that shows what it is, wherever it stands."""
     for kind, pattern in _SHAPES:
         for match in re.finditer(pattern, text):
-            if not match.groups() or not _is_placeholder(match[1]):
+            if not match.groups() or not (_is_placeholder(match[1]) or _names_its_parts(match)):
                 yield match.start(), kind
 
 
@@ -109,6 +109,12 @@ def _fallback(value: str) -> str:
 
 def _is_placeholder(value: str) -> bool:
     return _PLACEHOLDER.fullmatch(value.strip()[:200]) is not None
+
+
+def _names_its_parts(match: re.Match[str]) -> bool:
+    """As manuals write a form: `LOGIN:PIN@SERVER_NAME`, or `Password=DB_PASSWORD`."""
+    is_login_of_words = re.match(r"://[A-Z_-]+:[A-Z_-]+@[A-Z]", match[0])
+    return bool(is_login_of_words or re.fullmatch(r"[A-Z]+(_[A-Z]+)+", match[1]))
 
 
 def _is_literal(value: str) -> bool:

@@ -24,6 +24,8 @@ FORMATS = ("text", "json", "sarif", "github", "gitlab", "junit")
     multiple=True,
     help="Write a further report. Repeatable.",
 )
+@click.option("--statistics", is_flag=True, help="Print a count for each rule, not the findings.")
+@click.option("--all", "unfolded", is_flag=True, help="Show each repeat of a cause by itself.")
 @click.option("--deep", is_flag=True, help="Import the pipelines, which runs the project's code.")
 @click.option(
     "--timeout", type=click.FloatRange(0, min_open=True), default=120, show_default=True,
@@ -40,6 +42,8 @@ def check(
     format_name: str,
     output: str | None,
     reports: tuple[str, ...],
+    statistics: bool,
+    unfolded: bool,
     deep: bool,
     timeout: float,
     fix: bool,
@@ -54,7 +58,7 @@ def check(
 
     from keelway_policies.errors import CheckError
     from keelway_policies.gate import checking
-    from keelway_policies.gate.reports import render
+    from keelway_policies.gate.reports import render, text
     from keelway_policies.model.repository.discovery import enclosing_project
     from keelway_policies.policy import load_policy
 
@@ -69,6 +73,7 @@ def check(
         fix=fix,
         new_baseline=write_baseline,
     )
+    result.folds = not unfolded
     for name, file in [*files, *([(format_name, output)] if output else [])]:
         report = click.unstyle(render(result, name, here))
         try:
@@ -76,5 +81,7 @@ def check(
             Path(file).write_text(f"{report}\n", encoding="utf-8", errors="replace")
         except OSError as error:
             raise CheckError(f"Cannot write the report {file}: {error.strerror}.") from error
-    click.echo(render(result, "text" if output else format_name, here))
+    printed = "text" if output else format_name
+    is_table = statistics and printed == "text"
+    click.echo(text.statistics(result) if is_table else render(result, printed, here))
     sys.exit(0 if result.passed else 1)

@@ -22,6 +22,16 @@ from keelway_policies.model.project import STRUCTURED
 
 __all__ = ["find_deprecated"]
 
+# A Python file without any of these is not parsed. The rest of the table needs an import of the
+# framework to be recognised.
+_CLUES = (
+    "kedro", "keelway", "hook_impl", "DataSet", "CONFIG_LOADER_ARGS", "RUNNER_MODULES_WHITELIST",
+    "feed_dict", "session_id", "run_params", "run_only_missing", "node_namespace",
+    "_with_namespace", "_by_namespace", "MatplotlibWriter", "matplotlib_writer", "GenericDataset",
+    "GeoJSONDataset", "LambdaDataset", "PartitionedDataset", "IncrementalDataset", "tracking.",
+    "langchain.", "langfuse.", "opik.",
+)  # fmt: skip
+
 
 def find_deprecated(project: ProjectModel) -> list[Finding]:
     """A finding with edits is mechanical. One without needs a person, or is only a warning."""
@@ -32,7 +42,7 @@ def find_deprecated(project: ProjectModel) -> list[Finding]:
 def _uses(project: ProjectModel) -> Iterator[Use]:
     surroundings = Surroundings(project)
     yield from settings.in_metadata(project)
-    for file in project.python_files:
+    for file in project.python_files_with(*_CLUES):
         yield from _in_python(Code(file, surroundings))
     for notebook in project.notebooks:
         yield from notebooks.find(notebook, surroundings, _in_python)

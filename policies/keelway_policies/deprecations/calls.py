@@ -37,7 +37,7 @@ def _label(entry: Deprecation) -> str:
 
 
 def _is_member(code: Code, attribute: ast.Attribute, entry: Deprecation) -> bool:
-    if entry.old in _UNMISTAKABLE and entry.old not in code.surroundings.own_functions:
+    if entry.old in _UNMISTAKABLE and not code.surroundings.defines_function(entry.old):
         return True
     return code.may_hold_objects and kind_of(code, attribute.value) == entry.of
 
@@ -45,7 +45,7 @@ def _is_member(code: Code, attribute: ast.Attribute, entry: Deprecation) -> bool
 def _argument(code: Code, call: ast.Call, name: str) -> Deprecation | None:
     is_filter = isinstance(call.func, ast.Attribute) and call.func.attr == "filter"
     called = callee(code, call.func)
-    if is_filter and "filter" not in code.surroundings.own_functions:
+    if is_filter and not code.surroundings.defines_function("filter"):
         called = "pipeline.filter"
     return entries(Kind.ARGUMENT, called).get(name)
 

@@ -73,7 +73,7 @@ def _binding(code: Code, alias: ast.alias, target: str) -> tuple[str, tuple[Edit
     word = re.compile(rf"\b{local}\b")
     is_known_by_name = (
         code.file.path.endswith("__init__.py")
-        or local in code.surroundings.shared_names
+        or code.surroundings.shares(local)
         or any(word.search(str(string.value)) for string in code.strings if _is_code(string))
         or word.search(code.magics)
     )

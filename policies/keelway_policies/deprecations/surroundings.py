@@ -13,6 +13,8 @@ _OLD_LOADER_ARGUMENT = re.compile(r"\bglobals_(pattern|dict)\b")
 class Surroundings:
     def __init__(self, project: ProjectModel) -> None:
         self.project = project
+        self._defined: dict[str, bool] = {}
+        self._shared: dict[str, bool] = {}
 
     def was_made_before(self, major: int, minor: int) -> bool:
         """Whether it was written for a Kedro older than this, and has not been upgraded since."""
@@ -29,25 +31,30 @@ class Surroundings:
         sources = filter(None, map(project.files.read, paths))
         if any(_TEMPLATE.search(source.text) for source in sources):
             return False
-        return not any(map(_customises_loader, project.python_files))
+        return not any(map(_customises_loader, project.python_files_with("ConfigLoader")))
 
-    @cached_property
-    def own_functions(self) -> set[str]:
-        return {function.name for file in self.project.python_files for function in file.functions}
+    def defines_function(self, name: str) -> bool:
+        if name not in self._defined:
+            files = self.project.python_files_with(f"def {name}")
+            self._defined[name] = any(it.name == name for file in files for it in file.functions)
+        return self._defined[name]
 
-    @cached_property
-    def shared_names(self) -> set[str]:
-        """The names that one of its modules takes from another, which so have to stay."""
-        own = (".", f"{self.project.package_name}.")
-        files = self.project.python_files
-        dotted = [name for file in files for name in file.imports.values()]
-        dotted += [file.qualified(node) for file in files for node in file.nodes(ast.Attribute)]
-        return {name.rpartition(".")[2] for name in dotted if name.startswith(own)}
+    def shares(self, name: str) -> bool:
+        """Whether one of its modules takes the name from another, so that it has to stay."""
+        if name not in self._shared:
+            own = (".", f"{self.project.package_name}.")
+            self._shared[name] = any(
+                dotted.startswith(own) and dotted.rpartition(".")[2] == name
+                for file in self.project.python_files_with(name)
+                for dotted in (
+                    *file.imports.values(),
+                    *map(file.qualified, file.nodes(ast.Attribute)),
+                )
+            )
+        return self._shared[name]
 
 
 def _customises_loader(file: PythonFile) -> bool:
-    if "ConfigLoader" not in file.source.text:
-        return False
     bases = (file.qualified(base) for each in file.nodes(ast.ClassDef) for base in each.bases)
     words: list[object] = [each.arg for each in file.nodes(ast.keyword)]
     words += [each.value for each in file.nodes(ast.Constant)]

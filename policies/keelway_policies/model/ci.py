@@ -3,9 +3,11 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import yaml
 
+from keelway.errors import Position
 from keelway_policies.editing.source import SourceFile
 from keelway_policies.model.project import ProjectModel
 from keelway_policies.model.repository import commands
@@ -28,22 +30,46 @@ _PUBLISHED_GATE = re.compile(
 _IGNORES_STATUS = re.compile(r"\|\|\s*(true\b|:|exit 0|echo\b)")
 
 
+class GateCall(NamedTuple):
+    """A place where CI runs the gate so that it can fail the build."""
+
+    position: Position
+    #: What it gives `--policy` and `--profile`.
+    policy: str | None = None
+    profile: str | None = None
+
+
 def entry_files(project: ProjectModel) -> list[SourceFile]:
     """The CI files that a push starts, as opposed to templates that wait to be called."""
     return [source for source in project.ci_files if not _is_template(source)]
 
 
-def runs_gate(project: ProjectModel) -> bool:
-    pending = entry_files(project)
+def files_in_force(project: ProjectModel, entries: list[SourceFile]) -> dict[SourceFile, str]:
+    """Those files and all that they call, each with the part of its text that can fail a build."""
+    pending, found = list(entries), {}
     others = [script for script in project.scripts if script not in pending]
     while pending:
         source = pending.pop()
-        text = _text_in_force(source)
-        if _PUBLISHED_GATE.search(text) or any(_blocking_checks(source, text)):
-            return True
+        found[source] = text = _text_in_force(source)
         pending += [script for script in others if _calls(text, script.path)]
         others = [script for script in others if script not in pending]
-    return False
+    return found
+
+
+def gate_calls(files: dict[SourceFile, str]) -> Iterator[GateCall]:
+    for source, text in files.items():
+        lines = list(_blocking_checks(source, text))
+        for line in lines:
+            yield GateCall(line.position, line.option("--policy"), line.option("--profile"))
+        if not lines and (published := _PUBLISHED_GATE.search(text)):
+            # pre-commit passes a hook's `args` on.
+            own = re.split(r"\bid:|\brepo:", text[published.end() :])[0]
+            given = dict(
+                re.findall(
+                    r"""--(policy|profile)(?:=|["']?[\s,]+(?:- +)?["']?)([^\s"',\]]+)""", own
+                )
+            )
+            yield GateCall(source.position(published.start()), **given)
 
 
 def _is_template(source: SourceFile) -> bool:

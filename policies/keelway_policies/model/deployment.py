@@ -42,7 +42,7 @@ def deployments(project: ProjectModel, task_boundaries: str | None) -> Iterator[
             if tasks := _tasks_of(line, chosen, project):
                 whole = default if line.starts_with("run") else chosen
                 yield Deployment(str(line.position), whole, tasks, line.option("--env", "-e"))
-    for file in project.python_files:
+    for file in project.python_files_with("KedroOperator"):
         calls = (
             c for c in file.nodes(ast.Call) if file.qualified(c.func).endswith("KedroOperator")
         )

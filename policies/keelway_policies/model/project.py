@@ -4,7 +4,7 @@ import ast
 import os
 import posixpath
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 from packaging.utils import canonicalize_name
 
 from keelway.errors import Position
+from keelway_ci import is_ci_file
 from keelway_policies.editing.source import SourceFile
 from keelway_policies.model.config.catalog import Catalog, Dataset
 from keelway_policies.model.config.environments import Environment, read_environments
@@ -24,7 +25,7 @@ from keelway_policies.model.repository.files import Files
 from keelway_policies.model.repository.notebooks import Notebook
 from keelway_policies.model.repository.python_file import PythonFile
 from keelway_policies.model.repository.requirements import Requirement, read_requirements, table
-from keelway_policies.model.repository.scripts import is_ci_file, is_script, repository_ci_files
+from keelway_policies.model.repository.scripts import is_script, repository_ci_files
 from keelway_policies.model.repository.tracking import Repository, repository_root
 
 STRUCTURED = (".yml", ".yaml", ".json")
@@ -90,16 +91,34 @@ class ProjectModel:
     def paths(self) -> list[str]:
         """The files that could be committed: the package's, and others that git does not ignore."""
         own = f"{self.package_dir}/"
-        return [p for p in self.files.paths if p.startswith(own) or not self.repository.ignores(p)]
+        found = {p for p in self.files.paths if p.startswith(own) or not self.repository.ignores(p)}
+        # The package may lie in, or hold, a folder that is not searched.
+        tracked = (p for p in self.repository.tracked - found if p.startswith(own))
+        return sorted(found.union(p for p in tracked if p.endswith(".py") and self.files.exists(p)))
 
     @cached_property
-    def python_files(self) -> list[PythonFile]:
-        return [f for p in self.paths if p.endswith(".py") and (f := self.files.python(p))]
+    def python_paths(self) -> list[str]:
+        return [path for path in self.paths if path.endswith(".py")]
 
-    @cached_property
-    def package_files(self) -> list[PythonFile]:
-        """The Python files that a run may import: no tests, scripts or DAGs."""
-        return [file for file in self.python_files if file.path.startswith(f"{self.package_dir}/")]
+    @property
+    def python_files(self) -> Iterator[PythonFile]:
+        """In a large project each pass parses them anew, so prefer `python_files_with`."""
+        return self.python_files_with("")
+
+    def python_files_with(
+        self, *words: str, matching: re.Pattern[str] | None = None, in_package: bool = False
+    ) -> Iterator[PythonFile]:
+        """The Python files whose text has one of the words, and fits `matching` if it is given.
+
+        Only those are parsed. With `in_package`, tests, scripts and DAGs are left out.
+        """
+        folder = f"{self.package_dir}/" if in_package else ""
+        for path in self.python_paths:
+            source = self.files.peek(path) if path.startswith(folder) else None
+            if source is None or not any(map(source.text.__contains__, words)):
+                continue
+            if (not matching or matching.search(source.text)) and (file := self.files.python(path)):
+                yield file
 
     @cached_property
     def notebooks(self) -> list[Notebook]:
@@ -126,7 +145,8 @@ class ProjectModel:
         for source in (*self.scripts, *(file.source for file in self.config_files)):
             if commands.MENTION.search(source.text):
                 found += commands.in_script(source)
-        for file in self.python_files:
+        names = ("kedro", "keelway", "KEDRO", "KEELWAY")
+        for file in self.python_files_with(*names, matching=commands.MENTION_IN_PYTHON):
             found += commands.in_python(file)
         return sorted(found, key=lambda line: line.position)
 
@@ -190,10 +210,8 @@ class ProjectModel:
         classes = self.settings.values
         if classes.keys() & {"DATA_CATALOG_CLASS", "CONTEXT_CLASS"} or self.settings.has_own_loader:
             return True
-        return any(
-            _CATALOG_HOOK.search(file.source.text) and _ADDITION.search(file.source.text)
-            for file in self.package_files
-        )
+        hooks = self.python_files_with("_created", "_run", matching=_CATALOG_HOOK, in_package=True)
+        return any(_ADDITION.search(file.source.text) for file in hooks)
 
     @property
     def datasets(self) -> list[Dataset]:
@@ -210,9 +228,8 @@ class ProjectModel:
 
     @cached_property
     def uses_find_pipelines(self) -> bool:
-        calls = (
-            file.qualified(c.func) for file in self.package_files for c in file.nodes(ast.Call)
-        )
+        files = self.python_files_with("find_pipelines", in_package=True)
+        calls = (file.qualified(call.func) for file in files for call in file.nodes(ast.Call))
         return any(name.endswith(".find_pipelines") for name in calls)
 
     @cached_property

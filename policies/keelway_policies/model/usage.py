@@ -1,13 +1,15 @@
 """The catalog entries that nothing uses."""
 
 import ast
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 
 from keelway_policies.model.config.catalog import Dataset
 from keelway_policies.model.project import ProjectModel
 from keelway_policies.spelling import Speller
 
 _BY_NAME = {"load", "save", "get", "exists", "confirm", "release"}
+_QUOTED = re.compile(r"""["'](?=([^"'\n]{1,300})["'])""")
 
 
 def unused_entries(project: ProjectModel) -> Iterator[tuple[Dataset, str | None]]:
@@ -16,23 +18,31 @@ def unused_entries(project: ProjectModel) -> Iterator[tuple[Dataset, str | None]
     if not pipelines.is_complete:
         return
     used = {*pipelines.readers, *pipelines.writers}
-    named = {*_named_in_code(project), *(name for n in pipelines.nodes for name in n.confirms)}
+    used.update(name for node in pipelines.nodes for name in node.confirms)
+    idle = {name for catalog in project.catalogs.values() for name in catalog.datasets} - used
+    idle -= set(_named_in_code(project, idle))
     reported = set()
     for catalog in project.catalogs.values():
         speller = Speller(used - catalog.datasets.keys() if catalog.is_complete else ())
         for name, dataset in catalog.datasets.items():
-            is_unused = name not in used and name not in named and name not in catalog.faults
-            if is_unused and dataset.position not in reported:
+            if name in idle and name not in catalog.faults and dataset.position not in reported:
                 reported.add(dataset.position)
                 yield dataset, speller.nearest(name)
 
 
-def _named_in_code(project: ProjectModel) -> Iterator[str]:
+def _named_in_code(project: ProjectModel, names: set[str]) -> Iterator[str]:
+    if not names:
+        return
     cells = (cell.tree for notebook in project.notebooks for cell in notebook.cells)
-    nodes = [node for tree in cells if tree for node in ast.walk(tree)]
-    nodes += [
-        n for f in project.python_files for n in (*f.nodes(ast.Call), *f.nodes(ast.Subscript))
-    ]
+    yield from _looked_up(node for tree in cells if tree for node in ast.walk(tree))
+    for path in project.python_paths:
+        source = project.files.peek(path)
+        is_named = source and not names.isdisjoint(_QUOTED.findall(source.text))
+        if is_named and (file := project.files.python(path)):
+            yield from _looked_up([*file.nodes(ast.Call), *file.nodes(ast.Subscript)])
+
+
+def _looked_up(nodes: Iterable[ast.AST]) -> Iterator[str]:
     for node in nodes:
         name: ast.expr | None = None
         if isinstance(node, ast.Call) and getattr(node.func, "attr", "") in _BY_NAME and node.args:

@@ -16,8 +16,9 @@ class Assignment(NamedTuple):
     position: Position
 
 
-def assignments(project: ProjectModel, name: str) -> Iterator[Assignment]:
-    """In scripts, images, CI files, manifests and Python outside tests. `name` is a pattern."""
+def assignments(project: ProjectModel, *names: str) -> Iterator[Assignment]:
+    """In scripts, images, CI files, manifests and Python outside tests."""
+    name = "|".join(names)
     # NAME=value, NAME: value, ENV NAME value, and a manifest's name on one line and value below.
     setting = re.compile(
         rf"(?:\bENV[ \t]+(?:{name})[ \t]+|"
@@ -29,9 +30,8 @@ def assignments(project: ProjectModel, name: str) -> Iterator[Assignment]:
             position = source.position(match.start())
             if not source.lines[position.line - 1].lstrip().startswith(("#", "echo ", "@echo ")):
                 yield Assignment(match[1].rstrip(",};"), position)
-    for file in project.python_files:
-        is_test = re.search(r"(^|/)(tests?/|test_|conftest\.py)", file.path)
-        if not is_test and re.search(name, file.source.text):
+    for file in project.python_files_with(*names):
+        if not re.search(r"(^|/)(tests?/|test_|conftest\.py)", file.path):
             for key, value in _pairs(file.tree):
                 are_literals = isinstance(key, ast.Constant) and isinstance(value, ast.Constant)
                 if are_literals and re.fullmatch(name, str(key.value)):  # type: ignore[union-attr]

@@ -20,3 +20,4 @@ scratch_environments: [local, test, tests]
 
 locked: []
 allow_baselines: true
+max_waiver_days: 365

@@ -6,21 +6,18 @@ from importlib.resources import files
 from typing import Any
 
 from keelway.config.reader import read_yaml
-from keelway.errors import KeelwayError, Position, did_you_mean, listed
+from keelway.config.shape import first_fault, nearest
+from keelway.errors import KeelwayError, Position, did_you_mean
 from keelway_policies.errors import PolicyError
-
-FORMAT_VERSION = 1
-_KINDS = {
-    "object": "a mapping of names to values",
-    "array": "a list",
-    "string": "text, in quotes if it looks like a number",
-    "boolean": "true or false",
-}
+from keelway_policies.policy.terms import UnknownKey
 
 
 class PolicyDocument:
     def __init__(self, content: bytes, name: str) -> None:
         self.name = name
+        self.content = content
+        #: Found by `validate`. A newer Keelway may know them, so they are no reason to refuse.
+        self.unknown_keys: list[UnknownKey] = []
         try:
             self._document = read_yaml(content, name)
         except KeelwayError as error:
@@ -34,51 +31,38 @@ class PolicyDocument:
         }
 
     def locate(self, *keys: str | int) -> Position:
-        places = (self._document.locate(*keys[:size]) for size in range(len(keys), 0, -1))
-        return next(filter(None, places), Position(self.name, 1))
+        return nearest(self._document, *keys)
 
     def error(self, message: str, *keys: str | int) -> PolicyError:
         return PolicyError(f"{self.locate(*keys)}: {message}")
 
     def validate(self) -> None:
-        from jsonschema import Draft202012Validator, FormatChecker
+        """Raise at the first fault. A key that is not known moves to `unknown_keys`."""
+        shape = json.loads(schema())
+        self.data = self._known(self.data, shape, ())
+        if (version := str(self.data.get("version"))).isdecimal():
+            self.data["version"] = int(version)
+        if fault := first_fault(self.data, shape):
+            raise self.error(fault.message, *fault.keys)
 
-        version = self.data.get("version", FORMAT_VERSION)
-        if isinstance(version, int) and version > FORMAT_VERSION:
-            message = f"This policy has version {version}, which needs a newer Keelway."
-            raise self.error(message, "version")
-        validator = Draft202012Validator(json.loads(schema()), format_checker=FormatChecker())
-        faults = sorted(validator.iter_errors(self.data), key=lambda e: e.validator == "required")
-        if faults:
-            raise self._explain(faults[0])
-
-    def _explain(self, fault: Any) -> PolicyError:
-        keys, wanted = list(fault.absolute_path), fault.validator_value
-        name = next((f"'{key}'" for key in reversed(keys) if isinstance(key, str)), "The policy")
-        message = f"{name}: {fault.message}."
-        if fault.validator == "additionalProperties":
-            known = fault.schema["properties"]
-            keys.append(unknown := next(key for key in fault.instance if key not in known))
-            hint = did_you_mean(str(unknown), known) or f" The keys are {listed(known, 20)}."
-            message = f"There is no key '{unknown}' here.{hint}"
-        elif fault.validator == "required":
-            missing = [key for key in wanted if key not in fault.instance]
-            message = f"This entry of {name} needs {listed(missing)}."
-        elif fault.validator == "enum":
-            choices = [choice for choice in wanted if choice]
-            message = f"{name} is '{fault.instance}', but must be one of {listed(choices)}."
-        elif fault.validator == "type":
-            message = f"{name} must be {_KINDS[wanted if isinstance(wanted, str) else wanted[0]]}."
-        elif fault.validator == "format":
-            message = f"{name} is '{fault.instance}', but must be a date written as YYYY-MM-DD."
-        elif fault.validator in ("pattern", "minLength"):
-            message = f"{name} must not be empty."
-        return self.error(message, *keys)
+    def _known(self, data: Any, shape: Any, keys: tuple[str | int, ...]) -> Any:
+        if isinstance(data, list) and "items" in shape:
+            return [self._known(it, shape["items"], (*keys, at)) for at, it in enumerate(data)]
+        if not isinstance(data, dict) or shape.get("type") != "object":
+            return data
+        named, kept = shape.get("properties", {}), {}
+        for key, value in data.items():
+            if inner := named.get(key, shape["additionalProperties"]):
+                kept[key] = self._known(value, inner, (*keys, key))
+            else:
+                hint = did_you_mean(str(key), named)
+                self.unknown_keys.append(UnknownKey((*keys, key), self.locate(*keys, key), hint))
+        return kept
 
 
 def _empty(key: str) -> Any:
     described = json.loads(schema())["properties"].get(key, {})
-    return {"array": [], "object": {}}.get(described.get("type", "object"))
+    return {"array": [], "object": {}}.get(str(described.get("type", "object")))
 
 
 @cache

@@ -13,9 +13,17 @@ from packaging.utils import canonicalize_name
 from keelway.errors import Position, did_you_mean, listed
 from keelway_policies.errors import PolicyError
 from keelway_policies.findings import Severity
+from keelway_policies.policy.copies import keep_copy
 from keelway_policies.policy.document import PolicyDocument
 from keelway_policies.policy.sources import fetch
-from keelway_policies.policy.terms import PACKAGED_PROFILES, Policy, Profile, Waiver
+from keelway_policies.policy.terms import (
+    DEFAULT_SOURCE,
+    PACKAGED_PROFILES,
+    Policy,
+    Profile,
+    Schedule,
+    Waiver,
+)
 
 PROJECT_POLICY = ".keelway-policy.yml"
 _PROJECT_KEYS = ("version", "profile", "rules", "waivers", "shared_storage", "task_boundaries")
@@ -27,17 +35,33 @@ def load_policy(source: str | os.PathLike[str] | None = None, profile: str | Non
     `profile` takes the place of the policy's own, but locked rules keep their severity.
     """
     source = os.fspath(source or os.environ.get("KEELWAY_POLICY", ""))
-    document = _default()
-    if source:
-        document = PolicyDocument(*fetch(source))
-        document.validate()
+    if not source:
+        return _with_profile(_default(), profile)
+    content, name = fetch(source)
+    policy = parse_policy(content, name, profile)
+    keep_copy(source, content)
+    return policy
+
+
+def parse_policy(content: bytes, name: str, profile: str | None = None) -> Policy:
+    """The platform's policy, given the content of its file."""
+    document = PolicyDocument(content, name)
+    if not document.data:
+        # A failed download or a wrong mount leaves such a file, and would loosen the policy.
+        raise document.error(
+            "The policy is empty. To ask for Keelway's default policy, write `version: 1` in it."
+        )
+    document.validate()
+    return _with_profile(document, profile)
+
+
+def _with_profile(document: PolicyDocument, profile: str | None) -> Policy:
     policy = _build(document)
     if profile is None:
         return policy
     if profile not in policy.profiles:
         raise PolicyError(_no_such_profile(profile, policy.profiles))
-    chosen = policy.profiles[profile]
-    layer = Profile(chosen.base, chosen.rules | _severities(document.data))
+    layer = _layer(policy.profiles[profile], document)
     return replace(policy, profile=profile, layers=(layer,), locked_layer=policy.layers[0])
 
 
@@ -55,7 +79,8 @@ def tightened(policy: Policy, content: bytes) -> Policy:
     boundaries = {policy.task_boundaries, data.get("task_boundaries")}
     return replace(
         policy,
-        layers=(*policy.layers, Profile(chosen.base, chosen.rules | _severities(data))),
+        layers=(*policy.layers, _layer(chosen, document)),
+        unknown_keys=(*policy.unknown_keys, *document.unknown_keys),
         shared_storage=(*policy.shared_storage, *data.get("shared_storage", ())),
         task_boundaries=next((kind for kind in ("node", "namespace") if kind in boundaries), None),
         waivers=(*policy.waivers, *_waivers(document, by_project=True)),
@@ -70,7 +95,7 @@ def tightened(policy: Policy, content: bytes) -> Policy:
 @cache
 def _default() -> PolicyDocument:
     content = files(__package__).joinpath("default.yml").read_bytes()
-    return PolicyDocument(content, "the default policy")
+    return PolicyDocument(content, DEFAULT_SOURCE)
 
 
 def _build(document: PolicyDocument) -> Policy:
@@ -83,8 +108,9 @@ def _build(document: PolicyDocument) -> Policy:
     return Policy(
         source=document.name,
         profile=data["profile"],
+        own_profile=data["profile"],
         profiles=profiles,
-        layers=(Profile(chosen.base, chosen.rules | _severities(data)),),
+        layers=(_layer(chosen, document),),
         plugins={
             canonicalize_name(str(name)): _versions(document, text, "plugins", name)
             for name, text in data["plugins"].items()
@@ -102,8 +128,30 @@ def _build(document: PolicyDocument) -> Policy:
         scratch_environments=frozenset(data["scratch_environments"]),
         task_boundaries=data.get("task_boundaries"),
         waivers=_waivers(document, by_project=False),
+        max_waiver_days=data["max_waiver_days"],
+        schedules=_schedules(document),
+        content=document.content,
+        keys=frozenset(document.data),
+        unknown_keys=tuple(document.unknown_keys),
         named_rules=_named_rules(document),
     )
+
+
+def _layer(profile: Profile, document: PolicyDocument) -> Profile:
+    """The profile, then what `rules` says, then what `enforce` says of today."""
+    today = {name: each.severity(date.today()) for name, each in _schedules(document).items()}
+    return Profile(profile.base, profile.rules | _severities(document.data) | today)
+
+
+def _schedules(document: PolicyDocument) -> dict[str, Schedule]:
+    schedules = {}
+    for name, days in document.data.get("enforce", {}).items():
+        warning, error = (days.get(k) and date.fromisoformat(days[k]) for k in Schedule._fields)
+        if warning and error and error < warning:
+            message = f"{name} would be an error before it is a warning. Swap the two dates."
+            raise document.error(message, "enforce", name)
+        schedules[name] = Schedule(warning, error)
+    return schedules
 
 
 def _profiles(document: PolicyDocument) -> dict[str, Profile]:
@@ -143,6 +191,8 @@ def _versions(document: PolicyDocument, text: str | None, *keys: str) -> Specifi
 
 
 def _waivers(document: PolicyDocument, by_project: bool) -> tuple[Waiver, ...]:
+    """But for those with a key that is not known, which may be meant to narrow them."""
+    unclear = {each.keys[:2] for each in document.unknown_keys}
     return tuple(
         Waiver(
             **(entry | {"expires": date.fromisoformat(entry["expires"])}),
@@ -150,12 +200,14 @@ def _waivers(document: PolicyDocument, by_project: bool) -> tuple[Waiver, ...]:
             by_project=by_project,
         )
         for index, entry in enumerate(document.data.get("waivers", ()))
+        if ("waivers", index) not in unclear
     )
 
 
 def _named_rules(document: PolicyDocument) -> dict[str, Position]:
     data = document.data
     places: dict[str, tuple[str | int, ...]] = {n: ("rules", n) for n in data.get("rules", ())}
+    places |= {name: ("enforce", name) for name in data.get("enforce", ())}
     places |= {name: ("locked", index) for index, name in enumerate(data.get("locked", ()))}
     places |= {w["rule"]: ("waivers", i, "rule") for i, w in enumerate(data.get("waivers", ()))}
     for profile, entry in data.get("profiles", {}).items():

@@ -5,17 +5,26 @@ import tempfile
 from pathlib import Path
 from typing import IO
 
-from keelway.errors import KeelwayError
-from keelway_policies.errors import PolicyError
+from keelway_policies.errors import PolicyError, PolicyUnreachableError
 
 _LARGEST_POLICY_MB = 4
+_PATIENCE = 60  # seconds
 _DEFAULT_FILE = "policy.yml"
 _GIT_URL = re.compile(r"git\+(.+)|(git@.+|.+://.+\.git(?:[@#].*)?)")
 
 
+def is_remote(source: str) -> bool:
+    return "://" in source or _GIT_URL.fullmatch(source) is not None
+
+
+def name_of(source: str) -> str:
+    """For messages: without a password or a query."""
+    return re.sub(r"(?<=://)[^/]*@|(?<=.)\?.*", "", source) if "://" in source else source
+
+
 def fetch(source: str) -> tuple[bytes, str]:
-    """The policy's content, and a name for messages that holds no password or query."""
-    name = re.sub(r"(?<=://)[^/]*@|(?<=.)\?.*", "", source) if "://" in source else source
+    """The policy's content, and its name for messages."""
+    name = name_of(source)
     try:
         if match := _GIT_URL.fullmatch(source):
             return _from_git(match[1] or match[2]), name
@@ -27,7 +36,8 @@ def fetch(source: str) -> tuple[bytes, str]:
         return _from_path(Path(source).expanduser()), name
     except Exception as error:  # Each storage library has its own kinds of failure.
         cause = "there is no such file" if isinstance(error, FileNotFoundError) else str(error)
-        raise PolicyError(
+        is_there = isinstance(error, FileNotFoundError | PolicyError) or not is_remote(source)
+        raise (PolicyError if is_there else PolicyUnreachableError)(
             f"Cannot read the policy {name}: {cause.replace(source, name).rstrip('.')}. "
             "Check --policy or KEELWAY_POLICY."
         ) from None
@@ -49,7 +59,7 @@ def _from_git(location: str) -> bytes:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         git("init", "--quiet", cwd=folder)
-        git("fetch", "--quiet", "--depth=1", "--", url, revision, cwd=folder)
+        git("fetch", "--quiet", "--depth=1", "--", url, revision, cwd=folder, timeout=_PATIENCE)
         git("checkout", "--quiet", "FETCH_HEAD", cwd=folder)
         return _from_path(folder / file)
 
@@ -57,5 +67,5 @@ def _from_git(location: str) -> bytes:
 def _limited(file: IO[bytes]) -> bytes:
     content = file.read((_LARGEST_POLICY_MB << 20) + 1)
     if len(content) > _LARGEST_POLICY_MB << 20:
-        raise KeelwayError(f"it is larger than {_LARGEST_POLICY_MB} MB")
+        raise PolicyError(f"it is larger than {_LARGEST_POLICY_MB} MB")
     return content

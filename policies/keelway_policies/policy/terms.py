@@ -11,6 +11,7 @@ from keelway.errors import Position
 from keelway.io import Location
 from keelway_policies.findings import Finding, Severity
 
+DEFAULT_SOURCE = "the default policy"
 PACKAGED_PROFILES = ("minimal", "standard", "strict")
 
 
@@ -41,6 +42,26 @@ class Waiver:
         )
 
 
+class UnknownKey(NamedTuple):
+    """A key of a policy file that this Keelway does not know."""
+
+    keys: tuple[str | int, ...]
+    position: Position
+    hint: str
+
+
+class Schedule(NamedTuple):
+    """The first days on which a rule is a warning and an error."""
+
+    warning: date | None
+    error: date | None
+
+    def severity(self, day: date) -> Severity:
+        if self.error and day >= self.error:
+            return Severity.ERROR
+        return Severity.OFF if self.warning and day < self.warning else Severity.WARNING
+
+
 class RuleDefaults(Protocol):
     """What a policy needs to know of a rule."""
 
@@ -69,6 +90,8 @@ class Profile(NamedTuple):
 class Policy:
     source: str
     profile: str
+    #: The one that its file names, whatever a command line chose.
+    own_profile: str
     profiles: dict[str, Profile]
     #: The platform's choice first, then whatever tightens it. The strictest wins.
     layers: tuple[Profile, ...]
@@ -85,6 +108,14 @@ class Policy:
     scratch_environments: frozenset[str]
     task_boundaries: str | None
     waivers: tuple[Waiver, ...]
+    max_waiver_days: int | None
+    schedules: dict[str, Schedule]
+    #: The platform's file as it was read, and the keys that it sets.
+    content: bytes
+    keys: frozenset[str]
+    unknown_keys: tuple[UnknownKey, ...]
+    #: Set in a fleet's check, which knows that this is the policy that every CI must apply.
+    in_fleet: bool = False
     #: Where each rule is named. They are looked up only once plugins may be imported.
     named_rules: dict[str, Position] = field(default_factory=dict)
     #: The severities that the project's own file asks for, whether or not it may.
@@ -99,8 +130,25 @@ class Policy:
             layer.severity(rule, on_kedro and not is_locked) for layer in (*self.layers, *floor)
         )
 
+    def fails_on(self, rule_name: str) -> date | None:
+        """The day, still to come, from which a scheduled rule is an error."""
+        day = self.schedules[rule_name].error if rule_name in self.schedules else None
+        return day if day and day > date.today() else None
+
     def waivers_for(self, package_name: str) -> list[Waiver]:
         return [waiver for waiver in self.waivers if fnmatchcase(package_name, waiver.project)]
+
+    def why_void(self, waiver: Waiver) -> str:
+        """`expired`, `too long` or `locked` for a waiver that excuses nothing today."""
+        days_left = (waiver.expires - date.today()).days
+        if days_left < 0:
+            return "expired"
+        if not waiver.by_project:
+            return ""
+        if waiver.rule in self.locked:
+            return "locked"
+        is_too_long = self.max_waiver_days is not None and days_left > self.max_waiver_days
+        return "too long" if is_too_long else ""
 
     def is_plugin(self, package: str) -> bool:
         listed = package in self.plugins or package in self.denied_plugins

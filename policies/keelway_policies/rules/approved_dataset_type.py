@@ -45,4 +45,5 @@ def approved_dataset_type(project: ProjectModel, policy: Policy) -> Iterator[Fin
                         if typo
                         else "Ask the platform team to approve it.",
                         subject=name,
+                        cause=f"Entries have the type {name}, which is not approved.",
                     )

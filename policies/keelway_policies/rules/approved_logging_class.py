@@ -32,7 +32,8 @@ def approved_logging_class(project: ProjectModel, policy: Policy) -> Iterator[Fi
     that a committed file puts in `KEELWAY_LOGGING_MODULE_ALLOWLIST`.
     """
     prefixes = [*policy.logging_modules]
-    for each in assignments(project, "(?:KEDRO|KEELWAY)_LOGGING_MODULE_ALLOWLIST"):
+    names = "KEDRO_LOGGING_MODULE_ALLOWLIST", "KEELWAY_LOGGING_MODULE_ALLOWLIST"
+    for each in assignments(project, *names):
         prefixes += each.value.split(",")
     for file in project.config_files:
         if not posixpath.basename(file.path).startswith("logging"):

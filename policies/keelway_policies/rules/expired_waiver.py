@@ -1,5 +1,5 @@
 from collections.abc import Iterator
-from datetime import date
+from datetime import date, timedelta
 
 from keelway_policies.findings import Finding, Severity
 from keelway_policies.model import ProjectModel
@@ -18,17 +18,28 @@ from keelway_policies.rules.registry import rule
     fix="Fix what it excused and remove it, or agree on a new date.",
 )
 def expired_waiver(project: ProjectModel, policy: Policy) -> Iterator[Finding]:
-    """No waiver is past its date.
+    """No waiver is past its date, or ends further away than the policy allows.
 
-    An expired waiver excuses nothing, so what it covered is reported again.
+    Such a waiver excuses nothing, so what it covered is reported again. The policy's
+    `max_waiver_days` limits a project's own waivers, and not the platform's.
     """
     for waiver in policy.waivers_for(project.package_name):
-        if waiver.expires < date.today():
-            position, where = waiver.place()
+        position, where = waiver.place()
+        named, why = f"The waiver of {waiver.rule}{where} ({waiver.owner})", policy.why_void(waiver)
+        if why == "expired":
             yield Finding(
                 position,
-                f"The waiver of {waiver.rule}{where} ({waiver.owner}) ended on {waiver.expires}.",
+                f"{named} ended on {waiver.expires}.",
                 "Remove it, or agree on a new date.",
                 subject=waiver.rule,
                 severity=Severity.ERROR if waiver.by_project else Severity.WARNING,
+            )
+        elif why == "too long":
+            days = policy.max_waiver_days or 0
+            yield Finding(
+                position,
+                f"{named} is void: it ends on {waiver.expires}, and the policy's max_waiver_days "
+                f"allows {days} days.",
+                f"Let it end by {date.today() + timedelta(days)}, or ask the platform team.",
+                subject=waiver.rule,
             )

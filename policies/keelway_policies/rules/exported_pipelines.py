@@ -24,7 +24,7 @@ def exported_pipelines(project: ProjectModel, policy: Policy) -> Iterator[Findin
     if not project.uses_find_pipelines:
         return
     folder = re.escape(f"{project.package_dir}/pipelines/")
-    for file in project.package_files:
+    for file in project.python_files_with("create_pipeline", in_package=True):
         match = re.fullmatch(rf"({folder}([^/]+))/pipeline\.py", file.path)
         created = (
             [each for each in file.functions if each.name == "create_pipeline"] if match else []

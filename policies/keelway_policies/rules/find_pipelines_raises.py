@@ -23,7 +23,7 @@ def find_pipelines_raises(project: ProjectModel, policy: Policy) -> Iterator[Fin
 
     Without it, a pipeline with an import error drops out of every run with only a warning.
     """
-    for file in project.package_files:
+    for file in project.python_files_with("find_pipelines", in_package=True):
         for call in file.nodes(ast.Call):
             if not re.fullmatch(
                 r"(kedro|keelway)\.(.+\.)?find_pipelines", file.qualified(call.func)

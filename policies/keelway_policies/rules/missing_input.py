@@ -42,5 +42,6 @@ def missing_input(project: ProjectModel, policy: Policy) -> Iterator[Finding]:
                 f"in the catalog{'' if is_nowhere else f' in {listed(lacking)}'}.",
                 f"Did you mean '{match}'?" if match and is_nowhere else "Add it to the catalog.",
                 subject=name,
+                cause="" if is_nowhere else f"Inputs are not in the catalog in {listed(lacking)}.",
                 severity=Severity.ERROR if is_certain else Severity.WARNING,
             )

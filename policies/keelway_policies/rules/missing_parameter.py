@@ -46,6 +46,9 @@ def missing_parameter(project: ProjectModel, policy: Policy) -> Iterator[Finding
                 f"{'' if is_nowhere else f' in {listed(lacking)}'}.",
                 f"Did you mean 'params:{match}'?" if match else "Add it to parameters.yml.",
                 subject=name,
+                cause=f"Nodes read '{name}', which is not among the parameters."
+                if is_nowhere
+                else f"Parameters have no value in {listed(lacking)}.",
                 severity=Severity.ERROR
                 if is_certain and not project.may_add_datasets
                 else Severity.WARNING,

@@ -25,6 +25,5 @@ def named_nodes(project: ProjectModel, policy: Policy) -> Iterator[Finding]:
     for node in project.pipelines.nodes:
         if not node._name:
             label = label_of(node)
-            yield Finding(
-                position_of(node), f"The node for {label} has no name.", "Add name=.", label
-            )
+            message, cause = f"The node for {label} has no name.", "Nodes have no name."
+            yield Finding(position_of(node), message, "Add name=.", label, cause=cause)

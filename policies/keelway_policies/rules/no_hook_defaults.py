@@ -22,7 +22,7 @@ def no_hook_defaults(project: ProjectModel, policy: Policy) -> Iterator[Finding]
 
     pluggy passes nothing to a parameter that has one, so the hook runs on the default.
     """
-    for file in project.python_files:
+    for file in project.python_files_with("hook_impl"):
         for function in file.functions:
             marks = (
                 mark.func if isinstance(mark, ast.Call) else mark

@@ -1,12 +1,14 @@
 import ast
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 from keelway_policies.findings import Finding, Severity
 from keelway_policies.model import ProjectModel
 from keelway_policies.policy import Policy
 from keelway_policies.rules.registry import rule
 
+_WIRING = re.compile(r"hook_impl|Abstract\w*Data[sS]et")
 _IMPORTERS = re.compile(r"importlib\.import_module|__import__|eval|exec|pydoc\.locate|.*\.load_obj")
 
 
@@ -23,11 +25,10 @@ def no_import_from_config(project: ProjectModel, policy: Policy) -> Iterator[Fin
 
     It would let anyone who can change config, or pass a parameter, run any installed code.
     """
-    for file in project.package_files:
-        is_wiring = file.path.endswith("/settings.py") or re.search(
-            "hook_impl|Abstract\\w*Data[sS]et", file.source.text
-        )
-        for call in file.nodes(ast.Call) if is_wiring else ():
+    paths = (path for path in project.python_paths if path == f"{project.package_dir}/settings.py")
+    others = project.python_files_with("hook_impl", "Abstract", matching=_WIRING, in_package=True)
+    for file in chain(filter(None, map(project.files.python, paths)), others):
+        for call in file.nodes(ast.Call):
             name = file.qualified(call.func)
             if _IMPORTERS.fullmatch(name) and call.args and not _is_fixed(call.args[0]):
                 yield Finding(

@@ -19,11 +19,12 @@ from keelway_policies.rules.registry import rule
 def no_invented_dots(project: ProjectModel, policy: Policy) -> Iterator[Finding]:
     """A dot in a dataset's name stands for a namespace.
 
-    Factories, task grouping and graph views all read it that way.
+    Factories, task grouping and graph views all read it that way. A name that is only read may
+    well belong to a namespace elsewhere, so only outputs count.
     """
     pipelines = project.pipelines
     spaces = {prefix for node in pipelines.nodes for prefix in node.namespace_prefixes}
-    for name, (node, *_) in (pipelines.readers | pipelines.writers).items():
+    for name, (node, *_) in pipelines.writers.items():
         prefix = without_format(name).rpartition(".")[0]
         if prefix and prefix not in spaces and pipelines.is_complete:
             yield Finding(
@@ -31,4 +32,5 @@ def no_invented_dots(project: ProjectModel, policy: Policy) -> Iterator[Finding]
                 f"'{name}' has a dot, but no node is in the namespace '{prefix}'.",
                 "Use '_' where no namespace is meant.",
                 subject=name,
+                cause=f"Outputs are named as if there were a namespace '{prefix}'.",
             )

@@ -24,7 +24,7 @@ def no_loosened_policy(project: ProjectModel, policy: Policy) -> Iterator[Findin
     """
     rules = all_rules() if policy.project_rules else {}
     for name, (asked, position) in policy.project_rules.items():
-        if asked < (kept := policy.severity(rules[name], project.is_kedro)):
+        if name in rules and asked < (kept := policy.severity(rules[name], project.is_kedro)):
             message = f"A project cannot lower {name} from {kept.label} to {asked.label}."
             yield Finding(position, message, "Add a waiver instead.", subject=name)
     for waiver in policy.waivers:

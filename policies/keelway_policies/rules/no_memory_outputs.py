@@ -23,12 +23,13 @@ def no_memory_outputs(project: ProjectModel, policy: Policy) -> Iterator[Finding
 
     A name that the catalog does not cover lives in memory. If no node reads it, the run reports
     success and the result is gone. Data that passes from one node to another may stay in memory.
+    It is only a warning in a template: a pipeline outside `__default__` that has namespaced copies.
     """
     catalogs = [c for c in project.catalogs_but(policy.scratch_environments) if c.is_complete]
     spellers = {
         c.name: Speller(n for n, d in c.datasets.items() if not d.is_written) for c in catalogs
     }
-    for name, (node, *_) in project.pipelines.final_outputs.items():
+    for name, (node, *others) in project.pipelines.final_outputs.items():
         losing = [catalog for catalog in catalogs if not catalog.keeps(name)]
         if not losing:
             continue
@@ -43,11 +44,12 @@ def no_memory_outputs(project: ProjectModel, policy: Policy) -> Iterator[Finding
             if match := spellers[first.name].nearest(name):
                 fix = f"Did you mean '{match}' ({first.datasets[match].position})?"
         is_certain = project.pipelines.is_complete
+        is_template = all(map(project.pipelines.is_template, [node, *others]))
         yield Finding(
             position_of(node),
             f"Node '{label_of(node)}' produces '{name}', which {cause} and is discarded when the "
             f"run ends{'' if is_certain else ', unless an unresolved pipeline reads it'}.",
             fix,
             subject=name,
-            severity=Severity.ERROR if is_certain else Severity.WARNING,
+            severity=Severity.ERROR if is_certain and not is_template else Severity.WARNING,
         )

@@ -35,7 +35,8 @@ def no_telemetry(project: ProjectModel, policy: Policy) -> Iterator[Finding]:
     if consent or kedro is None or not project.is_kedro:
         return
     opt_outs = {
-        each.position.path for each in assignments(project, "KEDRO_DISABLE_TELEMETRY|DO_NOT_TRACK")
+        each.position.path
+        for each in assignments(project, "KEDRO_DISABLE_TELEMETRY", "DO_NOT_TRACK")
     }
     message, fix = "Kedro's telemetry is left on", "Set KEDRO_DISABLE_TELEMETRY=1"
     images = [base_image(script) for script in project.scripts if is_dockerfile(script.path)]

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from keelway.plugins.entry_points import PLATFORM, entry_points
+from keelway.plugins.entry_points import PLATFORM, entry_points, permitted_entry_points
 from keelway_policies.findings import Finding, Severity
 from keelway_policies.model import ProjectModel, Requirement
 from keelway_policies.policy import Policy
@@ -62,10 +62,13 @@ def plugin_allowlist(project: ProjectModel, policy: Policy) -> Iterator[Finding]
 
 
 def _only_installed(project: ProjectModel, named: list[Requirement]) -> list[Requirement]:
-    if project.deep is None:
-        return []
     groups = [f"kedro.{g}" for g in _KEDRO_GROUPS] + [f"keelway.{g}" for g in _OWN_GROUPS]
-    versions = {entry.distribution: entry.version for entry in entry_points(*groups)}
+    entries = entry_points(*groups)
+    if project.deep is None:
+        # The rules of a blocked plugin did not run, and that must not look like a pass.
+        blocked = {*entry_points("keelway.rules")} - {*permitted_entry_points("keelway.rules")}
+        entries = [each for each in blocked if any(each.distribution == r.name for r in named)]
+    versions = {entry.distribution: entry.version for entry in entries}
     pinned = {(each.name, each.specifier) for each in named}
     position = project.metadata_position("dependencies")
     return [

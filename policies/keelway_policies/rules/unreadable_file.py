@@ -1,7 +1,13 @@
+import platform
 from collections.abc import Iterator
+from contextlib import suppress
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from keelway_policies.findings import Finding, Severity
 from keelway_policies.model import ProjectModel
+from keelway_policies.model.repository.files import NOT_PYTHON
+from keelway_policies.model.repository.requirements import table
 from keelway_policies.model.repository.walk import LEAVES_REPOSITORY
 from keelway_policies.policy import Policy
 from keelway_policies.rules.registry import rule
@@ -24,8 +30,10 @@ def unreadable_file(project: ProjectModel, policy: Policy) -> Iterator[Finding]:
     file over the size limit, a loop of symbolic links, or a link out of the repository. A script
     or notebook outside the package and the config folder is only a warning, since no run reads it.
     """
-    _ = project.python_files, project.notebooks, project.scripts, project.config_files
+    _ = project.notebooks, project.scripts, project.config_files
     _ = project.requirements, project.environments, project.pipelines
+    for path in project.python_paths:
+        project.files.check_syntax(path)
     needed = (f"{project.package_dir}/", f"{project.settings.conf_source}/")
     for path, (position, cause) in project.files.problems.items():
         is_needed = f"{path}/".startswith(needed) or any(n.startswith(f"{path}/") for n in needed)
@@ -35,6 +43,7 @@ def unreadable_file(project: ProjectModel, policy: Policy) -> Iterator[Finding]:
         yield Finding(
             position,
             f"This file cannot be checked: {cause}.",
+            _python_advice(project) if cause.startswith(NOT_PYTHON) else "",
             subject=path,
             severity=Severity.WARNING if is_scratch else Severity.ERROR,
         )
@@ -42,4 +51,16 @@ def unreadable_file(project: ProjectModel, policy: Policy) -> Iterator[Finding]:
         for cell in notebook.cells:
             if cell.is_python and cell.tree is None:
                 message = "This cell cannot be checked: it is not valid Python."
-                yield Finding(cell.position(1), message, severity=Severity.NOTE)
+                advice = _python_advice(project)
+                yield Finding(cell.position(1), message, advice, severity=Severity.NOTE)
+
+
+def _python_advice(project: ProjectModel) -> str:
+    """The gate parses with its own Python, which does not know the syntax of a later one."""
+    wanted = table(project.files.toml("pyproject.toml"), "project").get("requires-python")
+    with suppress(InvalidSpecifier):
+        if isinstance(wanted, str) and platform.python_version() not in SpecifierSet(wanted):
+            return f"The project needs Python {wanted}, so run the gate on the project's Python."
+    return (
+        "Correct it or, if it is written for a later version, run the gate on the project's Python."
+    )

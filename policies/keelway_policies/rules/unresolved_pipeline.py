@@ -27,7 +27,9 @@ def unresolved_pipeline(project: ProjectModel, policy: Policy) -> Iterator[Findi
     for (position, cause), hidden in project.pipelines.unresolved.items():
         names = [name for name in hidden if name != "__default__"] or hidden
         what = f"The pipeline{'s' * (len(names) > 1)} {listed(names)}" if names else "The pipelines"
-        if project.deep is None:
+        if (problem := project.files.problems.get(position.path)) and problem.position == position:
+            fix = "See the finding of unreadable-file on this line."
+        elif project.deep is None:
             fix = "Run `keelway check --deep`, which imports the project."
         else:
             fix = "Make sure that `keelway registry list` works here."

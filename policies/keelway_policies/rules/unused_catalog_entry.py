@@ -26,4 +26,5 @@ def unused_catalog_entry(project: ProjectModel, policy: Policy) -> Iterator[Find
     for dataset, meant in unused_entries(project):
         if not meant:
             message = f"No node uses '{dataset.name}'."
-            yield Finding(dataset.position, message, "Remove it.", subject=dataset.name)
+            cause = "Entries of the catalog are used by no node."
+            yield Finding(dataset.position, message, "Remove it.", dataset.name, cause=cause)

@@ -1,5 +1,4 @@
 from collections.abc import Iterator
-from datetime import date
 
 from keelway_policies.findings import Finding, Severity
 from keelway_policies.model import ProjectModel
@@ -11,6 +10,7 @@ _ALSO_OF_A_FLEET = (
     "no-pickle-across-teams",
     "shared-data-has-validator",
     "one-writer-per-location",
+    "gate-in-ci",
 )
 
 
@@ -33,13 +33,12 @@ def unused_waiver(project: ProjectModel, policy: Policy) -> Iterator[Finding]:
     # The gate runs this rule last, with only the waivers that excused nothing.
     for waiver in policy.waivers:
         is_for_this_project = waiver.by_project or waiver.project != "*"
-        is_barred = waiver.by_project and waiver.rule in policy.locked
         if waiver.rule in _ALSO_OF_A_FLEET:
             continue
         if waiver.rule == "unresolved-pipeline" and project.deep is not None:
             continue
         is_certain = project.pipelines.is_complete
-        if is_for_this_project and is_certain and not is_barred and waiver.expires >= date.today():
+        if is_for_this_project and is_certain and not policy.why_void(waiver):
             position, where = waiver.place()
             message = f"The waiver of {waiver.rule}{where} excuses nothing."
             yield Finding(position, message, "Remove it.", subject=waiver.rule)

@@ -27,7 +27,8 @@ def validation_stays_on(project: ProjectModel, policy: Policy) -> Iterator[Findi
     setting = project.settings.values.get("DATASET_VALIDATION", True)
     if not setting and (source := project.files.read(f"{project.package_dir}/settings.py")):
         yield Finding(source.find(r"^[^#\n]*DATASET_VALIDATION"), message, fix)
-    for value, position in assignments(project, "(?:KEDRO|KEELWAY)_DATASET_VALIDATION"):
+    switches = "KEDRO_DATASET_VALIDATION", "KEELWAY_DATASET_VALIDATION"
+    for value, position in assignments(project, *switches):
         if value.lower() in ("0", "false", "off", "no"):
             yield Finding(position, message, fix)
     for catalog in project.catalogs_but(policy.scratch_environments):

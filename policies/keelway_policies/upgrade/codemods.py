@@ -27,6 +27,8 @@ def run_codemods(plan: Plan, find: Callable[[ProjectModel], Iterable[Finding]]) 
         made = (each for each in fixed if each.position.path not in refused)
         plan.changes += [Item(*each.position, f"rewritten. {each.message}") for each in made]
     in_conflict = {conflict.path for conflict in plan.conflicts}
+    for path in plan.draft.model().python_paths:
+        plan.draft.check_syntax(path)
     for finding in findings:
         if finding.position.path not in in_conflict:
             is_advice = finding.severity < Severity.ERROR

@@ -6,7 +6,8 @@ from tests.policies.gate.projects import findings, make_project, places
 
 
 @pytest.fixture(autouse=True)
-def _packaged_policy(monkeypatch):
+def _packaged_policy(monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.delenv("KEELWAY_POLICY", raising=False)
 
 

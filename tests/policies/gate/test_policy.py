@@ -1,7 +1,7 @@
 """`policy.yml`, a project's own policy file, waivers and baselines."""
 
 import json
-from datetime import date
+from datetime import date, timedelta
 
 import fsspec
 import jsonschema
@@ -24,9 +24,10 @@ OWN = ".keelway-policy.yml"
 BASELINE = ".keelway-baseline.json"
 DRAW = 'Node(step, "totals", "chart", name="draw"),'
 LOST = with_nodes(DRAW)
+NEXT_MONTH = date.today() + timedelta(30)
 
 
-def waiver(rule="no-memory-outputs", expires="2999-01-31", more="", mark=""):
+def waiver(rule="no-memory-outputs", expires=NEXT_MONTH, more="", mark=""):
     terms = f"rule: {rule}, reason: Soon, owner: ops, expires: {expires}{more}"
     return f"waivers:\n  - {{{terms}}}{mark}\n"
 
@@ -68,11 +69,6 @@ def test_only_an_error_fails_the_gate(tmp_path, run):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("plugin: {}", "policy.yml:1: There is no key 'plugin' here. Did you mean 'plugins'?"),
-        (
-            "rules:\n  no-memory-output: off",
-            "policy.yml:2: There is no rule 'no-memory-output'. Did",
-        ),
         ("rules:\n  named-nodes: fatal", "policy.yml:2: 'named-nodes' is 'fatal', but must be one"),
         ("rules:\n  named-nodes: on", "policy.yml:2: 'named-nodes' is"),
         ("rules:\n  named-nodes: 0", "policy.yml:2: 'named-nodes' is"),
@@ -89,8 +85,15 @@ def test_only_an_error_fails_the_gate(tmp_path, run):
         ("version: 2", "needs a newer Keelway"),
         ("rules: [", "policy.yml:"),
         ("- minimal", "policy.yml:1: A policy is a mapping"),
-        ("1: 2", "There is no key '1' here"),
-        ("rulse:", "There is no key 'rulse' here"),
+        ('version: "2"', "needs a newer Keelway"),
+        ("", "policy.yml:1: The policy is empty. To ask for Keelway's default policy, write"),
+        ("# profile: strict", "The policy is empty"),
+        (waiver().replace("expires", "expirse"), "needs 'expires'"),
+        ("max_waiver_days: a year", "'max_waiver_days' must be a whole number"),
+        ("max_waiver_days: -1", "must be a whole number of days"),
+        ("enforce: {named-nodes: {}}", "'named-nodes' must be dates"),
+        ("enforce: {named-nodes: {error: soon}}", "must be a date written as YYYY-MM-DD"),
+        ("enforce: {named-nodes: {warning: 2027-02-01, error: 2027-01-01}}", "Swap the two dates"),
     ],
 )
 def test_a_bad_policy_is_refused_with_its_line(tmp_path, run, text, message):

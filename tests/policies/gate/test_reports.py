@@ -42,6 +42,8 @@ def test_json_has_the_documented_keys(report):
         "message": f"{MESSAGE} {FIX}",
         "subject": "carier_delays",
         "fixable": False,
+        "fails_on": None,
+        "count": 1,
     }
 
 

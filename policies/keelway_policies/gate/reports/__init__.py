@@ -3,7 +3,7 @@
 from importlib import import_module
 from pathlib import Path
 
-from keelway_policies.gate.checking import GateResult
+from keelway_policies.gate.results import GateResult
 
 
 def render(result: GateResult, format_name: str, here: Path) -> str:

@@ -3,14 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator
 from hashlib import sha256
+from pathlib import Path
 
 from keelway_policies.findings import Finding
-from keelway_policies.gate.checking import GateResult
+from keelway_policies.gate.results import GateResult
 from keelway_policies.model.repository.tracking import repository_root
 
 
-def in_repository(result: GateResult) -> list[Finding]:
-    return result.findings_from(repository_root(result.folder) or result.folder)
+def top_of(result: GateResult) -> Path:
+    return repository_root(result.folder) or result.folder
 
 
 def with_fingerprints(findings: list[Finding]) -> Iterator[tuple[Finding, str]]:

@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 from keelway import __version__
 from keelway_policies.findings import Finding
-from keelway_policies.gate.checking import GateResult
-from keelway_policies.gate.reports.places import in_repository, with_fingerprints
+from keelway_policies.gate.reports.places import top_of, with_fingerprints
+from keelway_policies.gate.results import GateResult
 from keelway_policies.rules.registry import Rule
 
 _MOST_RESULTS = 25_000
@@ -17,11 +17,16 @@ _LONGEST_DESCRIPTION = 1024
 
 def render(result: GateResult, here: Path) -> str:
     places = {name: index for index, name in enumerate(result.rules)}
-    worst_first = sorted(in_repository(result), key=lambda finding: -finding.severity)
+    top = top_of(result)
+    worst_first = sorted(result.findings_from(top), key=lambda finding: -finding.severity)
+    excused = result.excused_from(top)
+    findings = [*worst_first, *(each.finding for each in excused)][:_MOST_RESULTS]
     results = [
-        _result(finding, fingerprint) | {"ruleIndex": places[finding.rule]}
-        for finding, fingerprint in with_fingerprints(worst_first[:_MOST_RESULTS])
+        _result(finding, fingerprint) | {"ruleIndex": places[finding.rule], "suppressions": []}
+        for finding, fingerprint in with_fingerprints(findings)
     ]
+    for entry, each in zip(results[len(worst_first) :], excused, strict=False):
+        entry["suppressions"] = [{"kind": "external", "justification": each.justification}]
     rules = [_rule(rule) for rule in result.rules.values()]
     driver = {"name": "keelway", "version": __version__, "rules": rules}
     schema = "https://json.schemastore.org/sarif-2.1.0.json"

@@ -6,16 +6,29 @@ from pathlib import Path
 import click
 
 from keelway_policies.findings import Finding, Severity
-from keelway_policies.gate.checking import GateResult
+from keelway_policies.gate.results import GateResult
 
 _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.NOTE: "cyan"}
+_EXCUSED = {"waived": "waived", "baselined": "in the baseline"}
 
 
 def render(result: GateResult, here: Path) -> str:
-    findings = result.findings_from(here)
+    findings = [group.finding for group in result.groups_from(here)]
     # Errors go last, where a terminal leaves them in view.
     blocks = [_block(finding) for finding in sorted(findings, key=lambda each: each.severity)]
     return "\n\n".join([*blocks, summary(result)])
+
+
+def statistics(result: GateResult) -> str:
+    """A line for each rule that found something, the most frequent first."""
+    lines = []
+    for name, counts in (by_rule := result.statistics).items():
+        kinds = [
+            _count(counts[level.label], level.label) for level in _COLOURS if counts[level.label]
+        ]
+        kinds += [f"{counts[kind]} {words}" for kind, words in _EXCUSED.items() if counts[kind]]
+        lines.append(f"{counts.total():6}  {name:{max(map(len, by_rule))}}  {', '.join(kinds)}")
+    return "\n\n".join(filter(None, ["\n".join(lines), summary(result)]))
 
 
 def summary(result: GateResult) -> str:

@@ -39,7 +39,8 @@ def import_pipelines(root: Path, limit: float, static: Pipelines, registry: Posi
 
 def _node(described: dict[str, Any], registry: Position) -> Node:
     position = Position(*described["position"]) if described["position"] else registry
-    function = NodeFunction(described["function"], position, described["input_types"])
+    defined = (it if isinstance(it, str) else Position(*it) for it in described["definitions"])
+    function = NodeFunction(described["function"], position, described["input_types"], defined)
     options = {key: described[key] for key in ("name", "namespace", "tags", "confirms")}
     return Node(function, described["inputs"], described["outputs"], **options)
 

@@ -1,13 +1,15 @@
 """Runs in the subprocess of `--deep`: imports a project's pipelines and describes them as JSON."""
 
 import dataclasses
+import functools
 import inspect
 import json
 import os
 import sys
 import traceback
 import typing
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from types import FrameType, UnionType
 from typing import Any
@@ -28,7 +30,7 @@ def describe_project(root: Path) -> dict[str, Any]:
     nodes = {id(node): node for pipeline in registered.values() for node in pipeline.nodes}
     places = {key: place for place, key in enumerate(nodes)}
     return {
-        "nodes": [_describe(node) for node in nodes.values()],
+        "nodes": [_describe(node, root) for node in nodes.values()],
         "pipelines": {
             str(name): [places[id(node)] for node in pipeline.nodes]
             for name, pipeline in registered.items()
@@ -41,21 +43,32 @@ def _record_where_nodes_are_made(root: Path) -> None:
 
     def recording(node: Node, *args: Any, **kwargs: Any) -> None:
         construct(node, *args, **kwargs)
+        frames = traceback.walk_stack(sys._getframe())
+        # The `__init__` of a subclass is not where the node is made.
+        outside = (
+            it
+            for it in frames
+            if it[0].f_code.co_name != "__init__" or it[0].f_locals.get("self") is not node
+        )
         # Copies of a node, as a namespace makes, keep its attributes.
-        vars(node)["_made_at"] = _first_in(root, traceback.walk_stack(sys._getframe()))
+        vars(node)["_made_at"] = _first_in(root, outside)
 
     Node.__init__ = recording  # type: ignore[method-assign,assignment]
 
 
 def _first_in(root: Path, frames: Iterable[tuple[FrameType, int]]) -> tuple[str, int] | None:
     for frame, line in frames:
-        path = frame.f_code.co_filename
-        if path.startswith(f"{root}{os.sep}") and "site-packages" not in path:
-            return Path(path).relative_to(root).as_posix(), line
+        if path := _in_project(root, frame.f_code.co_filename):
+            return path, line
     return None
 
 
-def _describe(node: Node) -> dict[str, Any]:
+def _in_project(root: Path, path: str) -> str | None:
+    is_own = path.startswith(f"{root}{os.sep}") and "site-packages" not in path
+    return Path(path).relative_to(root).as_posix() if is_own else None
+
+
+def _describe(node: Node, root: Path) -> dict[str, Any]:
     return {
         "position": vars(node).get("_made_at"),
         "function": node._func_name,
@@ -66,7 +79,32 @@ def _describe(node: Node) -> dict[str, Any]:
         "tags": sorted(node.tags),
         "confirms": node.confirms,
         "input_types": _input_types(node),
+        "definitions": list(_definitions(node.func, root)),
     }
+
+
+def _definitions(function: Any, root: Path) -> Iterator[tuple[str, int] | str]:
+    """As the evaluator's `definitions` finds them."""
+    pending, seen = [function], set()
+    while pending:
+        if not callable(each := pending.pop()) or isinstance(each, type) or id(each) in seen:
+            continue
+        seen.add(id(each))
+        if isinstance(each, functools.partial):
+            pending += [each.func, *each.args, *each.keywords.values()]
+        elif inspect.ismethod(each):
+            pending.append(each.__func__)
+        elif each is open:
+            yield "open"
+        elif not inspect.isfunction(each):
+            pending += [getattr(each, "__wrapped__", None), vars(type(each)).get("__call__")]
+        else:
+            path = _in_project(root, each.__code__.co_filename)
+            package = str(each.__module__).partition(".")[0]
+            yield (path, each.__code__.co_firstlineno) if path else f"{package}.{each.__name__}"
+            for cell in each.__closure__ or ():
+                with suppress(ValueError):  # The cell is empty.
+                    pending.append(cell.cell_contents)
 
 
 def _input_types(node: Node) -> list[str | None]:

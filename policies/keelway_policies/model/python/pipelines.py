@@ -10,7 +10,7 @@ from keelway.pipeline import Node, Pipeline
 from keelway.pipeline.names import is_parameter, without_format
 from keelway_policies.model.python.evaluator.machine import Machine
 from keelway_policies.model.python.evaluator.values import Unknown
-from keelway_policies.model.python.nodes import position_of
+from keelway_policies.model.python.nodes import label_of, position_of
 from keelway_policies.model.repository.files import Problem
 
 
@@ -50,6 +50,19 @@ class Pipelines:
         """What a plain `keelway run` reads."""
         return self.registered.get("__default__", Pipeline([])).all_inputs()
 
+    def is_template(self, node: Node) -> bool:
+        """Whether a plain run leaves the node out, and a pipeline has a namespaced copy of it."""
+        is_copied = not node.namespace and _origin(node) in self._copied
+        return is_copied and node not in self._default_nodes
+
+    @cached_property
+    def _default_nodes(self) -> set[Node]:
+        return set(self.registered.get("__default__", Pipeline([])).nodes)
+
+    @cached_property
+    def _copied(self) -> set[tuple[Position, str]]:
+        return {_origin(node) for node in self.nodes if node.namespace}
+
     @cached_property
     def node_files(self) -> set[str]:
         return {position_of(node).path for node in self.nodes}
@@ -65,6 +78,11 @@ class Pipelines:
         """What no registered pipeline produces."""
         written = set(map(without_format, self.writers))
         return {n: nodes for n, nodes in self.readers.items() if without_format(n) not in written}
+
+
+def _origin(node: Node) -> tuple[Position, str]:
+    """What a namespace leaves as it is."""
+    return position_of(node), label_of(node)
 
 
 def _by_name(pairs: Iterable[tuple[str, Node]]) -> dict[str, list[Node]]:

@@ -3,6 +3,7 @@
 import posixpath
 import warnings
 from dataclasses import dataclass, field
+from pathlib import Path, PurePath
 from typing import Any
 
 from keelway.errors import Position
@@ -56,8 +57,12 @@ def read_settings(machine: Machine, files: Files, path: str) -> Settings:
         files.report(position, f"{name} cannot be told without running it, since {cause.reason}")
 
     def plain(name: str, value: Any, kind: type) -> Any:
+        # As with --env, a deployment may choose otherwise. The gate checks the default.
+        if isinstance(value, Unknown) and value.default is not None:
+            value = value.default
         try:
-            if isinstance(value := machine.plain(value), kind):
+            value = machine.plain(value)
+            if isinstance(value := str(value) if isinstance(value, PurePath) else value, kind):
                 return value
             unreadable(name, Unknown(f"it is not a {kind.__name__}"))
         except Unresolved as error:
@@ -71,7 +76,11 @@ def read_settings(machine: Machine, files: Files, path: str) -> Settings:
         return Settings()
     settings = Settings(values=module.names)
     if source := plain("CONF_SOURCE", module.names.get("CONF_SOURCE", "conf"), str):
-        settings.conf_source = posixpath.normpath(source.replace("\0", ""))
+        source = posixpath.normpath(source.replace("\0", ""))
+        is_inside = Path(source).is_relative_to(files.boundary)
+        settings.conf_source = (
+            posixpath.relpath(source, files.root.as_posix()) if is_inside else source
+        )
     arguments = machine.trusted(module.names.get("CONFIG_LOADER_ARGS", {}))
     if not isinstance(arguments, dict):
         arguments = plain("CONFIG_LOADER_ARGS", arguments, dict) or {}

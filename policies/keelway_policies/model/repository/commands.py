@@ -15,6 +15,10 @@ from keelway_policies.model.repository.python_file import PythonFile
 from keelway_policies.model.repository.scripts import compose, is_dockerfile
 
 MENTION = re.compile(r"kedro|keelway", re.IGNORECASE)
+#: In Python, where the names mostly stand in imports.
+MENTION_IN_PYTHON = re.compile(
+    r"(kedro|keelway)(?<!from kedro)(?<!from keelway)(?![\w-]|\.(?!exe))|\$[({]?KE"
+)
 _PROGRAM = re.compile(r"[@+!-]?(?:.*/)?(kedro|keelway)(?:\.exe)?|\$[({]?(KEDRO|KEELWAY)[)}]?")
 _TOKEN = re.compile(
     r"""(?P<joined>[\\`^][ \t]*\r?\n)|(?P<comment>(?<!\S)\#[^\r\n]*)|(?P<newline>\r?\n|\\n)
@@ -119,7 +123,7 @@ def in_python(file: PythonFile) -> Iterator[CommandLine]:
 
 def in_notebook(notebook: Notebook) -> Iterator[CommandLine]:
     for cell in notebook.cells:
-        is_shell = cell.text.lstrip().startswith(("%%bash", "%%sh"))
+        is_shell = cell.text.lstrip().startswith(("%%bash", "%%sh", "%sh"))
         inner = SourceFile(cell.path, cell.text.encode(errors="replace"))
         for words in _split(inner, 0, len(inner.text)) if MENTION.search(cell.text) else ():
             if is_shell or words[0].text.startswith("!"):

@@ -1,9 +1,10 @@
-"""Reads a project's files once each, within limits, and remembers what it could not read."""
+"""Reads a project's files within limits, and remembers what it could not read."""
 
 import os
 import re
 import stat
 import sys
+import weakref
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +17,7 @@ from keelway.errors import KeelwayError, Position
 from keelway_policies.editing.source import SourceFile
 from keelway_policies.model.repository.discovery import is_project
 from keelway_policies.model.repository.notebooks import Notebook
-from keelway_policies.model.repository.python_file import PythonFile
+from keelway_policies.model.repository.python_file import PythonFile, surely_parses
 from keelway_policies.model.repository.walk import LEAVES_REPOSITORY, is_not_source, walk
 
 if sys.version_info >= (3, 11):
@@ -26,6 +27,8 @@ else:
 
 LARGEST_FILE_MB = 8
 LARGEST_NOTEBOOK_MB = 64
+NOT_PYTHON = "it is not valid Python"
+_PYTHON_KEPT_BYTES = 400_000
 _Parsed = TypeVar("_Parsed")
 
 
@@ -42,6 +45,9 @@ class Files:
         self.boundary = boundary
         self.problems: dict[str, Problem] = {}
         self._parsed: dict[tuple[str, str], Any] = {}
+        self._python_kept = 0
+        #: Paths that were found to be regular files inside the repository, and not too large.
+        self._checked: set[str] = set()
 
     @cached_property
     def paths(self) -> list[str]:
@@ -91,10 +97,39 @@ class Files:
         self.problems.setdefault(position.path, Problem(position, cause))
 
     def read(self, path: str) -> SourceFile | None:
+        """Its text, which is kept for the next that asks."""
         return self._once("text", path, lambda: self._read(path))
 
     def python(self, path: str) -> PythonFile | None:
-        return self.parse("Python", path, PythonFile)
+        """Kept only while there is room, since a tree takes some 70 times its file's size."""
+        if file := self._tree_of(path):
+            return file
+        if (source := self.peek(path)) is None:
+            return None
+        if file := self._once("Python", path, lambda: PythonFile(source)):
+            self._python_kept += len(source.content)
+            if self._python_kept > _PYTHON_KEPT_BYTES:
+                del self._parsed["Python", path]
+            # While something else holds on to it, it is not parsed a second time.
+            self._parsed["Python in use", path] = weakref.ref(file)
+        return file
+
+    def _tree_of(self, path: str) -> PythonFile | None:
+        reference = self._parsed.get(("Python in use", path))
+        return reference() if reference else None
+
+    def peek(self, path: str) -> SourceFile | None:
+        """Like `read`, but the text is not kept: for a pass over very many files."""
+        was_kept = ("text", path) in self._parsed
+        if (source := self.read(path)) and not was_kept:
+            del self._parsed["text", path]
+        return source
+
+    def check_syntax(self, path: str) -> None:
+        """Have it among `problems` if it is not valid Python."""
+        is_parsed = ("Python in use", path) in self._parsed
+        if not is_parsed and (source := self.peek(path)) and not surely_parses(source.content):
+            self.python(path)
 
     def notebook(self, path: str) -> Notebook | None:
         return self.parse("notebook JSON", path, Notebook)
@@ -120,6 +155,14 @@ class Files:
         return parsed
 
     def _read(self, path: str) -> SourceFile:
+        if path not in self._checked:
+            self._check(path)
+        with open(os.path.join(self.root, path), "rb", buffering=0) as file:
+            source = SourceFile(path, file.read())
+        _ = source.text
+        return source
+
+    def _check(self, path: str) -> None:
         real = Path(os.path.realpath(self.root / path))
         if not real.is_relative_to(self.boundary):
             raise OSError(0, LEAVES_REPOSITORY)
@@ -129,14 +172,12 @@ class Files:
         largest = LARGEST_NOTEBOOK_MB if path.endswith(".ipynb") else LARGEST_FILE_MB
         if status.st_size > largest << 20:
             raise OSError(0, f"it is larger than {largest} MB")
-        source = SourceFile(path, real.read_bytes())
-        _ = source.text
-        return source
+        self._checked.add(path)
 
 
 _FAILURES = (
     KeelwayError, OSError, SyntaxError, ValueError, LookupError, TypeError, RecursionError,
-    MemoryError, yaml.YAMLError,
+    yaml.YAMLError,
 )  # fmt: skip
 
 
@@ -154,9 +195,9 @@ def _explain(error: Exception, kind: str, path: str) -> tuple[Position, str]:
     position = Position(path, int(in_text[1]) if in_text else getattr(error, "lineno", None) or 1)
     if isinstance(error, OSError):
         return position, error.strerror or str(error)
-    if isinstance(error, RecursionError | MemoryError):
+    if isinstance(error, RecursionError):
         return position, "it is nested too deeply"
     if isinstance(error, SyntaxError):
         version = f"{sys.version_info.major}.{sys.version_info.minor}"
-        return position, f"it is not valid Python {version} ({error.msg})"
+        return position, f"{NOT_PYTHON} {version} ({error.msg})"
     return position, f"it is not valid {kind} ({error})"

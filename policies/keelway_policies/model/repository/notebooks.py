@@ -12,6 +12,8 @@ from keelway_policies.model.repository.python_file import parse
 
 _JSON_STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"')
 _MAGIC_LINE = re.compile(r"^([ \t]*)(?:[\w.]+[ \t]*=[ \t]*)?[%!](?:.*\\\n)*.*|^()[\w.]+\?+$", re.M)
+# Databricks gives a whole cell another language with one %. To Jupyter that is a single line.
+_LANGUAGE = re.compile(r"\s*%(sql|md|md-sandbox|scala|r|sh|fs|run|pip|skip)(?![\w-])[ \t]*(\S?)")
 _PYTHON_CELL_MAGICS = ("%%time", "%%capture", "%%prun")
 
 
@@ -25,18 +27,25 @@ class Cell:
 
     @property
     def is_python(self) -> bool:
+        """Whether it is meant as Python, valid or not."""
+        return self.tree is not None if _LANGUAGE.match(self.text) else self._may_be_python
+
+    @property
+    def _may_be_python(self) -> bool:
+        if language := _LANGUAGE.match(self.text):
+            return bool(language[2])
         start = self.text.lstrip()
         return not start.startswith("%%") or start.startswith(_PYTHON_CELL_MAGICS)
 
     @cached_property
     def tree(self) -> ast.Module | None:
         """With `pass` for each magic line. None for another language, or for broken code."""
-        if not self.is_python:
+        if not self._may_be_python:
             return None
         for code in (self.text, _MAGIC_LINE.sub(_as_pass, self.text)):
             try:
                 return parse(code)
-            except (SyntaxError, ValueError, RecursionError, MemoryError):
+            except (SyntaxError, ValueError, RecursionError):
                 continue
         return None
 

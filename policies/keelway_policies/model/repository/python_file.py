@@ -1,10 +1,11 @@
 """A Python file as a syntax tree."""
 
 import ast
+import symtable
 import warnings
 from collections import defaultdict
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from keelway.errors import Position
 from keelway_policies.editing.source import SourceFile
@@ -12,10 +13,31 @@ from keelway_policies.editing.source import SourceFile
 _Kind = TypeVar("_Kind", bound=ast.AST)
 
 
+# More than any code needs: a long list of one-digit numbers takes 450 bytes for each of its own.
+_TREE_BYTES_PER_BYTE = 600
+
+
 def parse(code: str | bytes) -> ast.Module:
+    """Raises `RecursionError` for code that is nested too deeply."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        return ast.parse(code)
+        try:
+            return ast.parse(code)
+        except MemoryError:
+            # The parser says the same of deep nesting. Where memory is short, this fails too.
+            bytes(_TREE_BYTES_PER_BYTE * len(code) + (32 << 20))
+            raise RecursionError from None
+
+
+def surely_parses(code: bytes) -> bool:
+    """In half the time of `parse`, since no tree is built. It also refuses a few valid trees."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            symtable.symtable(code, "", "exec")  # type: ignore[arg-type]
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            return False
+    return True
 
 
 class PythonFile:
@@ -31,8 +53,16 @@ class PythonFile:
     @cached_property
     def _by_kind(self) -> dict[type, list[ast.AST]]:
         found = defaultdict(list)
-        for node in ast.walk(self.tree):
-            found[type(node)].append(node)
+        # In the order of `ast.walk`, whose generators take three times as long.
+        queue: list[Any] = [self.tree]
+        for node in queue:
+            if isinstance(node, ast.AST):
+                found[type(node)].append(node)
+                for name in node._fields:
+                    if type(value := getattr(node, name, None)) is list:
+                        queue += value
+                    elif isinstance(value, ast.AST):
+                        queue.append(value)
         return found
 
     @property

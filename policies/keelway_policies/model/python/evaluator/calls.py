@@ -21,6 +21,9 @@ from keelway_policies.model.python.evaluator.values import (
 if TYPE_CHECKING:
     from keelway_policies.model.python.evaluator.machine import Machine
 
+#: Under this name, which no variable can have, a call's scope holds what `super()` is bound to.
+FIRST_ARGUMENT = "first argument"
+
 
 def define(node: ast.FunctionDef | ast.Lambda, scope: Scope) -> Function:
     positional = [*node.args.posonlyargs, *node.args.args]
@@ -116,4 +119,6 @@ def _bind(function: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> 
         bound[declared.vararg.arg] = args[len(positional) :]
     if declared.kwarg:
         bound[declared.kwarg.arg] = kwargs
+    if positional:
+        bound[FIRST_ARGUMENT] = bound[positional[0]]
     return bound

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from keelway.errors import Position
 from keelway.pipeline import Node, Pipeline
-from keelway_policies.model.python.evaluator import framework, library, methods
+from keelway_policies.model.python.evaluator import framework, library, methods, standard
 from keelway_policies.model.python.evaluator.values import (
     Class,
     External,
@@ -14,6 +14,7 @@ from keelway_policies.model.python.evaluator.values import (
     Native,
     Partial,
     Scope,
+    Super,
     Unknown,
     Unresolved,
     need,
@@ -24,13 +25,21 @@ if TYPE_CHECKING:
 
 _ENUMS = {"Enum", "StrEnum", "IntEnum"}
 _RECORDS = {"dataclass", "NamedTuple"}
-_UNDERSTOOD = {*_ENUMS, *_RECORDS, "object", "ABC", "str", "int"}
+_WIRED = {"Node", "Pipeline"}
+_SEVERAL_BASES = "several bases"
+_UNDERSTOOD = {*_ENUMS, *_RECORDS, *_WIRED, _SEVERAL_BASES, "object", "ABC", "str", "int"}
+# A subclass of Node or Pipeline that has one of these may be wired otherwise than it was built.
+_WIRING = {"inputs", "outputs", "name", "namespace", "nodes", "__add__", "__radd__"}
 
 
 def define(node: ast.ClassDef, scope: Scope) -> Class:
-    machine, body = scope.machine, scope.child(is_class=True)
+    machine = scope.machine
     built = Class(node.name, scope.module, {}, [], {"metaclass"} if node.keywords else set())
-    for base in reversed([machine.evaluate(base, scope) for base in node.bases]):
+    body = scope.child(names={"__class__": built}).child(is_class=True)
+    bases = [machine.evaluate(base, scope) for base in node.bases]
+    if sum(isinstance(base, Class) for base in bases) > 1:
+        built.traits.add(_SEVERAL_BASES)
+    for base in reversed(bases):
         if isinstance(base, Class):
             machine.spend(len(base.attributes) + len(base.fields))
             built.attributes |= base.attributes
@@ -38,7 +47,9 @@ def define(node: ast.ClassDef, scope: Scope) -> Class:
             built.traits |= base.traits
         else:
             name = base.name if isinstance(base, External | Native) else "unknown"
-            built.traits.add(name.rpartition(".")[2])
+            last = name.rpartition(".")[2]
+            built.traits.add(last if isinstance(base, Native) or last not in _WIRED else name)
+    built.inherited = dict(built.attributes)
     machine.execute(node.body, body)
     built.attributes |= {**body.names, "__name__": node.name}
     annotated = [each.target for each in node.body if isinstance(each, ast.AnnAssign)]
@@ -61,7 +72,9 @@ def instantiate(
     if of.members:
         values = [machine.plain(member.attributes["value"]) for member in of.members]
         return of.members[values.index(machine.plain(*args))]
-    instance = Instance(of, {})
+    instance = Instance(of, {}, made_at=machine.position)
+    if of.traits & _WIRED:
+        return _wired(machine, instance, args, kwargs)
     if "__init__" in of.attributes:
         machine.call(of.attributes["__init__"], instance, *args, **kwargs)
     elif of.traits & _RECORDS:
@@ -76,6 +89,46 @@ def instantiate(
     return instance
 
 
+def _wired(
+    machine: "Machine", instance: Instance, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Any:
+    """The framework's own node or pipeline, as the `__init__` of a subclass has it built."""
+    of = instance.of
+    if "__init__" in of.attributes:
+        machine.call(of.attributes["__init__"], instance, *args, **kwargs)
+    else:
+        _base_init(machine, instance, *args, **kwargs)
+    need(machine.trusted(instance))
+    names = {name.removeprefix("_") for name in (*of.attributes, *instance.attributes)}
+    if instance.built is None or (names | of.attributes.keys()) & _WIRING:
+        raise Unresolved(f"{of.name} decides its own inputs, outputs or name")
+    machine.subclassed[id(instance.built)] = instance
+    return instance.built
+
+
+def _base_init(machine: "Machine", instance: Any, /, *args: Any, **kwargs: Any) -> None:
+    """The `__init__` of the base from outside the project."""
+    if wired := instance.of.traits & _WIRED:
+        machine.position = instance.made_at
+        try:
+            builder = framework.lookup(f"keelway.{min(wired)}", None, machine)
+            instance.built = machine.call(builder, *args, **kwargs)
+        except Unresolved as error:
+            machine.doubt(instance, machine.unknown(error, instance.made_at))
+            raise
+
+
+def _inherited(machine: "Machine", proxy: Super, name: str) -> Any:
+    owner = need(proxy.owner)
+    if _SEVERAL_BASES in (owner.of if isinstance(owner, Instance) else owner).traits:
+        raise Unresolved("it calls super() in a class with several bases")
+    if name in proxy.of.inherited:
+        return _bound(machine, proxy.of.inherited[name], owner)
+    if name != "__init__":
+        raise Unresolved(f"it depends on {name}() of a class from outside the project")
+    return Partial(Native(name, _base_init), (owner,))
+
+
 def attributes_of(owner: Any) -> dict[str, Any]:
     if isinstance(need(owner), Scope):
         return owner.names  # type: ignore[no-any-return]
@@ -85,22 +138,38 @@ def attributes_of(owner: Any) -> dict[str, Any]:
 
 
 def attribute(machine: "Machine", owner: Any, name: str, position: Position | None) -> Any:
+    if isinstance(owner, Native) and owner.name.rpartition(".")[2] in _WIRED and name == "__init__":
+        return Native(name, _base_init)
     if isinstance(owner, External | Native):
         return library.lookup(f"{owner.name}.{name}", position, machine)
     if isinstance(owner, Unknown) and owner.function and name == "__name__":
         owner = owner.function
     if isinstance(need(owner), Scope):
         return machine.modules.member(owner, name)
+    if isinstance(owner, Super):
+        return _inherited(machine, owner, name)
     if isinstance(owner, Node | Pipeline):
-        return framework.attribute(machine, owner, name)
+        own = machine.subclassed.get(id(owner))
+        if own is None or (name not in own.attributes and name not in own.of.attributes):
+            return framework.attribute(machine, owner, name)
+        owner = need(machine.trusted(own))
     if not isinstance(owner, Class | Instance | Function | Partial):
-        return methods.method(owner, name)
+        return (
+            standard.attribute(machine, owner, name)
+            if isinstance(owner, standard.VALUES)
+            else methods.method(owner, name)
+        )
     if not isinstance(owner, Class) and name in owner.attributes:
         return owner.attributes[name]
     of = owner.of if isinstance(owner, Instance) else owner
     if name not in of.attributes:
         raise Unresolved(f"the attribute '{name}' is not set where it can be read")
-    value = of.attributes[name]
+    return _bound(machine, of.attributes[name], owner)
+
+
+def _bound(machine: "Machine", value: Any, owner: Any) -> Any:
+    """A class's attribute, as it looks from an instance or from the class."""
+    of = owner.of if isinstance(owner, Instance) else owner
     if not isinstance(value, Function) or value.kind == "static":
         return value
     if value.kind == "class":

@@ -8,7 +8,14 @@ from typing import Any
 from keelway_policies.model.python.evaluator import calls, classes, operators, statements
 from keelway_policies.model.python.evaluator.invalidation import mark_choice_unknown, mark_unknown
 from keelway_policies.model.python.evaluator.library import lookup
-from keelway_policies.model.python.evaluator.values import Scope, Stream, Unknown, Unresolved, need
+from keelway_policies.model.python.evaluator.values import (
+    Native,
+    Scope,
+    Stream,
+    Unknown,
+    Unresolved,
+    need,
+)
 
 
 @singledispatch
@@ -217,6 +224,8 @@ def _call(node: ast.Call, scope: Scope) -> Any:
 
     args, kwargs = _undecided(arguments, node, scope)
     machine.position = scope.position(node)
+    if isinstance(function, Native) and function.name == "builtins.super" and not args:
+        args = [_name(ast.Name(name), scope) for name in ("__class__", calls.FIRST_ARGUMENT)]
     return machine.call(function, *args, **kwargs)
 
 

@@ -4,7 +4,11 @@ from typing import TYPE_CHECKING, Any
 
 from keelway.errors import Position
 from keelway.pipeline import Node, Pipeline
-from keelway_policies.model.python.evaluator.signatures import function_name, typed_inputs
+from keelway_policies.model.python.evaluator.signatures import (
+    definitions,
+    function_name,
+    typed_inputs,
+)
 from keelway_policies.model.python.evaluator.values import (
     External,
     Function,
@@ -82,7 +86,9 @@ def _node(machine: "Machine", func: Any, inputs: Any, outputs: Any, **options: A
     inputs, outputs, options = machine.plain((inputs, outputs, options))
     inputs = [inputs] if isinstance(inputs, str) else inputs or []
     typed = typed_inputs(machine, func, inputs)
-    stand_in = NodeFunction(function_name(func), position, [model for _, model in typed])
+    stand_in = NodeFunction(
+        function_name(func), position, [model for _, model in typed], definitions(machine, func)
+    )
     if isinstance(func, Function):
         # A node without a name is known by its function's module, wherever the node is made.
         stand_in.__module__ = func.scope.module

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from keelway.errors import Position
-from keelway_policies.model.python.evaluator import classes, framework, methods, operators
+from keelway_policies.model.python.evaluator import classes, framework, methods, operators, standard
 from keelway_policies.model.python.evaluator.values import (
     Class,
     External,
@@ -16,7 +16,9 @@ from keelway_policies.model.python.evaluator.values import (
     Native,
     Opaque,
     Partial,
+    Scope,
     Stream,
+    Super,
     Unknown,
     Unresolved,
     need,
@@ -42,8 +44,10 @@ def lookup(name: str, position: Position | None, machine: "Machine") -> Any:
         return framework.lookup(name, position, machine)
     if name == "typing.TYPE_CHECKING":
         return False
-    if name in _FUNCTIONS:
-        return Native(name, _FUNCTIONS[name])
+    if function := _FUNCTIONS.get(name) or standard.FUNCTIONS.get(name):
+        return Native(name, function)
+    if name in standard.CONSTANTS:
+        return standard.CONSTANTS[name]
     return External(name.removeprefix("builtins."), position)
 
 
@@ -125,6 +129,39 @@ def _getattr(machine: "Machine", owner: Any, name: Any, *default: Any) -> Any:
     return classes.attribute(machine, owner, name, machine.position)
 
 
+def _hasattr(machine: "Machine", owner: Any, name: Any) -> bool:
+    name = machine.plain(name)
+    if isinstance(owner, Scope) and not owner.doubt:
+        return name in owner.names and need(owner.names[name]) is owner.names[name]
+    if isinstance(owner, Instance) and not owner.of.attributes.keys() & {"__getattr__"}:
+        return name in owner.attributes or name in owner.of.attributes
+    raise Unresolved("it asks for an attribute of an object that is not the project's own")
+
+
+def _getter(get: Callable[..., Any]) -> Callable[..., Any]:
+    def make(machine: "Machine", *keys: Any) -> Native:
+        def run(machine: "Machine", owner: Any) -> Any:
+            found = tuple(get(machine, owner, key) for key in keys)
+            return found[0] if len(keys) == 1 else found
+
+        return Native("getter", run)
+
+    return make
+
+
+def _named_tuple(machine: "Machine", name: Any, fields: Any, defaults: Any = ()) -> Class:
+    name, fields = machine.plain((name, fields))
+    fields = fields.replace(",", " ").split() if isinstance(fields, str) else list(fields)
+    given = dict(zip(reversed(fields), reversed(machine.items(defaults)), strict=False))
+    return Class(name, "collections", given, fields, {"NamedTuple"})
+
+
+def _reusable(machine: "Machine", values: Any) -> list[Any]:
+    if isinstance(values, Stream):
+        raise Unresolved("it takes only a part of an iterator")
+    return machine.items(values)
+
+
 def _copy(machine: "Machine", value: Any, deep: bool = False) -> Any:
     if isinstance(need(machine.trusted(value)), Instance) and not value.of.members:
         raise Unresolved("it copies an object")
@@ -193,7 +230,7 @@ _TYPES = {
     f"builtins.{kind.__name__}": kind for kind in (str, int, float, bool, list, tuple, set, dict)
 }
 _BUILTINS: dict[str, Callable[..., Any]] = {
-    **{f.__name__: _on_plain(f) for f in (abs, float, int, max, min, range)},
+    **{f.__name__: _on_plain(f) for f in (abs, chr, divmod, float, int, max, min, ord, range)},
     "all": lambda m, values: all(map(operators.truth, m.items(values))),
     "any": lambda m, values: any(map(operators.truth, m.items(values))),
     "bool": lambda m, value: operators.truth(value),
@@ -202,8 +239,12 @@ _BUILTINS: dict[str, Callable[..., Any]] = {
     "dict.fromkeys": lambda m, keys, value=None: dict.fromkeys(map(m.key, m.items(keys)), value),
     "enumerate": lambda m, values, start=0: Stream(enumerate(m.items(values), m.plain(start))),
     "filter": _filter,
+    "format": lambda m, value, spec="": format(
+        operators.printable(m, value), operators.modest_format(m.plain(spec))
+    ),
     "frozenset": lambda m, values=(): frozenset(map(m.key, m.items(values))),
     "getattr": _getattr,
+    "hasattr": _hasattr,
     "isinstance": _isinstance,
     "iter": _on_items(iter),
     "len": lambda m, value: len(value.members if isinstance(value, Class) else need(value)),
@@ -212,11 +253,16 @@ _BUILTINS: dict[str, Callable[..., Any]] = {
     "next": _next,
     "property": _method_of_kind("property"),
     "reversed": _on_items(reversed),
+    "repr": lambda m, value: repr(operators.printable(m, value)),
+    "round": lambda m, number, digits=None: round(
+        m.plain(number), digits and max(-99, m.plain(digits))
+    ),
     "set": lambda m, values=(): set(map(m.key, m.items(values))),
     "sorted": methods.ordered,
     "staticmethod": _method_of_kind("static"),
     "str": lambda m, value="": str(operators.printable(m, value)),
     "sum": _sum,
+    "super": lambda m, of, owner: Super(need(of), owner),
     "tuple": lambda m, values=(): tuple(m.items(values)),
     "zip": _on_items(zip),
 }
@@ -224,6 +270,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{f"builtins.{name}": function for name, function in _BUILTINS.items()},
     "collections.OrderedDict": _dict,
     "collections.defaultdict": _default_dict,
+    "collections.namedtuple": _named_tuple,
     "copy.copy": _copy,
     "copy.deepcopy": lambda m, value: _copy(m, value, deep=True),
     "dataclasses.dataclass": _decorator(_as_dataclass),
@@ -239,11 +286,24 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "itertools.chain": _on_items(itertools.chain),
     "itertools.chain.from_iterable": lambda m, rows: _on_items(itertools.chain)(m, *m.items(rows)),
     "itertools.combinations": _counted(itertools.combinations),
+    "itertools.islice": lambda m, values, *bounds: Stream(
+        itertools.islice(_reusable(m, values), *m.plain(bounds))
+    ),
     "itertools.pairwise": _on_items(itertools.pairwise),
     "itertools.permutations": _counted(itertools.permutations),
     "itertools.product": _counted(itertools.product),
+    "itertools.starmap": lambda m, function, rows: Stream(
+        m.call(function, *m.items(row)) for row in m.items(rows)
+    ),
+    "itertools.zip_longest": _on_items(itertools.zip_longest),
     "operator.add": _operator(ast.Add()),
+    "operator.attrgetter": _getter(_getattr),
+    "operator.itemgetter": _getter(operators.item),
     "operator.or_": _operator(ast.BitOr()),
     "pydantic.dataclasses.dataclass": _decorator(_as_dataclass),
+    "types.MappingProxyType": lambda m, mapping: mapping,
+    "types.SimpleNamespace": lambda m, /, **named: Instance(
+        Class("SimpleNamespace", "types", {}, [], set()), named
+    ),
     "typing.cast": lambda m, kind, value: value,
 }

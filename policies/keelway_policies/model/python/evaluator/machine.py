@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import PurePath
 from typing import Any
 
 from keelway.errors import KeelwayError, Position
@@ -39,6 +40,9 @@ class Machine:
         self.steps_left = self._steps = steps
         #: The call that is being made.
         self.position: Position | None = None
+        self.root = files.root
+        #: The project's own objects behind nodes and pipelines of its subclasses, by their id.
+        self.subclassed: dict[int, Instance] = {}
         self._depth = 0
         self._doubted: dict[int, tuple[object, Unknown]] = {}
 
@@ -155,6 +159,8 @@ class Machine:
             raise Unresolved("a value is nested too deeply")
         if isinstance(value, str | bytes):
             self.spend(len(value) // _CHARACTERS_PER_STEP)
+        elif isinstance(value, PurePath):
+            self.spend(len(str(value)) // _CHARACTERS_PER_STEP)
         elif isinstance(value, int) and abs(value) > LARGEST_NUMBER:
             raise Unresolved("a number is too large")
         elif isinstance(value, range):

@@ -106,6 +106,7 @@ class Modules:
             return
         is_package = not is_file or path.endswith("/__init__.py")
         names = {"__name__": name, "__package__": name if is_package else name.rpartition(".")[0]}
+        names["__file__"] = f"{self._files.root.as_posix()}/{path}"
         scope = self._loaded[name] = Scope(self._machine, file, name, names=names)
         try:
             with self._machine.deeper():

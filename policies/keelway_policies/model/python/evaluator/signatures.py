@@ -1,13 +1,16 @@
 """What a node's function says of itself: its name, and the types of its parameters."""
 
 import ast
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from keelway.errors import Position
 from keelway.pipeline.names import is_parameter
 from keelway_policies.model.python.evaluator.values import (
     Class,
     External,
     Function,
+    Instance,
     Partial,
     Unknown,
 )
@@ -25,6 +28,32 @@ def function_name(function: Any) -> str:
         name = function.attributes.get("__name__")
         return name if isinstance(name, str) else "<partial>"
     return "<function>"
+
+
+def definitions(machine: "Machine", function: Any) -> Iterator[Position | str]:
+    """Of the function, and of those that a decorator, a factory or `partial` has put inside it."""
+    pending, seen = [function], set()
+    while pending:
+        machine.spend()
+        if id(each := pending.pop()) in seen:
+            continue
+        seen.add(id(each))
+        if isinstance(each, External):
+            yield each.name
+        elif isinstance(each, Unknown):
+            pending.append(each.function)
+        elif isinstance(each, Partial):
+            given = (*each.args, *each.kwargs.values())
+            pending += [each.function, *(it for it in given if not isinstance(it, Instance))]
+        elif isinstance(each, Instance):
+            pending.append(each.of.attributes.get("__call__"))
+        elif isinstance(each, Function):
+            yield from filter(None, [each.scope.position(each.node)])
+            if each.scope.parent:
+                names = {node.id for node in ast.walk(each.node) if isinstance(node, ast.Name)}
+                machine.spend(len(names))
+                holders = ((name, each.scope.holder(name)) for name in sorted(names))
+                pending += [at.names[name] for name, at in holders if at and at.parent]
 
 
 def typed_inputs(
@@ -54,7 +83,7 @@ def _model(machine: "Machine", annotation: ast.expr | None, function: Function) 
     if isinstance(annotation, ast.Constant) and isinstance(annotation.value, str):
         try:
             (statement,) = parse(annotation.value).body
-        except (SyntaxError, ValueError, MemoryError):
+        except (SyntaxError, ValueError, RecursionError):
             return None
         annotation = statement.value if isinstance(statement, ast.Expr) else None
     if isinstance(annotation, ast.Subscript) and ast.unparse(annotation.value).endswith("Optional"):

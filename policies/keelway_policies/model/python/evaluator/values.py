@@ -22,6 +22,8 @@ class Unknown(Opaque):
     position: Position | None = None
     #: The function behind a decorator that could not be followed.
     function: Optional["Function"] = None
+    #: For an environment variable, the default that the code gives it.
+    default: Any = None
 
 
 class External(Unknown):
@@ -115,12 +117,25 @@ class Class(Opaque):
     #: What it takes from outside the project: "Enum", "dataclass", "BaseModel" and so on.
     traits: set[str]
     members: list["Instance"] = field(default_factory=list)
+    #: The attributes of its bases, which `super()` finds.
+    inherited: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(eq=False)
 class Instance(Opaque):
     of: Class
     attributes: dict[str, Any]
+    #: For a subclass of `Node` or `Pipeline`, what the base's `__init__` made.
+    built: Any = None
+    made_at: Position | None = None
+
+
+@dataclass(eq=False)
+class Super(Opaque):
+    """What `super()` gives in a method of `of`."""
+
+    of: Class
+    owner: Any
 
 
 def need(value: Any) -> Any:
