@@ -10,7 +10,7 @@ from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
-BUILD_TOOLS = ("cc", "gcc", "g++", "clang", "make", "cmake", "ld", "rustc", "git")
+BUILD_TOOLS = ("cc", "gcc", "g++", "clang", "make", "cmake", "ld", "rustc")
 
 
 def facts() -> dict[str, Any]:

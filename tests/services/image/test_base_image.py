@@ -7,9 +7,12 @@ import subprocess
 import pytest
 
 from tests.framework.tenancy.projects import project_files
+from tests.policies.gate.projects import commit_all, write
+from tests.services.fleet.gitea_server import running_gitea
 from tests.services.programs import TOOLS, program
 
 BASE, PROJECT = "localhost/keelway-base:1", "localhost/flights:1"
+LIBRARY = '[project]\nname = "acme-lib"\nversion = "1"\n'
 STOPPED = project_files(
     "stopped",
     """
@@ -62,7 +65,7 @@ class Buildah:
 
 @pytest.fixture(scope="module")
 def buildah(tmp_path_factory, keelway):
-    slim = TOOLS / "image/base.tar"
+    slim = TOOLS / "image/slim.tar"
     if not slim.is_file():
         report = pytest.fail if os.environ.get("CI") else pytest.skip
         report("there is no slim base to build on; .ci/install/image.sh makes one")
@@ -84,7 +87,15 @@ def project(buildah, keelway, tmp_path_factory):
     keelway("new", "--name", "flights", cwd=parent)
     folder = parent / "flights"
     (folder / "conf/local/credentials.yml").write_text("db: {password: made-up}")
-    buildah("build", "--pull-never", f"--build-arg=BASE_IMAGE={BASE}", f"--tag={PROJECT}", folder)
+    with running_gitea() as gitea:
+        write(parent / "acme", {"pyproject.toml": LIBRARY, "acme_lib.py": ""})
+        commit_all(parent / "acme")
+        gitea.push(parent / "acme", "data/acme")
+        with open(folder / "requirements.txt", "a") as requirements:
+            requirements.write(f"acme-lib @ git+{gitea.url}/data/acme.git\n")
+        (parent / "netrc").write_text(f"machine 127.0.0.1 login me password {gitea.token}\n")
+        options = f"--build-arg=BASE_IMAGE={BASE}", f"--secret=id=netrc,src={parent}/netrc"
+        buildah("build", "--pull-never", *options, f"--tag={PROJECT}", folder)
     return folder
 
 
@@ -96,6 +107,11 @@ def container(buildah, project):
 def test_the_project_image_has_every_property_of_the_base(buildah, keelway, project):
     lines = keelway("image", "verify", PROJECT, env=buildah.env).stdout.splitlines()
     assert [line.split()[0] for line in lines] == ["ok"] * 11
+
+
+def test_a_private_git_requirement_is_installed_and_its_login_is_not_kept(buildah, container):
+    script = "python -c 'import acme_lib' && test ! -s /root/.netrc"
+    buildah("run", "--user=0", container, "--", "sh", "-c", script)
 
 
 def test_the_pipeline_runs_in_it_as_a_user_without_privileges(buildah, project, container):

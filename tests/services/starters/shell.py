@@ -23,6 +23,12 @@ class Shell:
             self.env |= {f"GIT_{role}_NAME": "test", f"GIT_{role}_EMAIL": "test@example.com"}
         self.env |= {"GIT_ALLOW_PROTOCOL": "file"} | {k: str(v) for k, v in variables.items()}
 
+    def log_in(self, forge, settings_file):
+        """As a person whose git knows their token."""
+        helper = f"!f() {{ echo username=me; echo password={forge.token}; }}; f"
+        settings_file.write_text(f'[credential "{forge.url}"]\nhelper = "{helper}"\n')
+        self.env |= {"GIT_CONFIG_GLOBAL": str(settings_file), "GIT_ALLOW_PROTOCOL": "file:http"}
+
     def run(self, commands, status=0):
         result = subprocess.run(
             ["bash", "-ec", f"trap 'printf \"\\0\"; env -0' EXIT\n{commands}"],

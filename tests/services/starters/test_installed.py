@@ -1,4 +1,7 @@
-"""Every starter, from a Keelway that was installed as its users install it."""
+"""What the packaged starters compute, from a Keelway that was installed as its users install it.
+
+tests/services/platform has `keelway platform check` install, run, test and gate each of them.
+"""
 
 import csv
 import json
@@ -12,32 +15,35 @@ from tests.services.programs import program
 from tests.services.starters.shell import Shell
 
 
-@pytest.fixture(scope="module", params=["wheel", "git"])
-def installed(request, install, wheel, repository):
-    """An environment with `keelway[pandas,plots]`, and the source that projects must name."""
-    source = wheel.as_uri() if request.param == "wheel" else f"git+{repository.as_uri()}"
-    venv = install(f"keelway[pandas,plots] @ {source}", "pytest")
-    commit = git("rev-parse", "HEAD", cwd=repository).strip()
-    return venv, source if request.param == "wheel" else f"{source}@{commit}"
+@pytest.fixture(scope="module")
+def venv(install, wheel):
+    return install(f"keelway[pandas,plots] @ {wheel.as_uri()}")
 
 
 @pytest.fixture
-def new(installed, tmp_path):
-    """Create a project, and follow its README. Returns a shell in it."""
-    venv, source = installed
+def new(venv, wheel, tmp_path):
+    """Create a project, and run it as its README says. Returns a shell in it."""
 
     def create(starter, *, needs_more=False):
         shell = Shell(tmp_path, venv, SPARK_LOCAL_IP="127.0.0.1")
         shell.run(f"keelway new --starter {starter} --name flight-ops && cd flight-ops")
-        assert f" @ {source}\n" in (shell.folder / "requirements.txt").read_text()
+        assert f" @ {wheel.as_uri()}\n" in (shell.folder / "requirements.txt").read_text()
         if needs_more:
             shell.run(f"{program('uv')} pip install --quiet --python {venv} --editable .")
         shell.run(re.search(r"^keelway run.*", (shell.folder / "README.md").read_text(), re.M)[0])
-        assert " passed" in shell.run("pytest")
-        assert "no findings" in shell.run("keelway check --profile strict")
         return shell
 
     return create
+
+
+def test_a_keelway_from_git_pins_its_projects_to_its_commit(install, repository, tmp_path):
+    source = f"git+{repository.as_uri()}"
+    shell = Shell(tmp_path, install(f"keelway @ {source}"))
+
+    shell.run("keelway new --starter company-minimal --name churn && cd churn && keelway run")
+
+    commit = git("rev-parse", "HEAD", cwd=repository).strip()
+    assert f" @ {source}@{commit}\n" in (shell.folder / "requirements.txt").read_text()
 
 
 def report(folder):
@@ -62,7 +68,6 @@ def test_default(new):
     shell = new("company-default")
 
     assert_reports_the_feed(shell.folder, "data")
-    assert "no findings" in shell.run("keelway check --deep --profile strict")
 
 
 def test_minimal(new):

@@ -44,24 +44,21 @@ def upgraded_by_pull_request(shell, project):
         return gitea.clone(name, project.with_name("merged"))
 
 
-def test_a_company_builds_its_platform_without_a_fork(repository, wheel, install, tmp_path):
-    shell = Shell(
-        tmp_path,
-        install(wheel, "pip"),
-        # git finds the page's server in this folder.
-        GIT_CONFIG_COUNT=1,
-        GIT_CONFIG_KEY_0=f"url.{(tmp_path / 'acme-platform').as_uri()}.insteadOf",
-        GIT_CONFIG_VALUE_0="https://git.example.com/acme-platform.git",
-    )
+def test_from_a_new_platform_to_a_merged_upgrade(repository, wheel, install, tmp_path):
+    """Only what a person does in the forge's web pages is not a command of the manual."""
+    with running_gitea() as gitea:
+        gitea.add_repository("data/acme", empty=True)
+        gitea.add_repository("data/churn", topics=["keelway"], empty=True)
+        shell = Shell(tmp_path, install(wheel, "pip"), FORGE_TOKEN=gitea.token)
+        shell.log_in(gitea, tmp_path / "gitconfig")
+        page = (repository / "docs/your-platform.md").read_text(encoding="utf-8")
+        page = page.replace("https://git.example.com", gitea.url)
+        before, after = page.split("## The team merges it")
 
-    shell.follow((repository / "docs/your-platform.md").read_text(encoding="utf-8"))
+        shell.follow(before)
+        [request] = gitea.requests("data/churn")
+        gitea.merge("data/churn", request["number"])
+        shell.follow(after)
 
-    owners = next(tmp_path.glob("acme-platform/starter/*/CODEOWNERS"))
-    owners.write_text(owners.read_text() + "/conf/prod/ @acme/platform\n")
-    shell.run(
-        "git -C ../acme-platform commit -qam 'Own production config'\n"
-        "rm conf/base/catalog_budget.yml\n"
-        "git init -q && git add . && git commit -qm Start && keelway upgrade"
-    )
-    merged = (shell.folder / "CODEOWNERS").read_text()
-    assert merged == "* @acme/churn\n/conf/prod/ @acme/platform\n"
+    pin = shell.run("grep acme-platform requirements.txt").strip().rpartition("@")[2]
+    assert shell.run(f"git -C ../acme describe --tags {pin}") == "v1.1.0\n"

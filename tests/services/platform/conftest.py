@@ -1,0 +1,3 @@
+from tests.services.starters.conftest import repository, wheel
+
+__all__ = ["repository", "wheel"]
