@@ -18,6 +18,7 @@ class ConsoleHandler(logging.Handler):
         self.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%H:%M:%S"))
 
     def emit(self, record: logging.LogRecord) -> None:
+        """Write the record as one line."""
         is_routine = record.levelno < logging.WARNING
         if is_routine and self._under_progress_bar and record.name.startswith("keelway."):
             return
@@ -30,5 +31,5 @@ class ConsoleHandler(logging.Handler):
             stream.flush()
         except BrokenPipeError:  # As after `keelway run | head`. The run goes on.
             return
-        except Exception:
+        except Exception:  # As in every handler: logging never fails its caller.
             self.handleError(record)

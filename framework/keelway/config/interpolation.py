@@ -151,7 +151,7 @@ class Interpolation:
 
     @cached_property
     def _full_grammar(self) -> "FullGrammar":
-        from keelway.config.full_grammar import FullGrammar
+        from keelway.config.full_grammar import FullGrammar  # Late: see the top of this file.
 
         return FullGrammar(self.data)
 

@@ -24,7 +24,10 @@ _OPTIONAL_ENV = "local"
 
 
 class AbstractConfigLoader(UserDict[str, Any]):
-    """A mapping from a kind of config, such as "catalog", to its contents."""
+    """A mapping from a kind of config, such as "catalog", to its contents.
+
+    Subclass it, write `__getitem__`, and name the class as `CONFIG_LOADER_CLASS` in `settings.py`.
+    """
 
     def __init__(
         self,
@@ -43,6 +46,7 @@ class AbstractConfigLoader(UserDict[str, Any]):
             self.runtime_params = dict(runtime_params)
 
     def get(self, key: str, default: Any = None) -> Any:
+        """One kind of config, or `default` if the loader does not know that kind."""
         try:
             return self[key]
         except KeyError:
@@ -50,7 +54,29 @@ class AbstractConfigLoader(UserDict[str, Any]):
 
 
 class OmegaConfigLoader(AbstractConfigLoader):
-    """Reads from a folder, an archive or a URL. A kind that is assigned replaces its files."""
+    """Reads from a folder, an archive or a URL. A kind that is assigned replaces its files.
+
+    `loader["parameters"]` raises `ConfigError` where a file cannot be used, and
+    `MissingConfigException` where a folder, or every file of that kind, is missing.
+
+    Args:
+        conf_source: The folder, archive or URL that holds the environments.
+        env: The environment to lay over the base; by default `default_run_env`.
+        runtime_params: Values to lay over the parameters, and for `${runtime_params:…}`.
+        config_patterns: For each kind of config, the globs of its files.
+        base_env: The environment that is always read; by default `conf_source` itself.
+        default_run_env: The environment to use where `env` is not given.
+        custom_resolvers: Functions for `${name:…}`, by name.
+        merge_strategy: For each kind, `"soft"` to merge key by key, or `"destructive"`.
+        ignore_hidden: Whether to pass over files and folders whose names start with a dot.
+        restrict_runtime_params_type_selection: Whether `runtime_params` come from a request, and
+            so may neither choose a class nor leave the fixed part of a path.
+
+    Example:
+        >>> loader = OmegaConfigLoader("conf", env="prod", base_env="base")
+        >>> loader["parameters"]["model"]
+        {'depth': 3}
+    """
 
     def __init__(
         self,
@@ -235,6 +261,7 @@ class OmegaConfigLoader(AbstractConfigLoader):
         return table
 
     def keys(self) -> Any:
+        """The kinds of config that the loader knows."""
         return self.config_patterns.keys()
 
     def __repr__(self) -> str:

@@ -27,6 +27,11 @@ class TypedParams(dict[str, Any]):
         #: The text of each unquoted value, by its dotted name.
         self.typed: dict[str, str] = {}
 
+    def needs_texts(self) -> bool:
+        """Whether a plain dict would lose something that was typed, such as the 0 of `1.10`."""
+        texts = (text for text in self.typed.values() if re.fullmatch(r"[-+]?[\d._]+", text))
+        return any(str(scalars.plain_value(text)) != text for text in texts)
+
 
 def typed_texts(params: Mapping[str, Any]) -> Mapping[str, str]:
     """Nothing for parameters that came from Python or JSON, whose types are their own."""

@@ -41,7 +41,7 @@ def refuse_overreach(
     read: set[str] = set()
 
     def with_params(values: Mapping[str, Any]) -> Interpolation:
-        table = {**resolvers, "runtime_params": RuntimeParamsResolver(values, read)}
+        table: Resolvers = {**resolvers, "runtime_params": RuntimeParamsResolver(values, read)}
         merged = soft_merge(data, values) if kind == "parameters" else data
         return Interpolation(merged, table, locate, references=read if merged is not data else None)
 

@@ -87,7 +87,7 @@ def build_dataset(
                 key, cause = misfit
                 raise DatasetError(cause) from None
             raise
-    except Exception as error:
+    except Exception as error:  # A dataset's constructor may raise anything.
         expected = isinstance(error, DatasetError | MissingExtraError)
         cause = str(error) if expected else f"{type(error).__name__}: {error}"
         raise entry_error(name, cause, locate and (locate(key) or locate())) from error

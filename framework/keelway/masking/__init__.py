@@ -91,7 +91,8 @@ def known_secrets() -> frozenset[str]:
 
 def mask(text: str) -> str:
     """The text with `***` in place of each secret."""
-    pieces, shown_from = [], 0
+    pieces: list[str] = []
+    shown_from = 0
     for start, end in sorted(_known.positions(text) + secret_positions(text)):
         if start >= shown_from:
             pieces += text[shown_from:start], MASK

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left, insort
 from collections.abc import Iterator
+from itertools import pairwise
 
 from keelway.masking.positions import Span
 
@@ -73,12 +74,14 @@ class KnownSecrets:
 
     def _cut_short(self, text: str) -> Iterator[Span]:
         """Pydantic and pandas show the two ends of a long value, with `...` between them."""
-        for dots in re.finditer(r"\.{3,}", text):
-            start, end = dots.start() + len(dots[0]) - 3, dots.end()
-            if size := _overlap(text[max(start - _WIDEST_LINE, 0) : start], self._forwards):
-                yield start - size, start
-            if size := _overlap(text[end : end + _WIDEST_LINE][::-1], self._backwards):
-                yield end, end + size
+        pieces, at = text.split("..."), 0
+        for before, after in pairwise(pieces):
+            at += len(before)
+            if size := _overlap(before[-_WIDEST_LINE:], self._forwards):
+                yield at - size, at
+            at += len("...")
+            if size := _overlap(after[:_WIDEST_LINE][::-1], self._backwards):
+                yield at, at + size
 
 
 def _overlap(text: str, secrets: list[str]) -> int:

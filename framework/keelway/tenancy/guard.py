@@ -19,6 +19,7 @@ class TenantGuard:
         self._may_be_unknown = list(unknown)
 
     def check(self, dataset: str, location: str | None, *, write: bool) -> None:
+        """Raise `TenantError` unless the dataset may use the location. None is an unknown one."""
         if location is None:
             if not any(fnmatchcase(dataset, pattern) for pattern in self._may_be_unknown):
                 raise TenantError(

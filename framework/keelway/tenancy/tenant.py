@@ -48,6 +48,7 @@ class Tenant:
         return value
 
     def guard(self) -> TenantGuard:
+        """What a catalog asks before each load and save."""
         return TenantGuard(self.name, self.storage, self.read_only, self.allow_unknown_locations)
 
     def credentials(self) -> AbstractContextManager[None]:
@@ -119,4 +120,5 @@ class Tenant:
 
     @cached_property
     def role(self) -> Role:
+        """The cloud's side of the tenant: its credentials, its policy and its buckets' regions."""
         return aws_role(self)

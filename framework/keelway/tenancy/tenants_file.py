@@ -62,6 +62,11 @@ def tenant_named(name: str, tenants: dict[str, Tenant], path: FilePath) -> Tenan
 
 
 def read_tenants(path: FilePath) -> dict[str, Tenant]:
+    """The tenants of a tenants file, by name.
+
+    Raises:
+        TenantError: The file cannot be read, or one of its entries is wrong.
+    """
     try:
         content = Path(path).read_bytes()
     except OSError as error:

@@ -31,7 +31,7 @@ def build(model: Any, value: Any) -> Any:
         return _dataclass(model, value)
     except Misfit:
         raise
-    except Exception as error:
+    except Exception as error:  # A model's own checks may raise anything.
         if type(error).__module__.startswith("pydantic") and hasattr(error, "errors"):
             raise Misfit(pydantic_failures(error.errors())) from error
         raise Misfit([CheckFailure(f"{type(error).__name__}: {error}")]) from error

@@ -92,6 +92,8 @@ def instantiate_model(param_key: str, raw_value: Any, model_type: type) -> Any:
 
 
 class TypeExtractor:
+    """Finds the models that the nodes of these pipelines annotate their parameters with."""
+
     def __init__(self, pipelines: dict[str, Pipeline]) -> None:
         self._pipelines = pipelines
 
@@ -101,10 +103,13 @@ class TypeExtractor:
 
 
 class ParameterValidator:
+    """Checks parameters against the models that the nodes of these pipelines ask for."""
+
     def __init__(self, pipelines: dict[str, Pipeline]) -> None:
         self._pipelines = pipelines
 
     def validate_raw_params(self, raw_params: dict[str, Any]) -> dict[str, Any]:
+        """The parameters with models in place of dicts. Raises `ParameterValidationError`."""
         return typed_parameters(raw_params, self._pipelines.values())
 
 
@@ -151,7 +156,7 @@ def _model_in(hint: Any, scope: dict[str, Any]) -> _Wanted | None:
         # One at a time: another argument's type may be imported only for type checkers.
         try:
             return _model_in(eval(hint, scope), scope)
-        except Exception:
+        except Exception:  # An annotation is any expression.
             return None
     if get_origin(hint) is Annotated:
         return _model_in(get_args(hint)[0], scope)

@@ -37,7 +37,11 @@ def validate_conf_source(ctx: click.Context, param: Any, value: str | None) -> s
 
 
 def _split_params(ctx: click.Context, param: Any, value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else parse_params(value or "")
+    if isinstance(value, dict):
+        return value
+    params = parse_params(value or "")
+    # A project's own command may hand these to OmegaConf, which takes only a plain dict.
+    return params if params.needs_texts() else dict(params)
 
 
 def _split_load_versions(ctx: click.Context, param: Any, value: str) -> dict[str, str]:

@@ -17,7 +17,7 @@ def checked(
     """The data as the validator hands it on, or a `DataValidationError` that names the dataset."""
     try:
         return data_after(validator.validate(data), data)
-    except Exception as error:
+    except Exception as error:  # Raising anything is how a validator refuses.
         report = error if isinstance(error, DataValidationError) else None
         message = report.message if report else f"{type(error).__name__}: {error}"
         raise DataValidationError(

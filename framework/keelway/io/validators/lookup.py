@@ -14,6 +14,8 @@ _EXTRA_WITH = {"pandera": "pandas", "pandas": "pandas", "polars": "polars", "pyd
 
 @runtime_checkable
 class Validator(Protocol):
+    """What a catalog entry's `validator` can name, beside a schema or a function."""
+
     def validate(self, data: Any) -> Any:
         """Return the data, perhaps coerced. Any exception is a failure."""
 
@@ -25,6 +27,7 @@ class CallableValidator:
         self._func = func
 
     def validate(self, data: Any) -> Any:
+        """What the function returns, or else the data."""
         result = self._func(data)
         return data if result is None else result
 
@@ -34,7 +37,7 @@ def resolve_validator(spec: ValidatorSpec) -> Validator:
     target = find_target(spec.class_path)
     try:
         return _build(target, spec.options)
-    except Exception as error:
+    except Exception as error:  # The project's own class may raise anything.
         raise ValidationConfigurationError(
             f"'{spec.class_path}' cannot be used as a validator: {error}"
         ) from error
