@@ -1,9 +1,12 @@
 """`keelway check`, beside Kedro's nearest command and beside itself on a larger project."""
 
+import ast
 import json
 import shutil
+import sysconfig
 from functools import partial
-from itertools import pairwise
+from itertools import cycle, pairwise
+from pathlib import Path
 
 from tests.benchmarks.harness import Row
 from tests.policies.gate.projects import commit_all, make_project, write
@@ -19,6 +22,12 @@ def create_pipeline():
 {nodes}    ])
 """
 NODES_EACH = 20
+BYTES_EACH = 3250
+PARSE_ALL = """
+import ast, pathlib
+for file in pathlib.Path().rglob("*.py"):
+    ast.parse(file.read_bytes())
+"""
 
 
 def as_kedro_project(source, target):
@@ -65,6 +74,29 @@ def large_project(root, pipelines):
     return root
 
 
+def real_functions():
+    """The text of each function and method of the standard library's own top-level modules."""
+    for file in sorted(Path(sysconfig.get_path("stdlib")).glob("*.py")):
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.FunctionDef) and "nonlocal" not in (text := ast.unparse(node)):
+                yield f"{text}\n\n\n"
+
+
+def repository_of(root, count):
+    """A small project among many files of real code. One file in twenty imports Keelway."""
+    make_project(root)
+    functions, total = cycle(real_functions()), 0
+    for number in range(count):
+        text = "import keelway\n" * (number % 20 == 0) + next(functions)
+        while total + len(text) < (number + 1) * BYTES_EACH:
+            text += next(functions)
+        total += len(text)
+        folder = ("src/shop/library", "scripts", "tests")[number % 3]
+        write(root, {f"{folder}/part{number // 100}/module{number}.py": text.encode()})
+    commit_all(root)
+    return root
+
+
 def measure(bench):
     def check(project):
         cost = bench.run(bench.keelway, "check", "--profile=strict", "--format=json", cwd=project)
@@ -90,3 +122,20 @@ def measure(bench):
     ours, theirs = bench.in_turns(partial(check, large), partial(check, small), rounds=3)
     nodes = size * NODES_EACH
     yield Row(f"`check` on {10 * nodes:,} nodes", ours, f"{nodes:,} nodes", theirs, at_most=10)
+
+    count = 100 if bench.quick else 2000
+    repository, peaks = repository_of(bench.folder / "gate-files", count), []
+
+    def check_files():
+        cost = bench.run(bench.keelway, "check", "--profile=strict", cwd=repository)
+        assert "no findings" in cost.output
+        peaks.append(cost.peak_mib)
+        return cost.seconds
+
+    def parse_files():
+        return bench.run(bench.python, "-c", PARSE_ALL, cwd=repository).seconds
+
+    ours, theirs = bench.in_turns(check_files, parse_files, rounds=3)
+    work = f"`check` on {count:,} Python files"
+    yield Row(work, ours, "`ast.parse` of each", theirs, at_most=2)
+    yield Row(f"{work}, memory", max(peaks), "the limit of 150 MB", 143, "MiB", at_most=1)

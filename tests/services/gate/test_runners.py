@@ -135,12 +135,9 @@ def test_gitlab_ci_is_green_with_the_token_and_red_with_a_secret(generated, forg
 @pytest.mark.parametrize("provider", ["github", "gitlab"])
 def test_a_platforms_own_ci_checks_it(tmp_path, generated, forge, provider):
     shell = generated(provider, "acme")
-    act = (
-        act_in(shell, ".github/workflows/platform.yml", tmp_path / "none")
-        if provider == "github"
-        else ""
-    )
-    runner = f"{act} --secret" if act else f"{GITLAB} --variable"
+    runner = f"{GITLAB} --variable"
+    if provider == "github":
+        runner = f"{act_in(shell, '.github/workflows/platform.yml', tmp_path / 'none')} --secret"
 
     assert "The platform works." in shell.run(f"{runner} KEELWAY_GIT_TOKEN={forge.token}")
 

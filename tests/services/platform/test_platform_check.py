@@ -62,14 +62,15 @@ def test_a_requirement_that_only_the_owner_has_installed_is_missed(platform):
 
 
 def test_a_release_that_works_only_for_new_projects_fails(platform):
-    step = "why: Tidier.\nmanual: [{find: Hello, in: '*.py', do: Greet in Dutch.}]"
-    write(platform.folder, {"starter/migrations/0001-greet.yml": step})
-    platform.run("git add . && git commit -qm Greet && git tag v2")
+    # An upgrade runs no script of a starter.
+    change = {
+        "starter/hooks/post_gen_project.py": "open('OWNERS', 'w').close()",
+        f"{PROJECT}/tests/test_owners.py": "def test_it(): open('OWNERS').close()",
+    }
+    write(platform.folder, change)
+    platform.run("git add . && git commit -qm Owners && git tag v2")
 
-    failed, output = platform.check()
-
-    assert failed == ["starter, from v1: upgrade"]
-    assert "Greet in Dutch." in output
+    assert platform.check()[0] == ["starter, from v1: test"]
 
 
 def test_a_shallow_clone_cannot_say_that_there_is_no_tag(platform):
