@@ -10,6 +10,12 @@ from keelway.masking import remember_secret
 from keelway_plugins.aws.clients import client
 from keelway_plugins.hooks.address import TIMEOUT_SECONDS
 
+_REFUSALS = {
+    "Forbidden": "403 for '{path}'. Check that the token is live, and may read the path.",
+    "InvalidPath": "404 for '{path}'. In a version 2 store a path is like secret/data/NAME.",
+    "VaultDown": "503 for '{path}'. It may be sealed.",
+}
+
 
 class SecretError(KeelwayError):
     """A secret store did not give a secret."""
@@ -21,37 +27,30 @@ class Vault:
         self._token_file = token_file
 
     def read(self, path: str) -> Any:
-        import ssl
-
-        import httpx
+        """The secret at this path, from either version of the key-value store."""
+        # A late import: it takes 0.2 s, which a run that needs no secret from Vault is spared.
+        import hvac
 
         if not (address := self._address or os.environ.get("VAULT_ADDR")):
             raise SecretError("Vault has no address. Set VAULT_ADDR, or 'vault_address'.")
         if ".." in path.split("/"):
             raise SecretError(f"the path '{path}' holds '..'. Write it plainly.")
-        headers = {"X-Vault-Token": self._token()}
-        if namespace := os.environ.get("VAULT_NAMESPACE"):
-            headers["X-Vault-Namespace"] = namespace
-        authority = os.environ.get("VAULT_CACERT")
+        # hvac itself reads VAULT_CACERT, and the variables of a client certificate.
+        vault = hvac.Client(
+            address,
+            self._token(),
+            namespace=os.environ.get("VAULT_NAMESPACE"),
+            timeout=TIMEOUT_SECONDS,
+        )
         try:
-            answer = httpx.get(
-                f"{address.rstrip('/')}/v1/{quote(path.strip('/'))}",
-                headers=headers,
-                timeout=TIMEOUT_SECONDS,
-                verify=ssl.create_default_context(cafile=authority) if authority else True,
-            )
-            body = answer.json()["data"] if answer.is_success else None
-        except (httpx.HTTPError, httpx.InvalidURL, OSError) as error:
+            body = vault.adapter.get(f"/v1/{quote(path.strip('/'))}")["data"]
+        except hvac.exceptions.VaultError as error:
+            answer = _REFUSALS.get(type(error).__name__, "an error for '{path}'.")
+            raise SecretError(f"Vault answered {answer.format(path=path)}") from None
+        except OSError as error:
             raise SecretError(f"Vault at {address} cannot be reached: {error}.") from None
-        except (ValueError, KeyError):
+        except (TypeError, KeyError):
             raise SecretError(f"{address} does not answer as Vault does.") from None
-        if body is None:
-            fix = {
-                403: "Check that the token is live, and that its policy may read the path.",
-                404: "A path in a version 2 key-value store has 'data' in it: secret/data/NAME.",
-                503: "It may be sealed.",
-            }.get(answer.status_code, "")
-            raise SecretError(f"Vault answered {answer.status_code} for '{path}'. {fix}".strip())
         return body["data"] if set(body) == {"data", "metadata"} else body
 
     def _token(self) -> str:
@@ -75,5 +74,5 @@ def read_from_aws(name: str, region: str | None) -> Any:
         return manager.get_secret_value(SecretId=name).get("SecretString")
     except KeelwayError:
         raise
-    except Exception as error:
+    except Exception as error:  # botocore's errors share no base class.
         raise SecretError(f"Secrets Manager did not give '{name}': {error}") from None
