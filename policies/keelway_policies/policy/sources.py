@@ -5,9 +5,9 @@ import tempfile
 from pathlib import Path
 from typing import IO
 
+from keelway.config.reader import LARGEST_FILE_MB
 from keelway_policies.errors import PolicyError, PolicyUnreachableError
 
-_LARGEST_POLICY_MB = 4
 _PATIENCE = 60  # seconds
 _DEFAULT_FILE = "policy.yml"
 _GIT_URL = re.compile(r"git\+(.+)|(git@.+|.+://.+\.git(?:[@#].*)?)")
@@ -65,7 +65,7 @@ def _from_git(location: str) -> bytes:
 
 
 def _limited(file: IO[bytes]) -> bytes:
-    content = file.read((_LARGEST_POLICY_MB << 20) + 1)
-    if len(content) > _LARGEST_POLICY_MB << 20:
-        raise PolicyError(f"it is larger than {_LARGEST_POLICY_MB} MB")
+    content = file.read((LARGEST_FILE_MB << 20) + 1)
+    if len(content) > LARGEST_FILE_MB << 20:
+        raise PolicyError(f"it is larger than {LARGEST_FILE_MB} MB")
     return content

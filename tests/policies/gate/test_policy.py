@@ -7,6 +7,7 @@ import fsspec
 import jsonschema
 import pytest
 
+from keelway.errors import KeelwayError
 from keelway_policies.findings import Severity
 from keelway_policies.policy import load_policy
 from keelway_policies.rules.registry import all_rules
@@ -240,3 +241,13 @@ def test_the_platform_can_overrule_a_baseline(tmp_path, run, policy):
 def test_a_damaged_baseline_is_refused(tmp_path, run, text):
     make_project(tmp_path, {BASELINE: text})
     assert "--write-baseline" in run("check", status=2).output
+
+
+def test_a_policy_may_be_as_large_as_any_yaml_file(tmp_path):
+    path = tmp_path / "policy.yml"
+    path.write_text("profile: strict\n" + "# A remark.\n" * 500_000)
+    assert load_policy(str(path)).profile == "strict"
+    with path.open("ab") as file:
+        file.truncate((32 << 20) + 1)
+    with pytest.raises(KeelwayError, match="larger than 32 MB"):
+        load_policy(str(path))
