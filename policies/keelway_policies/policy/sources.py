@@ -8,7 +8,7 @@ from typing import IO
 from keelway.config.reader import LARGEST_FILE_MB
 from keelway_policies.errors import PolicyError, PolicyUnreachableError
 
-_PATIENCE = 60  # seconds
+_LONGEST_FETCH_SECONDS = 30
 _DEFAULT_FILE = "policy.yml"
 _GIT_URL = re.compile(r"git\+(.+)|(git@.+|.+://.+\.git(?:[@#].*)?)")
 
@@ -59,7 +59,16 @@ def _from_git(location: str) -> bytes:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         git("init", "--quiet", cwd=folder)
-        git("fetch", "--quiet", "--depth=1", "--", url, revision, cwd=folder, timeout=_PATIENCE)
+        git(
+            "fetch",
+            "--quiet",
+            "--depth=1",
+            "--",
+            url,
+            revision,
+            cwd=folder,
+            timeout=_LONGEST_FETCH_SECONDS,
+        )
         git("checkout", "--quiet", "FETCH_HEAD", cwd=folder)
         return _from_path(folder / file)
 

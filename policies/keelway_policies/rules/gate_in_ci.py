@@ -89,7 +89,13 @@ def _substitutes(
     paths = {source.path for source in files}
     settings = [it for it in assignments(project, "KEELWAY_POLICY") if it.position.path in paths]
     for given, position in [(call.policy, call.position)] if call.policy else settings:
-        if re.search(r"\$[{( ]*((vars|secrets|env|inputs)\.)?KEELWAY_POLICY|^\$\{\{$", given):
+        if given == "${{":
+            # GitHub's expression goes on after a space. Only a text in it names a policy.
+            line = next(it for it in files if it.path == position.path).lines[position.line - 1]
+            if not (texts := re.findall(r"\|\| *'([^']+)'", line)):
+                continue
+            given = texts[-1]
+        if re.search(r"\$[{( ]*((vars|secrets|env|inputs)\.)?KEELWAY_POLICY", given):
             continue
         inside = re.sub(r"^\$(\{\{.*\}\}|\{\w+\}|\(.*\)|\w+)/", "", given)
         candidates = (folder / inside for folder in (project.root, project.files.boundary))

@@ -95,6 +95,8 @@ def project(buildah, keelway, tmp_path_factory):
             requirements.write(f"acme-lib @ git+{gitea.url}/data/acme.git\n")
         (parent / "netrc").write_text(f"machine 127.0.0.1 login me password {gitea.token}\n")
         options = f"--build-arg=BASE_IMAGE={BASE}", f"--secret=id=netrc,src={parent}/netrc"
+        if bundle := os.environ.get("PIP_CERT"):
+            options += (f"--secret=id=ca_bundle,src={bundle}",)
         buildah("build", "--pull-never", *options, f"--tag={PROJECT}", folder)
     return folder
 
