@@ -5,16 +5,27 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from keelway.errors import did_you_mean, listed
+from keelway.errors import listed
 from keelway_starters.errors import StarterError
 from keelway_starters.packaged import is_packaged, is_starter
-from keelway_starters.yaml_file import check_format, read_mapping
+from keelway_starters.yaml_file import VERSION_1, read_mapping
 
-_KINDS = {
-    "description": str | None,
-    "extends": list | None,
-    "optional": dict | None,
-    "without": list | None,
+_LIST = {"type": ["array", "null"]}
+_SCHEMA = {
+    "properties": {
+        "version": VERSION_1,
+        "description": {"type": ["string", "null"]},
+        "extends": _LIST,
+        "optional": {
+            "type": ["object", "null"],
+            "additionalProperties": {
+                "type": "object",
+                "expected": "`{answer: layer}`, since it stands under 'optional'",
+            },
+        },
+        "without": _LIST,
+    },
+    "additionalProperties": False,
 }
 
 
@@ -24,20 +35,11 @@ class Layer:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.file = folder / "starter.yml"
-        manifest = read_mapping(self.file) if self.file.is_file() else {}
-        if manifest.get("version") in (None, "1"):
-            manifest["version"] = 1
-        check_format(self.file, manifest, _KINDS)
-        for key in manifest.keys() - {"version", *_KINDS}:
-            raise StarterError(f"{self.file}: unknown key '{key}'.{did_you_mean(key, _KINDS)}")
+        manifest = read_mapping(self.file, _SCHEMA) if self.file.is_file() else {}
         self.description: str = manifest.get("description") or ""
         self.without: list[str] = manifest.get("without") or []
         self._extends: list[str] = manifest.get("extends") or []
         self._optional: dict[str, dict[str, str]] = manifest.get("optional") or {}
-        if not all(isinstance(choices, dict) for choices in self._optional.values()):
-            raise StarterError(
-                f"{self.file}: 'optional' must be `variable: {{answer: layer}}` lines."
-            )
 
     @property
     def project(self) -> Path | None:

@@ -9,19 +9,24 @@ from typing import Any
 import yaml
 
 from keelway_starters.errors import StarterError
-from keelway_starters.yaml_file import check_format, parse_mapping
+from keelway_starters.yaml_file import VERSION_1, parse_mapping
 
 RECORD_FILE = ".keelway-starter.yml"
 _HEADER = "# Written by `keelway new` and `keelway upgrade`. Commit it, and do not edit it.\n"
-_KINDS = {
-    "starter": str,
-    "platform_source": str,
-    "source": str | None,
-    "directory": str | None,
-    "revision": str | None,
-    "answers": dict,
-    "files": dict,
-    "pending": dict | None,
+_KEYS = {
+    "starter": {"type": "string"},
+    "platform_source": {"type": "string"},
+    "source": {"type": ["string", "null"]},
+    "directory": {"type": ["string", "null"]},
+    "revision": {"type": ["string", "null"]},
+    "answers": {"type": "object"},
+    "files": {"type": "object"},
+    "pending": {"type": ["object", "null"]},
+}
+# Other keys are let through, since a later Keelway may add some.
+_SCHEMA = {
+    "properties": {"version": VERSION_1, **_KEYS},
+    "required": ["version", "starter", "platform_source", "answers", "files"],
 }
 
 
@@ -65,12 +70,11 @@ def read_record(project: Path) -> Record | None:
 
 
 def parse_record(content: bytes, file: Path = Path(RECORD_FILE)) -> Record:
-    data = parse_mapping(content, file)
-    check_format(file, data, _KINDS)
+    data = parse_mapping(content, file, _SCHEMA)
     for path in map(str, data["files"]):
         if not stays_inside(path):
             raise StarterError(f"{file}: {path} is outside the project. Restore the file from git.")
-    return Record(**{key: data.get(key) for key in _KINDS})  # type: ignore[arg-type]
+    return Record(**{key: data[key] for key in _KEYS if key in data})
 
 
 def stays_inside(path: str) -> bool:

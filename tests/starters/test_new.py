@@ -86,7 +86,7 @@ def test_an_existing_folder_is_left_alone(command, write_files):
         ({"*/z.txt": "one\n{% if %}"}, "z.txt:2: the template cannot be rendered"),
         ({"hooks/post_gen_project.py": "raise SystemExit('no licence')"}, "no licence"),
         ({"cookiecutter.json": "{"}, "cookiecutter.json is not valid JSON"),
-        ({"starter.yml": "version: 2"}, "reads `version: 1`"),
+        ({"starter.yml": "version: 2"}, "needs a newer Keelway"),
         ({"starter.yml": "version: 1\nextend: [a]"}, "Did you mean 'extends'?"),
         ({"starter.yml": "version: 1\nextends: company-ml"}, "'extends' must be a list"),
         ({"starter.yml": "version: 1\noptional: {a: b}"}, "'optional'"),

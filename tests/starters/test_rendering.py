@@ -106,9 +106,9 @@ def test_a_record_keeps_values_that_yaml_would_take_for_others():
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        (b"version: 1", b"version: 2", "install a newer Keelway"),
+        (b"version: 1", b"version: 2", "needs a newer Keelway"),
         (b"files: {}", b"files: {../x: a}", "outside the project"),
-        (b"starter: etl", b"", "'starter' must be text"),
+        (b"starter: etl", b"", "needs 'starter'"),
     ],
 )
 def test_a_damaged_record_is_refused(old, new, cause):
