@@ -12,7 +12,7 @@ from keelway_starters.layers import variables_of
 from keelway_starters.names import NAMES, check_folder_name, check_package_name, check_project_name
 from keelway_starters.questions import ask, check_answers
 from keelway_starters.record import Record, write_record
-from keelway_starters.rendering import files_of, hashes_of, layers_of, template_of
+from keelway_starters.rendering import files_of, layers_of, record_of, template_of
 from keelway_starters.scripts import run_scripts
 from keelway_starters.template import File, Template
 
@@ -54,7 +54,7 @@ def _place(template: Template, record: Record, project: Path) -> None:
         files = files_of(template, record)
         write_files(template, files, draft)
         # Of the files as rendered: to an upgrade, what a script changed is an edit to keep.
-        write_record(draft, replace(record, files=hashes_of(files)))
+        write_record(draft, record_of(template, record, files))
 
 
 @contextmanager

@@ -24,6 +24,7 @@ _SCHEMA = {
             },
         },
         "without": _LIST,
+        "keep": _LIST,
     },
     "additionalProperties": False,
 }
@@ -38,6 +39,7 @@ class Layer:
         manifest = read_mapping(self.file, _SCHEMA) if self.file.is_file() else {}
         self.description: str = manifest.get("description") or ""
         self.without: list[str] = manifest.get("without") or []
+        self.keep: list[str] = manifest.get("keep") or []
         self._extends: list[str] = manifest.get("extends") or []
         self._optional: dict[str, dict[str, str]] = manifest.get("optional") or {}
 

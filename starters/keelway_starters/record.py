@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -21,10 +21,12 @@ _KEYS = {
     "revision": {"type": ["string", "null"]},
     "answers": {"type": "object"},
     "files": {"type": "object"},
+    "migrations": {"type": "array", "items": {"type": "string"}},
+    "not_taken": {"type": "object"},
     "pending": {"type": ["object", "null"]},
 }
 # Other keys are let through, since a later Keelway may add some.
-_SCHEMA = {
+_SCHEMA: dict[str, Any] = {
     "properties": {"version": VERSION_1, **_KEYS},
     "required": ["version", "starter", "platform_source", "answers", "files"],
 }
@@ -32,6 +34,9 @@ _SCHEMA = {
 
 class _Dumper(yaml.CSafeDumper):
     """Quotes text such as `1e3`, which PyYAML leaves bare and Keelway reads as a number."""
+
+    def ignore_aliases(self, data: object) -> bool:
+        return True
 
 
 _Dumper.add_implicit_resolver(
@@ -54,6 +59,10 @@ class Record:
     # Only what the team chose. All else follows the starter's defaults, so that pins can move.
     answers: dict[str, Any] = field(default_factory=dict)
     files: dict[str, str] = field(default_factory=dict)
+    # The names of the starter's migrations that it has had, or was made after.
+    migrations: list[str] = field(default_factory=list)
+    # The hash of each file whose conflict was left untouched, so that it lacks a starter's change.
+    not_taken: dict[str, str] = field(default_factory=dict)
     # An upgrade that stopped at conflicts.
     pending: dict[str, Any] | None = None
 
@@ -71,7 +80,7 @@ def read_record(project: Path) -> Record | None:
 
 def parse_record(content: bytes, file: Path = Path(RECORD_FILE)) -> Record:
     data = parse_mapping(content, file, _SCHEMA)
-    for path in map(str, data["files"]):
+    for path in map(str, (*data["files"], *data.get("not_taken", ()))):
         if not stays_inside(path):
             raise StarterError(f"{file}: {path} is outside the project. Restore the file from git.")
     return Record(**{key: data[key] for key in _KEYS if key in data})
@@ -83,7 +92,9 @@ def stays_inside(path: str) -> bool:
 
 
 def dump_record(record: Record) -> bytes:
-    data = {key: value for key, value in asdict(record).items() if value is not None}
+    data = {
+        key: value for key, value in vars(record).items() if value or key in _SCHEMA["required"]
+    }
     text = yaml.dump(
         {"version": 1, **data}, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1000
     )

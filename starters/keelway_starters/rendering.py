@@ -1,6 +1,6 @@
 """Renders a starter at a revision, with given answers, in memory."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache as once
 from pathlib import Path
 
@@ -11,24 +11,47 @@ from keelway_ci import NO_CI, ci_files
 from keelway_starters.aliases import aliases
 from keelway_starters.errors import SourceUnavailableError, StarterError
 from keelway_starters.layers import Layer, stack
+from keelway_starters.migrations import Migration, migration_files, read_migration
 from keelway_starters.packaged import TEMPLATES, is_packaged
 from keelway_starters.record import Record, file_hash, stays_inside
 from keelway_starters.sources import fetch, fetch_platform, head_of, local_path
 from keelway_starters.template import File, Template
 
 
-def render(
-    wanted: Record, cache: Path, *, from_platform_source: bool = False
-) -> tuple[Record, dict[str, File]]:
-    """A project's files by path, and the record that describes them. No starter's script is run.
+@dataclass(frozen=True)
+class Rendering:
+    """A project's files by path, and the record that describes them."""
+
+    record: Record
+    files: dict[str, File]
+    template: Template
+
+    @property
+    def migrations(self) -> list[Migration]:
+        """In the order in which they apply."""
+        files = migration_files(self.template.layers).values()
+        return [read_migration(file, self.template.fill) for file in files]
+
+    @property
+    def keep(self) -> list[str]:
+        """Globs of the files that teams must keep as they are."""
+        fill, layers = self.template.fill, self.template.layers
+        return [fill(str(glob), layer.file).rstrip("/") for layer in layers for glob in layer.keep]
+
+
+def render(wanted: Record, cache: Path, *, from_platform_source: bool = False) -> Rendering:
+    """No starter's script is run.
 
     With no `revision`, the newest is taken. Keelway's own templates are the installed ones, or with
     `from_platform_source` those of `wanted.platform_source`. What is fetched goes into `cache`, and
     is not fetched again while that folder lasts.
     """
     layers, revision = layers_of(wanted, cache, from_platform_source)
-    files = files_of(template_of(layers, replace(wanted, revision=revision)), wanted)
-    return replace(wanted, revision=revision, files=hashes_of(files), pending=None), files
+    template = template_of(layers, replace(wanted, revision=revision))
+    files = files_of(template, wanted)
+    return Rendering(
+        record_of(template, replace(wanted, revision=revision), files), files, template
+    )
 
 
 def layers_of(
@@ -106,5 +129,8 @@ def files_of(template: Template, record: Record) -> dict[str, File]:
     return {path: File(text.encode()) for path, text in texts.items()} | template.files()
 
 
-def hashes_of(files: dict[str, File]) -> dict[str, str]:
-    return {path: file_hash(files[path].content) for path in sorted(files)}
+def record_of(template: Template, wanted: Record, files: dict[str, File]) -> Record:
+    """That of a project which has just these files."""
+    hashes = {path: file_hash(files[path].content) for path in sorted(files)}
+    migrations = list(migration_files(template.layers))
+    return replace(wanted, files=hashes, migrations=migrations, not_taken={}, pending=None)

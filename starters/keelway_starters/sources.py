@@ -116,3 +116,11 @@ def subjects_between(source: str, old: str, new: str, cache: Path) -> list[str]:
         )
         return log.splitlines()
     return []
+
+
+def tags_of(source: str, commit: str, cache: Path) -> list[str]:
+    """The tags of a git source's commit, the highest version first."""
+    with suppress(GitError, SourceUnavailableError):
+        clone, _ = fetch(source, commit, cache)
+        return git("tag", "--points-at=HEAD", "--sort=-version:refname", cwd=clone).splitlines()
+    return []

@@ -18,7 +18,8 @@ def test_a_record_renders_the_files_that_it_describes(command, tmp_path):
     command("new", "-n", "churn", "-s", "company-ml", "--ci", "github")
     record = read_record(Path("churn"))
 
-    again, files = render(record, tmp_path / "cache")
+    rendering = render(record, tmp_path / "cache")
+    again, files = rendering.record, rendering.files
 
     assert again == record
     assert files["README.md"].content == Path("churn/README.md").read_bytes()
@@ -35,8 +36,8 @@ def test_a_default_moves_with_the_starter_and_an_answer_stays(command, starter, 
     record = read_record(Path("app"))
     commit(pin("2.0"))
 
-    _, old = render(record, tmp_path / "cache")
-    _, new = render(replace(record, revision=None), tmp_path / "cache")
+    old = render(record, tmp_path / "cache").files
+    new = render(replace(record, revision=None), tmp_path / "cache").files
 
     assert (old["pin.txt"].content, new["pin.txt"].content) == (b"churn 1.0", b"churn 2.0")
 
@@ -59,7 +60,7 @@ def test_an_older_packaged_starter_comes_from_the_platform_source(tmp_path, comm
     }[kind]
 
     wanted = Record("company-minimal", source, revision=revision)
-    _, files = render(wanted, tmp_path / "cache", from_platform_source=True)
+    files = render(wanted, tmp_path / "cache", from_platform_source=True).files
 
     assert files["AGENTS.md"].content == b"older"
 

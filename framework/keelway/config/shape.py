@@ -63,7 +63,7 @@ def first_fault(
     checker = FormatChecker()
     for name, fits in (formats or {}).items():
         checker.checks(name)(fits)
-    errors = Draft202012Validator(schema, format_checker=checker).iter_errors(data)  # type: ignore[arg-type]
+    errors = Draft202012Validator(schema, format_checker=checker).iter_errors(data)
     # A newer format explains every other fault, and a misspelt key explains a missing one.
     first = min(
         errors, key=lambda e: (list(e.path) != ["version"], e.validator == "required"), default=None

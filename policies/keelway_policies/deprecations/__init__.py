@@ -9,6 +9,7 @@ from keelway_policies.deprecations import (
     config,
     hooks,
     imports,
+    log_lines,
     notebooks,
     run_files,
     settings,
@@ -29,7 +30,7 @@ _CLUES = (
     "feed_dict", "session_id", "run_params", "run_only_missing", "node_namespace",
     "_with_namespace", "_by_namespace", "MatplotlibWriter", "matplotlib_writer", "GenericDataset",
     "GeoJSONDataset", "LambdaDataset", "PartitionedDataset", "IncrementalDataset", "tracking.",
-    "langchain.", "langfuse.", "opik.",
+    "langchain.", "langfuse.", "opik.", "completed successfully.",
 )  # fmt: skip
 
 
@@ -51,18 +52,19 @@ def _uses(project: ProjectModel) -> Iterator[Use]:
         named_files.add(posixpath.basename(line.option("--config", "-c") or ""))
         path = line.position.path
         if not path.endswith(".ipynb") and (source := project.files.read(path)):
-            yield from command_lines.find([line], source)
+            yield from command_lines.find([line], source, surroundings)
+    has_own_run = "run" in surroundings.own_commands
     committed = set(project.paths)
     for path in project.config_paths:
         is_read = path in committed and path.lower().endswith(STRUCTURED)
         if is_read and (source := project.files.read(path)):
             yield from config.find(source, surroundings)
-            yield from run_files.find(source, named_files)
-    for source in project.scripts:
+            yield from () if has_own_run else run_files.find(source, named_files)
+    for source in () if has_own_run else project.scripts:
         if source.path.lower().endswith(STRUCTURED):
             yield from run_files.find(source, named_files)
 
 
 def _in_python(code: Code) -> Iterator[Use]:
-    for scanner in (imports, calls, hooks, settings):
+    for scanner in (imports, calls, hooks, settings, log_lines):
         yield from scanner.find(code)

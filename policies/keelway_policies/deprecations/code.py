@@ -4,6 +4,7 @@ import ast
 import re
 from functools import cached_property
 
+from keelway_policies.deprecations.names import Successor
 from keelway_policies.deprecations.scopes import Scopes
 from keelway_policies.deprecations.surroundings import Surroundings
 from keelway_policies.deprecations.table import Deprecation
@@ -45,6 +46,10 @@ class Code:
         prose = {statement.value for statement in self.file.nodes(ast.Expr)}
         constants = self.file.nodes(ast.Constant)
         return [each for each in constants if isinstance(each.value, str) and each not in prose]
+
+    def successor(self, dotted: str) -> Successor | None:
+        """What has become of a name, if it is one of those that are looked for."""
+        return self.surroundings.names.successor(dotted)
 
     def text(self, node: Node) -> str:
         return self.source.text[slice(*self.file.span(node))]

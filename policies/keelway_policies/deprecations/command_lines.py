@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from keelway_policies.deprecations.surroundings import Surroundings
 from keelway_policies.deprecations.table import Kind, entries
 from keelway_policies.deprecations.uses import Use
 from keelway_policies.findings import Edit
@@ -25,8 +26,12 @@ class _Option(NamedTuple):
     values: list[Word]
 
 
-def find(lines: Iterable[CommandLine], source: SourceFile) -> Iterator[Use]:
+def find(
+    lines: Iterable[CommandLine], source: SourceFile, surroundings: Surroundings
+) -> Iterator[Use]:
     for line in lines:
+        if any(map(line.starts_with, surroundings.own_commands)):
+            continue
         for entry in entries(Kind.COMMAND).values():
             old = entry.old.split()
             if line.starts_with(*old):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from keelway_policies.deprecations.code import Code
-from keelway_policies.deprecations.names import Successor, successor, type_successor
+from keelway_policies.deprecations.names import Successor
 from keelway_policies.deprecations.uses import Use
 from keelway_policies.editing import layout
 from keelway_policies.findings import Edit
@@ -16,7 +16,7 @@ _TYPE_KEYS = ("type", "dataset")
 
 def find(code: Code) -> Iterator[Use]:
     for statement in code.file.nodes(ast.ImportFrom):
-        if not statement.level and (statement.module or "").startswith("kedro"):
+        if not statement.level:
             yield from _in_from_import(code, statement)
     for plain in code.file.nodes(ast.Import):
         yield from _in_plain_import(code, plain)
@@ -26,14 +26,13 @@ def find(code: Code) -> Iterator[Use]:
 
 def _mechanical(code: Code, found: Successor | None) -> str:
     """The new name, if a program may put it in."""
-    if not found or (found.name.endswith("ConfigLoader") and not code.surroundings.may_swap_loader):
-        return ""
-    return found.name
+    is_loader = found and found.name == "kedro.config.OmegaConfigLoader"
+    return found.name if found and (not is_loader or code.surroundings.may_swap_loader) else ""
 
 
 def _in_from_import(code: Code, statement: ast.ImportFrom) -> Iterator[Use]:
     module = statement.module or ""
-    found = {alias: successor(f"{module}.{alias.name}") for alias in statement.names}
+    found = {alias: code.successor(f"{module}.{alias.name}") for alias in statement.names}
     if statement.names[0].name == "*":
         yield from _through_star(code, statement)
     if not any(found.values()) or _is_fallback(code, statement):
@@ -58,6 +57,12 @@ def _moved_import(
     without = layout.without_item(code.source, *code.file.span(alias))
     if module == statement.module:
         return (without if is_twin else code.replace(alias, text), *edits)
+    if not module:
+        # A module that is no longer inside a package.
+        span = code.file.span(statement)
+        if len(statement.names) == 1:
+            return (code.source.edit(*span, f"import {text}"), *edits)
+        return (without, layout.statement_after(code.source, *span, f"import {text}"), *edits)
     if together:
         moved = code.rename(statement, statement.module or "", module)
         return (*moved, code.replace(alias, text), *edits) if moved else ()
@@ -111,42 +116,63 @@ def _is_fallback(code: Code, statement: ast.stmt) -> bool:
 
 
 def _through_star(code: Code, statement: ast.ImportFrom) -> Iterator[Use]:
-    if successor(statement.module or ""):
+    if code.successor(statement.module or ""):
         return
     for name in code.file.nodes(ast.Name):
         old = f"{statement.module}.{name.id}"
-        if (found := successor(old)) and not code.scopes.variable(name).bindings:
+        if (found := code.successor(old)) and not code.scopes.variable(name).bindings:
             edits = _by_new_import(code, statement, name, _mechanical(code, found))
             yield code.use(found.deprecation, name, edits, old, found.name)
 
 
 def _in_plain_import(code: Code, statement: ast.Import) -> Iterator[Use]:
     for alias in statement.names:
-        if (found := successor(alias.name)) and not _is_fallback(code, statement):
-            # Without `as`, the statement binds `kedro`, which other code may go on using.
-            keeps_root = alias.asname or found.name.startswith("kedro.")
-            edits = code.rename(alias, alias.name, found.name if keeps_root else "kedro")
-            edits = edits if found.name else ()
+        if (found := code.successor(alias.name)) and not _is_fallback(code, statement):
+            edits = _renamed_module(code, alias, found.name) if found.name else ()
             yield code.use(found.deprecation, alias, edits, alias.name, found.name)
+
+
+def _renamed_module(code: Code, alias: ast.alias, new: str) -> tuple[Edit, ...]:
+    """Without `as`, the statement binds the top package, which other code may go on using."""
+    root = alias.name.partition(".")[0]
+    if alias.asname or new.startswith(f"{root}."):
+        return code.rename(alias, alias.name, new)
+    if not (moved := code.successor(root)):
+        return code.rename(alias, alias.name, root)
+    variable = code.scopes.variable(alias)
+    is_imported = all(isinstance(each, ast.alias) for each in variable.bindings)
+    if not is_imported or moved.name.partition(".")[0] in code.scopes.names:
+        return ()
+    mentions = (code.replace(each, moved.name) for each in variable.mentions)
+    return (*code.rename(alias, alias.name, new), *mentions)
 
 
 def _behind_attributes(code: Code) -> Iterator[Use]:
     inner = {attribute.value for attribute in code.file.nodes(ast.Attribute)}
     for chain in code.file.nodes(ast.Attribute):
-        if chain in inner or not successor(code.file.qualified(chain)):
+        if chain in inner or not code.successor(code.file.qualified(chain)):
             continue
         links: list[ast.expr] = [chain]
         while isinstance(links[0], ast.Attribute):
             links.insert(0, links[0].value)
-        # The class or function that the chain passes through, or else its end.
-        node = next((each for each in links if _is_class(code, each)), chain)
+        # The class or the renamed function that the chain passes through, or else its end.
+        node = next(
+            (
+                each
+                for each in links
+                if _is_class(code, each) or (each is not links[0] and _is_renamed(code, each))
+            ),
+            chain,
+        )
         root, old = code.scopes.qualified(links[0]), code.scopes.qualified(node)
-        found, moved_root = successor(old), successor(root)
+        found, moved_root = code.successor(old), code.successor(root)
         new_root = moved_root.name if moved_root else root
         if not found or not new_root or found.name == new_root + old.removeprefix(root):
             continue
         target = _mechanical(code, found)
-        if target.startswith(f"{new_root}.") and not target.startswith("kedro.pipeline.pipeline."):
+        if target.startswith(f"{new_root}.") and not code.surroundings.names.needs_import(
+            old, target
+        ):
             start, end = code.file.span(links[0])[1], code.file.span(node)[1]
             is_plain = code.source.text[start:end] == old.removeprefix(root)
             edits = (code.source.edit(start, end, target.removeprefix(new_root)),) * is_plain
@@ -161,8 +187,15 @@ def _is_class(code: Code, node: ast.expr) -> bool:
     return code.file.qualified(node).rpartition(".")[2][:1].isupper()
 
 
+def _is_renamed(code: Code, node: ast.expr) -> bool:
+    """Kedro's renamed modules are left to the end of the chain, which its packages offer."""
+    old = code.file.qualified(node)
+    found = None if old.startswith("kedro") else code.successor(old)
+    return found is not None and found.deprecation.old == old and "." in found.name
+
+
 def _by_new_import(code: Code, near: ast.stmt, node: ast.expr, target: str) -> tuple[Edit, ...]:
-    if not target or not _is_free(code, target) or not _DOTTED.fullmatch(code.text(node)):
+    if "." not in target or not _is_free(code, target) or not _DOTTED.fullmatch(code.text(node)):
         return ()
     module, _, name = target.rpartition(".")
     if name in code.scopes.names:
@@ -184,7 +217,7 @@ def _in_strings(code: Code) -> Iterator[Use]:
         if len(old) > 200 or not _DOTTED.fullmatch(old):
             continue
         is_type = string in types and ("." in old or code.uses_framework)
-        package = code.surroundings.project.package_name
-        if found := type_successor(old, package) if is_type else successor(old):
+        names, package = code.surroundings.names, code.surroundings.project.package_name
+        if found := names.of_type(old, package) if is_type else names.in_text(old):
             edits = code.rename(string, old, found.name) if _mechanical(code, found) else ()
             yield code.use(found.deprecation, string, edits, old, found.name)

@@ -1,9 +1,11 @@
 """Today's form of a dotted name or a dataset type."""
 
 import re
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
+from keelway.io.dataset_types import short_type
 from keelway_policies.deprecations.table import Deprecation, Kind, entries
 
 _SPELLED = ("kedro", "kedro_datasets", "kedro_datasets_experimental", "kedro_mlflow")
@@ -32,7 +34,7 @@ def successor(dotted: str) -> Successor | None:
     for spelling in entries(Kind.SPELLING).values():
         if spelling.old in dotted and dotted.partition(".")[0] in _SPELLED:
             found = Successor(dotted.replace(spelling.old, spelling.new), spelling)
-    while entry := _longest_match(name := found.name if found else dotted):
+    while entry := _longest_match(name := found.name if found else dotted, entries(Kind.NAME)):
         found = Successor(entry.new and entry.new + name.removeprefix(entry.old), entry)
     return found
 
@@ -57,8 +59,56 @@ def type_successor(written: str, own_package: str) -> Successor | None:
     return found
 
 
-def _longest_match(dotted: str) -> Deprecation | None:
-    names = entries(Kind.NAME)
+class KedroNames:
+    """Tells the codemods what has become of a name. These are Kedro's."""
+
+    def successor(self, dotted: str) -> Successor | None:
+        return successor(dotted)
+
+    def of_type(self, written: str, own_package: str) -> Successor | None:
+        """For a dataset's type."""
+        return type_successor(written, own_package)
+
+    def in_text(self, text: str) -> Successor | None:
+        """For a string that may be anything."""
+        return successor(text)
+
+    def needs_import(self, old: str, new: str) -> bool:
+        """Whether the modules that were imported for the old name may not reach the new one."""
+        return new.startswith("kedro.pipeline.pipeline.")
+
+
+class RenamedNames(KedroNames):
+    """Those of a starter's migration, with its entries by their old names."""
+
+    def __init__(self, table: Mapping[str, Deprecation]) -> None:
+        self._table = table
+
+    def successor(self, dotted: str) -> Successor | None:
+        entry = _longest_match(dotted, self._table)
+        # A module may have moved into a package of its old name.
+        if entry is None or (
+            entry.new.startswith(entry.old) and f"{dotted}.".startswith(f"{entry.new}.")
+        ):
+            return None
+        return Successor(entry.new + dotted.removeprefix(entry.old), entry)
+
+    def of_type(self, written: str, own_package: str) -> Successor | None:
+        return self.successor(written) or self.successor(short_type(written))
+
+    def in_text(self, text: str) -> Successor | None:
+        """The bare name of a package is too common a word to go by, as in `acme.csv`."""
+        found = self.successor(text) if "." in text else None
+        is_clear = found and ("." in found.deprecation.old or text.rpartition(".")[2][:1].isupper())
+        return found if is_clear else None
+
+    def needs_import(self, old: str, new: str) -> bool:
+        module = old.rpartition(".")[0]
+        moved = self.successor(module)
+        return (moved.name if moved else module) != new.rpartition(".")[0]
+
+
+def _longest_match(dotted: str, names: Mapping[str, Deprecation]) -> Deprecation | None:
     while dotted and dotted not in names:
         dotted = dotted.rpartition(".")[0]
     return names.get(dotted)

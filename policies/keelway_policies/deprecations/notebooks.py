@@ -35,7 +35,7 @@ def find(
         for view in (lambda cell: cell.text, _python, _shell)
     )
     magics = "\n".join(magic[0] for magic in _MAGIC.finditer(_untimed(whole.text)))
-    uses = [*command_lines.find(in_script(shell), shell), *_extensions(whole)]
+    uses = [*command_lines.find(in_script(shell), shell, surroundings), *_extensions(whole)]
     try:
         uses += scan(Code(PythonFile(python), surroundings, magics))
     except SyntaxError as error:

@@ -4,6 +4,7 @@ import ast
 import re
 from functools import cached_property
 
+from keelway_policies.deprecations.names import KedroNames
 from keelway_policies.model import ProjectModel, PythonFile
 
 _TEMPLATE = re.compile(r"^[^#\n]*(\$\{(?![\w.]+:)|\{\{|\{%)", re.MULTILINE)
@@ -11,8 +12,10 @@ _OLD_LOADER_ARGUMENT = re.compile(r"\bglobals_(pattern|dict)\b")
 
 
 class Surroundings:
-    def __init__(self, project: ProjectModel) -> None:
+    def __init__(self, project: ProjectModel, names: KedroNames | None = None) -> None:
         self.project = project
+        #: The old names to look for.
+        self.names = names or KedroNames()
         self._defined: dict[str, bool] = {}
         self._shared: dict[str, bool] = {}
 
@@ -29,9 +32,29 @@ class Surroundings:
         project = self.project
         paths = [path for path in project.config_paths if path.endswith((".yml", ".yaml", ".json"))]
         sources = filter(None, map(project.files.read, paths))
-        if any(_TEMPLATE.search(source.text) for source in sources):
+        loader = getattr(project.settings.values.get("CONFIG_LOADER_CLASS"), "name", "")
+        is_read_so = str(loader).endswith(".OmegaConfigLoader")
+        if not is_read_so and any(_TEMPLATE.search(source.text) for source in sources):
             return False
         return not any(map(_customises_loader, project.python_files_with("ConfigLoader")))
+
+    @cached_property
+    def own_commands(self) -> set[str]:
+        """Those that its `cli.py` defines. They take the place of Kedro's, flags and all."""
+        path = f"{self.project.package_dir}/cli.py"
+        file = self.project.files.python(path) if self.project.files.exists(path) else None
+        found = set()
+        for function in file.functions if file else ():
+            for decorator in function.decorator_list:
+                call = decorator if isinstance(decorator, ast.Call) else ast.Call(decorator, [], [])
+                if ast.unparse(call.func).endswith(("command", "group")):
+                    given = [
+                        *call.args,
+                        *(each.value for each in call.keywords if each.arg == "name"),
+                    ]
+                    names = (str(each.value) for each in given if isinstance(each, ast.Constant))
+                    found.add(next(names, function.name.replace("_", "-")))
+        return found
 
     def defines_function(self, name: str) -> bool:
         if name not in self._defined:

@@ -21,6 +21,7 @@ class Kind(Enum):
     COMMAND = "command"
     FLAG = "flag"
     CONFIG_KEY = "config key"
+    LOG_LINE = "log line"
     #: Valid as it is written, but it no longer does what it did.
     BEHAVIOUR = "behaviour"
 
@@ -162,6 +163,9 @@ TABLE = (
     _D(Kind.BEHAVIOUR, "", "the name of an unnamed node", "", V1,
        "Give the node a name, and select it by that.",
        message="Since Kedro 1.0, the name of an unnamed node ends in a hash."),
+    _D(Kind.LOG_LINE, "", "Pipeline execution completed successfully.",
+       "Pipeline execution completed successfully", V1, "Look for it without the full stop.",
+       message="The last log line of a run no longer has a full stop after `successfully`."),
     _D(Kind.FLAG, "run", "--namespace", "--namespaces", V1),
     _D(Kind.COMMAND, "", "catalog list", "catalog describe-datasets", V1),
     _D(Kind.COMMAND, "", "catalog rank", "catalog list-patterns", V1),

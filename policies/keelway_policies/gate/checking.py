@@ -16,6 +16,7 @@ from keelway_policies.gate.baseline import read_baseline, write_baseline
 from keelway_policies.gate.missing_rules import missing_rules
 from keelway_policies.gate.results import GateResult, ProjectResult, printable
 from keelway_policies.model import ProjectModel, find_projects
+from keelway_policies.model.repository.discovery import why_no_project
 from keelway_policies.model.repository.tracking import repository_root
 from keelway_policies.policy import PROJECT_POLICY, Policy, Waiver, load_policy
 from keelway_policies.policy.loading import tightened
@@ -50,9 +51,7 @@ def check(
         raise CheckError(f"{folder} is not a folder. Name a project's or a repository's folder.")
     roots = find_projects(folder)
     if not roots:
-        raise CheckError(
-            f"{folder} holds no project: no pyproject.toml has [tool.keelway] or [tool.kedro]."
-        )
+        raise CheckError(f"{folder} {why_no_project(folder)}.")
     with suppress(MemoryError):
         results = [
             _check_and_fix(root, folder, policy, rules, deep, fix, new_baseline) for root in roots

@@ -1,4 +1,4 @@
-"""Upgrades a project: the starter's changes, then pins, then codemods."""
+"""Upgrades a project: migrations, requirements, the starter's changes, pins and codemods."""
 
 from keelway_policies.upgrade.errors import UpgradeError
 from keelway_policies.upgrade.plan import Item, Plan

@@ -7,15 +7,26 @@ from collections.abc import Callable
 from keelway_policies.editing import layout
 from keelway_policies.editing.fixes import edited
 from keelway_policies.findings import Edit, Finding
-from keelway_policies.model import ProjectModel, Requirement, SourceFile
+from keelway_policies.model import Requirement, SourceFile
+from keelway_policies.policy import Policy
+from keelway_policies.rules.unknown_import import unknown_import
+from keelway_policies.upgrade.draft import Draft
 from keelway_policies.upgrade.pinning import FIRST_FOR_KEDRO_1, KEDRO, PinTargets, pinning_files
 from keelway_policies.upgrade.plan import Item, Plan
 from keelway_policies.upgrade.references import numbers, place_of, ref_of
+from keelway_policies.upgrade.requirements.locks import is_lock
+from keelway_policies.upgrade.requirements.ranges import followed
+from keelway_policies.upgrade.requirements.toml_lists import from_poetry
 from keelway_starters.sources import local_path
 
 _KEDRO_EXTRAS = re.compile(r"(?i)(?<![\w.-])kedro(\[([^\]\n]*)\])")
 _OWN_EXTRAS = ("benchmark", "docs", "jupyter", "pydantic", "server", "test")
 _WRITER_EXTRA = re.compile(r"(?i)kedro.datasets\[[^\]\n]*?(matplotlib[.-]matplotlibwriter)")
+_LEAST_PYTHON = "3.10"
+_PYTHON_RANGE = re.compile(
+    r"""(?m)^[ \t]*(?:requires-python|python_requires|python)[ \t]*=[ \t]*["']?"""
+    r"""([\^~=<>!][^"'\r\n]*\d(?:\.\*)?|\d[\d.*]*)"""
+)
 _INIT_VERSION = r"""(?m)^[ \t]*{}_init_version[ \t]*=[ \t]*["']([^"'\n]*)"""
 
 
@@ -23,7 +34,9 @@ def change_requirements(plan: Plan, targets: PinTargets, *, had_own_datasets: bo
     """Kedro stays beside Keelway, so that scripts and tests work until the team moves them."""
     extras = _take_dataset_extras(plan)
     project = plan.draft.model()
-    names = {each.name for each in project.requirements}
+    names = {
+        each.name for each in project.requirements if not is_lock(plan.draft, each.position.path)
+    }
     if (extras or had_own_datasets) and "kedro-datasets" not in names:
         wanted = f"[{','.join(extras)}]" if extras else ""
         _add(plan, "kedro-datasets", wanted + FIRST_FOR_KEDRO_1["kedro-datasets"])
@@ -32,10 +45,36 @@ def change_requirements(plan: Plan, targets: PinTargets, *, had_own_datasets: bo
         _ask_to_allow_urls(plan)
     elif project.is_kedro:
         step = "Require Keelway: this one does not know its source. Pass --platform-source."
-        plan.manual_steps.append(Item("pyproject.toml", 0, step))
+        plan.manual_steps.append(Item("pyproject.toml", 0, step, is_blocking=True))
     for each in plan.draft.model().requirements[::-1] if project.is_kedro else ():
         if each.name == "kedro-telemetry" and each.declared:
             _change(plan, each, _without, "kedro-telemetry is left out: Keelway never loads it")
+
+
+def raise_python(plan: Plan) -> None:
+    """No tool can lock a project that also claims to run on a Python which Keelway does not."""
+    for path in ("pyproject.toml", "setup.py", "src/setup.py", "setup.cfg"):
+        source = plan.draft.read(path) if plan.draft.exists(path) else None
+        for found in reversed(list(_PYTHON_RANGE.finditer(source.text))) if source else ():
+            source, ours = plan.draft.read(path), from_poetry(found[1])
+            assert source is not None
+            wanted = followed(ours, None, f">={_LEAST_PYTHON}")
+            if wanted is None or (wanted != ours and not ours.startswith((">", "^", "<", "!"))):
+                step = f"Keelway needs Python {_LEAST_PYTHON} or newer. Move the project to it."
+                position = source.position(found.start(1))
+                plan.manual_steps.append(Item(*position, step, is_blocking=True))
+            elif wanted != ours:
+                text = f"Python {found[1]} becomes {wanted}, which Keelway needs"
+                _apply(plan, source, source.edit(*found.span(1), wanted), text)
+    chosen = plan.draft.read(".python-version") if plan.draft.exists(".python-version") else None
+    if chosen and () < numbers(chosen.text) < numbers(_LEAST_PYTHON):
+        step = f"Keelway needs Python {_LEAST_PYTHON} or newer. Choose one here."
+        plan.manual_steps.append(Item(chosen.path, 1, step, is_blocking=True))
+
+
+def list_unknown_imports(plan: Plan, policy: Policy) -> None:
+    for finding in unknown_import.check(plan.draft.model(), policy):
+        plan.manual_steps.append(Item(*finding.position, finding.text, is_blocking=True))
 
 
 def set_init_versions(plan: Plan) -> None:
@@ -51,7 +90,8 @@ def set_init_versions(plan: Plan) -> None:
 def _take_dataset_extras(plan: Plan) -> list[str]:
     """`kedro[pandas.CSVDataSet]` was how Kedro 0.18 installed a dataset's libraries."""
     taken: list[str] = []
-    for path in [source.path for source in pinning_files(plan.draft.model())]:
+    paths = [source.path for source in pinning_files(plan.draft.model())]
+    for path in (path for path in paths if not is_lock(plan.draft, path)):
         for pattern in (_KEDRO_EXTRAS, _WRITER_EXTRA):
             done = plan.draft.read(path)
             for found in reversed(list(pattern.finditer(done.text))) if done else ():
@@ -78,23 +118,25 @@ def _add(plan: Plan, name: str, rest: str) -> None:
     def beside(source: SourceFile, start: int, end: int) -> Edit | None:
         return _beside(source, start, end, name, rest)
 
-    places = _kedro_requirements(plan.draft.model())
+    places = _kedro_requirements(plan.draft)
     if not places:
         plan.notes.append(Item("pyproject.toml", 0, f"Install `{name}{rest}` to run the project."))
     for kedro in places:
         if not _change(plan, kedro, beside, f"{name}{rest} is now required"):
-            plan.manual_steps.append(Item(*kedro.position, f"Require `{name}{rest}` as well."))
+            plan.manual_steps.append(
+                Item(*kedro.position, f"Require `{name}{rest}` as well.", is_blocking=True)
+            )
 
 
-def _kedro_requirements(project: ProjectModel) -> list[Requirement]:
+def _kedro_requirements(draft: Draft) -> list[Requirement]:
     """The first in each file that the project is installed from, rather than its docs or tools."""
 
     def rank(requirement: Requirement) -> tuple[bool, bool]:
         is_aside = re.search("dev|doc|lint|test", requirement.position.path) is not None
         return not requirement.declared, is_aside
 
-    kedro = [each for each in project.requirements if each.name == "kedro"]
-    kedro = [each for each in kedro if not each.position.path.endswith((".lock", "lock.toml"))]
+    kedro = [each for each in draft.model().requirements if each.name == "kedro"]
+    kedro = [each for each in kedro if not is_lock(draft, each.position.path)]
     best = min(map(rank, kedro), default=None)
     return list({e.position.path: e for e in reversed(kedro) if rank(e) == best}.values())
 
@@ -103,7 +145,7 @@ def _ask_to_allow_urls(plan: Plan) -> None:
     source = plan.draft.read("pyproject.toml")
     if source and "hatchling" in source.text and "allow-direct-references" not in source.text:
         step = "Set allow-direct-references = true in [tool.hatch.metadata], for Keelway's URL."
-        plan.manual_steps.append(Item(*source.find("hatchling"), step))
+        plan.manual_steps.append(Item(*source.find("hatchling"), step, is_blocking=True))
 
 
 def _change(

@@ -11,7 +11,11 @@ from keelway_policies.model import ProjectModel, SourceFile
 from keelway_policies.policy import Policy
 from keelway_policies.upgrade.pins import Form, Pin, holds_pins, pins_in
 from keelway_policies.upgrade.plan import Item, Plan
-from keelway_policies.upgrade.references import is_version, numbers, place_of, ref_of
+from keelway_policies.upgrade.references import followed_url, is_version, numbers, ref_of
+from keelway_policies.upgrade.requirements.lists import holds_lists
+from keelway_policies.upgrade.requirements.locks import is_lock
+from keelway_policies.upgrade.requirements.ranges import followed
+from keelway_policies.upgrade.requirements.toml_lists import from_poetry
 from keelway_policies.versions import overlap
 from keelway_starters.record import RECORD_FILE
 from keelway_starters.template import File
@@ -25,9 +29,9 @@ FIRST_FOR_KEDRO_1 = {
     "kedro-mlflow": ">=1",
     "kedro-viz": ">=12",
 }
-_LOCK_FILE = re.compile(r"(uv|poetry|pdm|Pipfile)\.lock|pylock(\.[\w-]+)?\.toml")
 
-StarterPins = dict[tuple[Form, str], str]
+#: The values that a starter gives each pin. The last is the one to follow.
+StarterPins = dict[tuple[Form, str], list[str]]
 
 
 @dataclass
@@ -40,11 +44,16 @@ class PinTargets:
     is_before_kedro_1: bool
     old_starter: StarterPins = field(default_factory=dict)
     new_starter: StarterPins = field(default_factory=dict)
+    #: The starter's other requirements whose range changes, with the old range and the new.
+    libraries: dict[str, tuple[str, str]] = field(default_factory=dict)
 
 
 def starter_pins(files: Mapping[str, File], policy: Policy) -> StarterPins:
     sources = (SourceFile(path, files[path].content) for path in sorted(files) if holds_pins(path))
-    return {pin.key: pin.value for source in sources for pin in pins_in(source, policy)}
+    found: StarterPins = {}
+    for pin in (pin for source in sources for pin in pins_in(source, policy)):
+        found.setdefault(pin.key, []).append(pin.value)
+    return found
 
 
 def pinning_files(project: ProjectModel) -> Iterator[SourceFile]:
@@ -58,34 +67,26 @@ def pinning_files(project: ProjectModel) -> Iterator[SourceFile]:
 
 def move_pins(plan: Plan, targets: PinTargets) -> None:
     for source in list(pinning_files(plan.draft.model())):
-        if not plan.may_rewrite(source.path):
+        if not plan.may_rewrite(source.path) or is_lock(plan.draft, source.path):
             continue
+        # A list of requirements has had those already, as data.
+        libraries = {} if holds_lists(source.path) else targets.libraries
         text = source.text
         items: list[Item] = []
-        for pin in reversed(pins_in(source, targets.policy)):
+        for pin in reversed(pins_in(source, targets.policy, libraries)):
             line, wanted = source.position(pin.start).line, _wanted(pin, targets)
             if wanted == pin.value:
                 continue
+            is_drift = pin.key in targets.new_starter
             if step := _why_by_hand(pin, wanted, source):
-                plan.manual_steps.append(Item(source.path, line, step))
+                plan.manual_steps.append(Item(source.path, line, step, is_drift=is_drift))
                 continue
             text = text[: pin.start] + wanted + text[pin.start + len(pin.value) :]
-            items.insert(0, Item(source.path, line, f"{pin.name}: {pin.value} becomes {wanted}"))
+            change = f"{pin.name}: {pin.value} becomes {wanted}"
+            items.insert(0, Item(source.path, line, change, is_drift=is_drift))
         if items:
             plan.draft.rewrite(source.path, source.encode(text))
             plan.changes += items
-
-
-def ask_for_new_locks(plan: Plan, before: ProjectModel, after: ProjectModel) -> None:
-    """Only the tool that wrote a lock file can say what else has to move."""
-    wanted = [
-        {(each.name, each.specifier, each.url) for each in project.requirements}
-        for project in (before, after)
-    ]
-    locks = {each.position.path for each in before.requirements if not each.declared}
-    locks.update(filter(_LOCK_FILE.fullmatch, after.paths))
-    for path in sorted(locks) if wanted[0] != wanted[1] else ():
-        plan.manual_steps.append(Item(path, 0, "Requirements changed. Lock them again."))
 
 
 def _why_by_hand(pin: Pin, wanted: str, source: SourceFile) -> str:
@@ -97,12 +98,16 @@ def _why_by_hand(pin: Pin, wanted: str, source: SourceFile) -> str:
 
 
 def _wanted(pin: Pin, targets: PinTargets) -> str:
-    old, new = targets.old_starter.get(pin.key), targets.new_starter.get(pin.key)
+    olds, news = targets.old_starter.get(pin.key, []), targets.new_starter.get(pin.key, [])
+    old = pin.value if pin.value in olds else next(reversed(olds), None)
+    new = pin.value if pin.value in news else next(reversed(news), None)
     if pin.form is Form.URL and pin.name == "keelway" and not new:
         old, new = targets.old_source, targets.new_source
     if new is not None:
-        # A pin that the starter left alone, or that the team took further, is the team's choice.
-        value = _following(pin, old, new) if old != new else pin.value
+        value = _following(pin, old, new)
+    elif pin.form is Form.RANGE and pin.name in targets.libraries:
+        before, after = targets.libraries[pin.name]
+        value = after if pin.value.replace(" ", "") == before else pin.value
     elif pin.form is Form.IMAGE:
         value = _image_at(pin, targets.keelway_version) if pin.name == "keelway-base" else pin.value
     elif pin.form is Form.TEMPLATE:
@@ -116,11 +121,13 @@ def _following(pin: Pin, old: str | None, new: str) -> str:
     if pin.value == old:
         return new
     if pin.form is Form.URL:
-        is_same_place = place_of(pin.value) in (place_of(new), old and place_of(old))
-        is_ahead = numbers(ref_of(pin.value)) > numbers(ref_of(new)) > ()
-        return new if is_same_place and not is_ahead else pin.value
+        return followed_url(pin.value, old, new)
     if pin.form is Form.IMAGE and is_version(new):
         return _image_at(pin, new)
+    if pin.key[0] is Form.RANGE:
+        ours = from_poetry(pin.value)
+        wanted = followed(ours, old and from_poetry(old), from_poetry(new))
+        return pin.value if wanted in (None, ours) else str(wanted)
     return new if () < numbers(pin.value) < numbers(new) else pin.value
 
 

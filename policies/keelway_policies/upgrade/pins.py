@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from enum import Enum
 from typing import NamedTuple
 
@@ -64,17 +64,18 @@ def holds_pins(path: str) -> bool:
     return is_dockerfile(path) or _HOLDS_PINS.fullmatch(path) is not None
 
 
-def pins_in(source: SourceFile, policy: Policy) -> list[Pin]:
-    found = [*_requirements(source, policy), *_images(source, policy)]
+def pins_in(source: SourceFile, policy: Policy, others: Collection[str] = ()) -> list[Pin]:
+    """`others` are packages to look for beside Keelway, Kedro and their plugins."""
+    found = [*_requirements(source, policy, others), *_images(source, policy)]
     if source.path.endswith((".yml", ".yaml")):
         found += _templates(source)
     live = (pin for pin in found if not re.search(r"(^|\s)#", layout.before(source, pin.start)))
     return sorted(set(live), key=lambda pin: pin.start)
 
 
-def _requirements(source: SourceFile, policy: Policy) -> Iterator[Pin]:
+def _requirements(source: SourceFile, policy: Policy, others: Collection[str]) -> Iterator[Pin]:
     def is_pinned(name: str) -> bool:
-        return name in ("keelway", "kedro") or policy.is_plugin(name)
+        return name in ("keelway", "kedro") or policy.is_plugin(name) or name in others
 
     for found in _REQUIREMENT.finditer(source.text):
         if is_pinned(name := canonicalize_name(found["name"])):

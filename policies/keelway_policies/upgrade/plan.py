@@ -17,6 +17,10 @@ class Item(NamedTuple):
     line: int
     text: str
     excerpt: str = ""
+    #: A step without which the project would not install or run.
+    is_blocking: bool = False
+    #: It is about something of the starter's that the project should have had by now.
+    is_drift: bool = False
 
     @property
     def place(self) -> str:
@@ -30,11 +34,19 @@ class Plan:
     starter: str | None = None
     old_revision: str | None = None
     new_revision: str | None = None
+    #: The new revision's tag, if it has one.
+    tag: str | None = None
+    #: Whether the project's record is at the new revision already.
+    is_current: bool = False
+    #: Whether the project comes from Kedro, and requires Keelway afterwards.
+    has_adopted: bool = False
     #: The subjects of the starter's commits.
     reasons: list[str] = field(default_factory=list)
     changes: list[Item] = field(default_factory=list)
     conflicts: list[Item] = field(default_factory=list)
     manual_steps: list[Item] = field(default_factory=list)
+    #: By path, each with the step that it asks for.
+    stale_locks: dict[str, Item] = field(default_factory=dict)
     #: Advice that blocks nothing.
     notes: list[Item] = field(default_factory=list)
 
@@ -48,7 +60,17 @@ class Plan:
 
     @property
     def is_complete(self) -> bool:
-        return not self.conflicts and not self.manual_steps
+        return not self.conflicts and not self.steps
+
+    @property
+    def steps(self) -> list[Item]:
+        """All that is left for a person, but for conflicts."""
+        return [*self.manual_steps, *self.stale_locks.values()]
+
+    @property
+    def lacks(self) -> list[Item]:
+        """How the project has drifted from a starter that its record says it is up to date with."""
+        return [item for item in (*self.changes, *self.steps) if item.is_drift and self.is_current]
 
     def may_rewrite(self, path: str) -> bool:
         """A file in conflict is the team's until they have resolved it."""

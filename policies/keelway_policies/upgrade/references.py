@@ -28,3 +28,17 @@ def ref_of(source: str) -> str:
 def with_ref(source: str, ref: str) -> str:
     fragment = urlsplit(source).fragment
     return f"{place_of(source)}@{ref}{'#' * bool(fragment)}{fragment}"
+
+
+def followed_url(ours: str, old: str | None, new: str) -> str:
+    """The team's source, once the starter's has gone from `old` to `new`.
+
+    It stays if it is another repository, or a later version. While the starter's stands still,
+    it only moves up from an earlier version.
+    """
+    if ours == old:
+        return new
+    own, wanted = numbers(ref_of(ours)), numbers(ref_of(new))
+    is_same_place = place_of(ours) in (place_of(new), old and place_of(old))
+    is_behind = () < own < wanted if old == new else not own > wanted > ()
+    return new if is_same_place and is_behind else ours

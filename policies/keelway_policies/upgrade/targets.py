@@ -12,15 +12,14 @@ from keelway_policies.upgrade.references import is_version, numbers, place_of, w
 from keelway_starters.errors import SourceUnavailableError
 from keelway_starters.packaged import is_packaged
 from keelway_starters.record import Record
-from keelway_starters.rendering import installed_revision, render
-from keelway_starters.sources import fetch, local_path, subjects_between
-from keelway_starters.template import File
+from keelway_starters.rendering import Rendering, installed_revision, render
+from keelway_starters.sources import fetch, local_path, subjects_between, tags_of
 
 
 @dataclass
 class Target:
-    record: Record
-    files: dict[str, File]
+    rendering: Rendering
+    tag: str | None = None
     reasons: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -32,6 +31,7 @@ class Targets:
         self._folder, self._to, self._given = folder, to, platform_source
         self._installed = install_source()
         self._subjects = cache(subjects_between)
+        self._tags = cache(tags_of)
 
     def platform_for(self, named: str | None) -> str | None:
         """The source of Keelway to pin. A folder on this machine never replaces a shared one."""
@@ -40,15 +40,15 @@ class Targets:
         is_private = self._installed.startswith("file:") and not named.startswith("file:")
         return named if is_private else self._installed
 
-    def old_files(self, record: Record) -> dict[str, File]:
-        """Empty where the recorded revision cannot be had."""
+    def old_rendering(self, record: Record) -> Rendering | None:
+        """None where the recorded revision cannot be had."""
         is_installed = _is_own(record) and record.revision == installed_revision()
         for from_platform_source in (False,) if is_installed else (True, False):
             try:
-                return render(record, self._folder, from_platform_source=from_platform_source)[1]
+                return render(record, self._folder, from_platform_source=from_platform_source)
             except SourceUnavailableError:
                 continue
-        return {}
+        return None
 
     def target_for(self, record: Record) -> Target:
         platform = self.platform_for(record.platform_source) or record.platform_source
@@ -56,9 +56,15 @@ class Targets:
         if _is_own(record):
             target = self._in_keelway(wanted)
         else:
-            target = Target(*render(replace(wanted, revision=self._to), self._folder))
-        old, new = record.revision, target.record.revision
-        source = _repository(target.record.platform_source) if _is_own(record) else record.source
+            target = Target(render(replace(wanted, revision=self._to), self._folder))
+        old, new = record.revision, target.rendering.record.revision
+        source = (
+            _repository(target.rendering.record.platform_source)
+            if _is_own(record)
+            else record.source
+        )
+        if new and source and (tags := self._tags(source, new, self._folder)):
+            target.tag = self._to if self._to in tags else tags[0]
         if old and new and old != new:
             target.reasons = self._subjects(source, old, new, self._folder) if source else []
             if not self._to and not target.reasons and self._is_before(new, old, source):
@@ -78,16 +84,16 @@ class Targets:
         platform, to = wanted.platform_source, self._to
         is_installed = platform == self._installed
         if is_installed and (to is None or to in (__version__, installed_revision())):
-            return Target(*render(wanted, self._folder))
+            return Target(render(wanted, self._folder))
         try:
             if to or not self._given:
                 wanted = self._at(wanted, to)
-            return Target(*render(wanted, self._folder, from_platform_source=True))
+            return Target(render(wanted, self._folder, from_platform_source=True))
         except SourceUnavailableError as error:
             if to:
                 raise
             note = f"{error} The starter is taken from the installed Keelway, and the pin stays."
-            return Target(*render(wanted, self._folder), notes=[note])
+            return Target(render(wanted, self._folder), notes=[note])
 
     def _at(self, wanted: Record, ref: str | None) -> Record:
         repository = _repository(wanted.platform_source)

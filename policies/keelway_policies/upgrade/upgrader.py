@@ -12,17 +12,22 @@ from keelway_policies.findings import Severity
 from keelway_policies.model import ProjectModel
 from keelway_policies.policy import Policy
 from keelway_policies.rules.find_pipelines_raises import find_pipelines_raises
-from keelway_policies.upgrade import adoption, from_kedro, pinning
-from keelway_policies.upgrade.codemods import report_unread, run_codemods
+from keelway_policies.upgrade import adoption, drift, from_kedro, pinning
+from keelway_policies.upgrade.adopted_image import fit_image
+from keelway_policies.upgrade.codemods import fix_company_rules, report_unread, run_codemods
 from keelway_policies.upgrade.draft import Draft
 from keelway_policies.upgrade.errors import UpgradeError, refusing
 from keelway_policies.upgrade.lines import MARKER, saved_like
 from keelway_policies.upgrade.merge import Merge
+from keelway_policies.upgrade.migrations.applying import Migrations
 from keelway_policies.upgrade.pending import Pending, pending_in
 from keelway_policies.upgrade.plan import Item, Plan
+from keelway_policies.upgrade.requirements.following import Following
+from keelway_policies.upgrade.requirements.relocking import list_stale_locks
 from keelway_policies.upgrade.targets import Target, Targets
 from keelway_starters import origin
-from keelway_starters.record import RECORD_FILE, Record, dump_record, read_record
+from keelway_starters.record import RECORD_FILE, Record, dump_record, file_hash, read_record
+from keelway_starters.rendering import Rendering
 from keelway_starters.template import File
 
 _INIT_VERSION = re.compile(rb"""keelway_init_version\s*=\s*["']([\w.]+)""")
@@ -42,7 +47,7 @@ class Upgrader:
         markers: bool = True,
         platform_source: str | None = None,
     ) -> None:
-        self._policy, self._to, self._markers = policy, to, markers
+        self._policy, self._cache, self._to, self._markers = policy, cache, to, markers
         self._targets = Targets(cache, to, platform_source)
 
     def plan(self, root: Path, adopt: str | None = None, directory: str | None = None) -> Plan:
@@ -58,16 +63,17 @@ class Upgrader:
                 raise UpgradeError(f"{root} is under the starter '{record.starter}' already.")
             before = _readable(plan.draft.model())
             targets = self._pin_targets(before, record)
-            target = None
-            if adopt:
-                target = self._adopt(plan, before, targets, adopt, directory)
-            elif record:
-                target = self._merge(plan, record, targets)
-            if self._to and not target:
+            if record or adopt:
+                wanted = record or self._adopted(before, targets, str(adopt), directory)
+                self._follow_starter(
+                    plan, before, targets, record, self._targets.target_for(wanted)
+                )
+                return plan
+            if self._to:
                 plan.notes.append(Item(RECORD_FILE, 0, "There is none, so --to has no effect."))
             self._rewrite(plan, before, targets)
-            if target:
-                _keep_record(plan, record, target.record)
+            list_stale_locks(plan, {}, ("keelway", "kedro"))
+            report_unread(plan)
             return plan
 
     def plan_to_continue(self, root: Path, record: Record) -> Plan:
@@ -81,11 +87,17 @@ class Upgrader:
                 if source and (marker := MARKER.search(source.content)):
                     line = source.content.count(b"\n", 0, marker.start()) + 1
                     plan.conflicts.append(Item(path, line, "It still has conflict markers."))
-            if not plan.conflicts:
-                _readable(plan.draft.model())
-                run_codemods(plan, find_deprecated)
-                report_unread(plan)
-                _write_record(plan, pending.finished(record))
+            if plan.conflicts:
+                return plan
+            _readable(plan.draft.model())
+            run_codemods(plan, find_deprecated)
+            fix_company_rules(plan, self._policy)
+            stale = [path for path in pending.locks if pending.is_untouched(root, path)]
+            list_stale_locks(plan, {}, (), stale)
+            report_unread(plan)
+            clashes = {path: pending.written.get(path, "") for path in pending.clashes}
+            not_taken = drift.still_not_taken(plan, record.not_taken | clashes)
+            _write_record(plan, replace(pending.finished(record), not_taken=not_taken))
             return plan
 
     def _pin_targets(self, project: ProjectModel, record: Record | None) -> pinning.PinTargets:
@@ -95,37 +107,63 @@ class Upgrader:
         source = self._targets.platform_for(named)
         return pinning.PinTargets(self._policy, __version__, named, source, is_old)
 
-    def _merge(self, plan: Plan, record: Record, targets: pinning.PinTargets) -> Target:
-        target = self._targets.target_for(record)
-        is_same = (target.record.revision, target.record.files) == (record.revision, record.files)
-        old = target.files if is_same else self._targets.old_files(record)
-        Merge(plan, record.files, old, target.files, markers=self._markers).run()
-        plan.old_revision = record.revision
-        targets.old_starter = pinning.starter_pins(old, self._policy)
-        self._follow(plan, targets, target)
-        return target
+    def _adopted(
+        self, project: ProjectModel, targets: pinning.PinTargets, name: str, directory: str | None
+    ) -> Record:
+        wanted = origin.locate(name, None, directory, origin.platform_source(targets.new_source))
+        return replace(wanted, answers=adoption.answers_of(project))
 
-    def _adopt(
+    def _follow_starter(
         self,
         plan: Plan,
-        project: ProjectModel,
+        before: ProjectModel,
         targets: pinning.PinTargets,
-        name: str,
-        directory: str | None,
-    ) -> Target:
-        wanted = origin.locate(name, None, directory, origin.platform_source(targets.new_source))
-        target = self._targets.target_for(replace(wanted, answers=adoption.answers_of(project)))
-        adoption.add_missing_files(plan, target.files)
-        self._follow(plan, targets, target)
-        return target
-
-    def _follow(self, plan: Plan, targets: pinning.PinTargets, target: Target) -> None:
-        plan.starter, plan.new_revision = target.record.starter, target.record.revision
-        plan.reasons = target.reasons
+        record: Record | None,
+        target: Target,
+    ) -> None:
+        """Without a record, the project adopts the starter."""
+        new = target.rendering
+        plan.starter, plan.new_revision = new.record.starter, new.record.revision
+        plan.tag, plan.reasons = target.tag, target.reasons
         plan.notes += [Item(RECORD_FILE, 0, note) for note in target.notes]
-        targets.keelway_version = plan.keelway_version = _keelway_version(target.files)
-        targets.new_source = target.record.platform_source
-        targets.new_starter = pinning.starter_pins(target.files, self._policy)
+        targets.keelway_version = plan.keelway_version = _keelway_version(new.files)
+        targets.new_source = new.record.platform_source
+        targets.new_starter = pinning.starter_pins(new.files, self._policy)
+        if record:
+            migrations, requirements = self._merge(plan, record, new, targets)
+        else:
+            migrations = Migrations(new.migrations, (), new.record.migrations)
+            migrations.rewrite(plan)
+            (requirements := Following(plan, new.files, new.files)).run()
+            adoption.add_missing_files(plan, new.files)
+            fit_image(plan, new.files)
+        targets.libraries = requirements.ranges
+        migrations.move_files(plan, new.files)
+        drift.check_kept_files(plan, new.files, new.keep)
+        self._rewrite(plan, before, targets)
+        migrations.list_what_is_left(plan)
+        list_stale_locks(plan, new.files, requirements.names)
+        report_unread(plan)
+        _keep_record(plan, record, new.record)
+
+    def _merge(
+        self, plan: Plan, record: Record, new: Rendering, targets: pinning.PinTargets
+    ) -> tuple[Migrations, Following]:
+        """Names and requirements go first, so that neither is left for the merge to clash on."""
+        plan.old_revision = record.revision
+        plan.is_current = (new.record.revision, new.record.files) == (record.revision, record.files)
+        old = new if plan.is_current else self._targets.old_rendering(record)
+        old_files = old.files if old else {}
+        targets.old_starter = pinning.starter_pins(old_files, self._policy)
+        merge = Merge(plan, record.files, old_files, new.files, markers=self._markers)
+        # A Keelway that knew no migrations may have moved the record past these.
+        migrations = Migrations(new.migrations, record.migrations, (old or new).record.migrations)
+        migrations.rewrite(plan)
+        # A list whose old version cannot be had counts as unchanged.
+        given = {path: new.files[path] for path in record.files if path in new.files} | merge.bases
+        (requirements := Following(plan, given, new.files)).run()
+        merge.run(migrations.rewritten(merge.bases, self._cache / "empty"), migrations.new_path)
+        return migrations, requirements
 
     def _rewrite(self, plan: Plan, before: ProjectModel, targets: pinning.PinTargets) -> None:
         pinning.move_pins(plan, targets)
@@ -136,14 +174,15 @@ class Upgrader:
             had_own_datasets = Surroundings(before).was_made_before(0, 19)
             from_kedro.change_requirements(plan, targets, had_own_datasets=had_own_datasets)
         run_codemods(plan, find_deprecated)
-        after = plan.draft.model()
+        plan.has_adopted = before.is_kedro and not plan.draft.model().is_kedro
         # A warning on Kedro, but it would fail the gate from the day that Keelway is required.
-        is_now_due = self._policy.severity(find_pipelines_raises) is Severity.ERROR
-        if before.is_kedro and not after.is_kedro and is_now_due:
+        if plan.has_adopted and self._policy.severity(find_pipelines_raises) is Severity.ERROR:
             run_codemods(plan, lambda project: find_pipelines_raises.check(project, self._policy))
+        if before.is_kedro:
+            from_kedro.raise_python(plan)
+            from_kedro.list_unknown_imports(plan, self._policy)
         from_kedro.set_init_versions(plan)
-        pinning.ask_for_new_locks(plan, before, after)
-        report_unread(plan)
+        fix_company_rules(plan, self._policy)
 
 
 def _readable(project: ProjectModel) -> ProjectModel:
@@ -161,12 +200,36 @@ def _keelway_version(files: Mapping[str, File]) -> str:
 
 
 def _keep_record(plan: Plan, old: Record | None, new: Record) -> None:
+    if old:
+        for name in (name for name in old.migrations if name not in new.migrations):
+            text = f"The migration {name} is not in this revision, and is not taken back."
+            plan.notes += [Item(RECORD_FILE, 0, text)] * (not plan.is_current)
+        migrations = list(dict.fromkeys([*old.migrations, *new.migrations]))
+        not_taken = drift.still_not_taken(plan, old.not_taken)
+        new = replace(new, migrations=migrations, not_taken=not_taken)
     if old and plan.conflicts:
-        conflicts = sorted({conflict.path for conflict in plan.conflicts})
-        changed = sorted(plan.draft.changes)
-        new = Pending(conflicts, changed, new.revision, new.platform_source, new.files).kept_in(old)
-    if new != old:
+        new = _pending(plan, new).kept_in(replace(old, not_taken=new.not_taken))
+    # Alone, a note that there was nothing to migrate is not worth a commit.
+    is_the_same = old and replace(new, migrations=old.migrations, not_taken=old.not_taken) == old
+    if new != old and (plan.has_changes or not is_the_same):
         _write_record(plan, new)
+
+
+def _pending(plan: Plan, new: Record) -> Pending:
+    conflicts = sorted({conflict.path for conflict in plan.conflicts})
+    changed = sorted({*plan.draft.changes, *plan.stale_locks})
+    files = {path: plan.draft.get(path) for path in {*changed, *conflicts}}
+    return Pending(
+        conflicts,
+        changed,
+        new.revision,
+        new.platform_source,
+        new.files,
+        new.migrations,
+        written={path: file_hash(file.content) for path, file in sorted(files.items()) if file},
+        clashes=sorted({conflict.path for conflict in plan.conflicts if conflict.line}),
+        locks=sorted(plan.stale_locks),
+    )
 
 
 def _write_record(plan: Plan, record: Record) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from keelway.errors import listed
 from keelway.git import git
 from keelway_policies.model import find_projects
-from keelway_policies.model.repository.discovery import enclosing_project
+from keelway_policies.model.repository.discovery import enclosing_project, why_no_project
 from keelway_policies.model.repository.tracking import repository_root
 from keelway_policies.upgrade.errors import UpgradeError
 from keelway_policies.upgrade.plan import Plan
@@ -19,9 +19,7 @@ def projects_at(path: str | None) -> tuple[Path, list[Path]]:
     folder = Path(path).resolve() if path else enclosing_project(Path.cwd()) or Path.cwd()
     roots = find_projects(folder) if folder.is_dir() else []
     if not roots:
-        raise UpgradeError(
-            f"{folder} holds no project: no pyproject.toml has [tool.keelway] or [tool.kedro]."
-        )
+        raise UpgradeError(f"{folder} {why_no_project(folder)}.")
     return folder, roots
 
 

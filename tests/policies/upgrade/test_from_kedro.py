@@ -1,9 +1,14 @@
 """Projects that Kedro made, which have no starter record."""
+# ruff: noqa: E501
 
 import json
+import re
+import subprocess
+import sys
 
 import pytest
 
+from keelway_policies.errors import CheckError
 from keelway_policies.gate.checking import check
 from keelway_policies.upgrade import read_record
 from tests.policies.upgrade.repositories import commit, git, numbered, snapshot, upgrade
@@ -179,3 +184,130 @@ def test_a_dry_run_shows_no_secret_that_stands_near_a_change(tmp_path):
     output = upgrade(tmp_path, "--dry-run")
     assert "+  type: pandas.SQLTableDataset" in output
     assert "summer24" not in output
+
+
+def left_for_you(project, *arguments):
+    return upgrade(project, *arguments, status=1).partition("Left for you")[2].partition("\n\n")[0]
+
+
+def test_the_flags_of_the_projects_own_commands_are_left_alone(tmp_path):
+    cli = "import click\n@click.group()\ndef cli(): ...\n@cli.command()\n@click.option('-p')\n"
+    own = {
+        "src/shop/cli.py": cli + "def run(p): ...\n@cli.command('lint')\ndef other(): ...\n",
+        "Makefile": "a:\n\tkedro run -p x\n\tkedro lint\n\tkedro catalog list\n",
+    }
+    assert "Makefile:2" not in upgrade(commit(tmp_path, ON_018 | own))
+    expected = own["Makefile"].replace("catalog list", "catalog describe-datasets")
+    assert (tmp_path / "Makefile").read_text() == expected
+
+
+def test_a_kedro_name_that_keelway_lacks_is_a_step_and_a_finding(tmp_path):
+    code = """from kedro.versioning import Journal
+import kedro.io
+from kedro.pipeline.node import Node, _to_list
+from kedro.pipeline import node, pipeline
+from kedro import __version__
+kedro.io.core.nothing(kedro.io.DataCatalog.from_config, pipeline.__name__)
+def f(pipeline):
+    return pipeline.nodes
+try:
+    from kedro.gone import Thing
+except ImportError:
+    pass
+"""
+    left = left_for_you(commit(tmp_path, ON_018 | {"src/shop/old.py": code}))
+    assert "old.py:1: Keelway has no `kedro.versioning.Journal`" in left
+    found = [each for each in check(tmp_path).findings if each.rule == "unknown-import"]
+    assert [(each.position.line, each.subject) for each in found] == [
+        (1, "kedro.versioning.Journal"),
+        (3, "kedro.pipeline.node._to_list"),
+        (6, "kedro.io.core.nothing"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('[project]\nrequires-python = ">=3.9"', '[project]\nrequires-python = ">=3.10"'),
+        ("[project]\nrequires-python = '>= 3.8, <3.13'", "[project]\nrequires-python = '>=3.10,<3.13'"),
+        ('[project]\nrequires-python = "~=3.11"', '[project]\nrequires-python = "~=3.11"'),
+        ('[tool.poetry.dependencies]\npython = "^3.9"', '[tool.poetry.dependencies]\npython = "^3.10"'),
+    ],
+)  # fmt: skip
+def test_python_is_raised_to_what_keelway_needs(tmp_path, old, new):
+    upgrade(commit(tmp_path, ON_018 | {"pyproject.toml": f"{old}\n{METADATA}"}))
+    assert (tmp_path / "pyproject.toml").read_text() == f"{new}\n{METADATA}"
+
+
+def test_a_python_that_cannot_simply_be_raised_is_listed(tmp_path):
+    text = f'[project]\nrequires-python = ">=3.7,<3.10"\n{METADATA}'
+    left = left_for_you(
+        commit(tmp_path, ON_018 | {"pyproject.toml": text, ".python-version": "3.9\n"})
+    )
+    assert "pyproject.toml:2: Keelway needs Python 3.10" in left
+    assert ".python-version:1: Keelway needs Python 3.10" in left
+
+
+@pytest.mark.parametrize("home", ["src/requirements.txt", "pyproject.toml"])
+def test_the_dockerfile_that_adopting_adds_finds_all_that_it_needs(keelway, tmp_path, home):
+    files = dict(ON_018)
+    if home == "pyproject.toml":
+        del files["src/requirements.txt"]
+        files[home] += '[project]\nname = "shop"\ndependencies = ["kedro~=0.18.4", "rich"]\n'
+    project = commit(tmp_path / "shop", files)
+    upgrade(project, "--adopt", "company-default")
+    dockerfile = (project / "Dockerfile").read_text()
+    assert re.findall(r"(?m)^COPY (\S+) /tmp/", dockerfile) == [home]
+    assert f"!{home}" in (project / ".dockerignore").read_text().split()
+    for step in re.findall(r"(?m)^RUN python (.*tomlkit.*)", dockerfile):
+        step = step.replace("/tmp/pyproject", "pyproject").replace("/tmp/", "../")
+        subprocess.run(f'"{sys.executable}" {step}', shell=True, cwd=project, check=True)
+        assert {"kedro~=1.7", "rich"} < set((tmp_path / "requirements.txt").read_text().split("\n"))
+    keelway(*json.loads(dockerfile.rpartition("CMD ")[2])[1:], cwd=project)
+    assert "Already up to date" in upgrade(commit(project))
+
+
+def test_a_test_of_the_last_log_line_is_rewritten_or_listed(tmp_path):
+    line = '"Pipeline execution completed successfully."'
+    searched = f"def test(caplog):\n    message = {line}\n    assert message in caplog.text\n"
+    compared = f"def test(caplog):\n    assert caplog.messages[-1] == {line}\n"
+    left = left_for_you(commit(tmp_path, ON_018 | {"test_a.py": searched, "test_b.py": compared}))
+    assert (tmp_path / "test_a.py").read_text() == searched.replace('ly."', 'ly"')
+    assert "test_b.py:2: The last log line" in left
+
+
+def test_a_tests_loader_is_rewritten_where_the_settings_use_the_new_one(tmp_path):
+    files = {
+        "src/shop/settings.py": (
+            "from kedro.config import OmegaConfigLoader\nCONFIG_LOADER_CLASS = OmegaConfigLoader\n"
+        ),
+        "conf/base/parameters.yml": "rate: 10\nagain: ${rate}\n",
+        "test_run.py": 'from kedro.config import ConfigLoader\nConfigLoader(conf_source="conf")\n',
+    }
+    upgrade(commit(tmp_path, ON_018 | files))
+    assert (tmp_path / "test_run.py").read_text() == (
+        "from kedro.config import OmegaConfigLoader\n"
+        'OmegaConfigLoader(conf_source="conf", base_env="base", default_run_env="local")\n'
+    )
+
+
+def test_errors_that_the_upgrade_brings_are_named_with_their_cause(tmp_path):
+    files = {
+        "pyproject.toml": METADATA + 'kedro_init_version = "1.7.0"\n',
+        "requirements.txt": "kedro~=1.7\n",
+        "src/shop/__init__.py": "",
+        "src/shop/pipeline_registry.py": "def register_pipelines():\n    return {}\n",
+        "conf/base/catalog.yml": "",
+        "Dockerfile": "FROM python:3.12\n",
+    }
+    assert check(commit(tmp_path, files)).passed
+    output = upgrade(tmp_path)
+    assert "approved-base-image is new. It was a warning on Kedro." in output
+    assert "the gate now fails" in output
+
+
+def test_a_project_from_before_pyproject_is_called_too_old(tmp_path):
+    commit(tmp_path, {".kedro.yml": "context_path: shop.run.ProjectContext\n"})
+    assert "older than Keelway can read" in upgrade(tmp_path, status=2)
+    with pytest.raises(CheckError, match="older than Keelway can read"):
+        check(tmp_path)

@@ -16,6 +16,7 @@ from keelway_starters.creation import create_project
 from keelway_starters.record import Record, write_record
 from tests.policies.upgrade.repositories import (
     PLATFORM,
+    PYPROJECT,
     RECORD,
     Starter,
     commit,
@@ -85,8 +86,9 @@ def test_a_deleted_file_goes_unless_the_team_edited_it(starter):
 
 
 def test_what_the_team_removed_stays_away(starter):
-    project = starter.project({"example/a.py": "a = 1\n"}, {"example/a.py": None})
-    starter.release({"example/a.py": "a = 2\n", "example/b.py": "b = 1\n"})
+    files = {"example/a.py": "a = 1\n", "example/c.py": "c = 1\n"}
+    project = starter.project(files, dict.fromkeys(files))
+    starter.release({"example/a.py": "a = 2\n", "example/more/b.py": "b = 1\n"})
     assert "does without" in upgrade(project)
     assert not (project / "example").exists()
 
@@ -209,7 +211,7 @@ def test_a_conflict_without_markers_is_continued_from_the_record_alone(clashing,
     assert (clashing / "a.txt").read_text() == numbered((5, "ours"), (11, "clean"))
     shutil.rmtree(starter.folder)
     assert "git revert" in upgrade(commit(clashing), "--abort", status=2)
-    upgrade(clashing, "--continue")
+    assert "a.txt: The starter's change was not taken" in upgrade(clashing, "--continue", status=1)
     assert read_record(clashing).pending is None
 
 
@@ -315,3 +317,70 @@ def test_no_line_of_the_team_is_ever_lost(ours, theirs, markers, newline, has_ol
         assert not any(line.startswith(("<<<", "===", ">>>")) for line in result)
     if not plan.conflicts and not plan.notes:
         assert {x for lines in release.values() for x in lines if x.startswith("starter")} <= result
+
+
+def test_abort_keeps_what_was_edited_since_where_it_says(clashing):
+    upgrade(clashing, status=1)
+    write(clashing, {"a.txt": "an hour's work\n", "new/b": "and more\n"})
+    folder = Path(upgrade(clashing, "--abort").partition("is kept in ")[2].rstrip(".\n"))
+    assert (folder / "a.txt").read_text() == "an hour's work\n"
+    assert (folder / "new/b").read_text() == "and more\n"
+    assert git(clashing, "status", "--porcelain") == ""
+
+
+def test_the_starters_changes_follow_a_folder_that_the_team_moved(starter):
+    a, b, c = (numbered(word=word) for word in "abc")
+    files = {"scripts/a.sh": a, "scripts/b.sh": b, "scripts/c.sh": c}
+    moved = {"bin/a.sh": numbered(OURS, word="a"), "bin/b.sh": b, "bin/c.sh": c}
+    project = starter.project(files, dict.fromkeys(files) | moved)
+    renamed = {"scripts/a.sh": None, "scripts/z.sh": numbered(THEIRS, word="a")}
+    starter.release(renamed | {"scripts/b.sh": None, "scripts/d.sh": "d\n"})
+    upgrade(project)
+    assert sorted(path.name for path in (project / "bin").iterdir()) == ["c.sh", "d.sh", "z.sh"]
+    assert (project / "bin/z.sh").read_text() == numbered(OURS, THEIRS, word="a")
+    assert not (project / "scripts").exists()
+
+
+def test_a_rename_of_a_file_that_the_team_renamed_too_is_listed(starter):
+    project = starter.project({"a.txt": numbered()}, {"a.txt": None, "mine.txt": numbered()})
+    starter.release({"a.txt": None, "b.txt": numbered(THEIRS)})
+    assert "mine.txt: The starter renames a.txt to b.txt" in upgrade(project)
+    assert (project / "mine.txt").read_text() == numbered(THEIRS)
+
+
+def test_a_file_is_added_to_a_folder_whose_only_file_the_team_deleted(starter):
+    project = starter.project({"notes/a.md": "a\n"}, {"notes/a.md": None})
+    starter.release({"notes/b.md": "b\n"})
+    upgrade(project)
+    assert [path.name for path in (project / "notes").iterdir()] == ["b.md"]
+
+
+def test_a_file_of_the_teams_that_git_stops_ignoring_is_listed(starter):
+    ours = {".env": "KEY=ours\n", "keys/a.pem": "ours\n", "logs/a.log": "ours\n"}
+    project = starter.project({".gitignore": ".env\nkeys/\nlogs/\n"}, ours)
+    starter.release({".gitignore": "*.log\n", ".env": "KEY=\n"})
+    left = upgrade(project, status=1).partition("Left for you")[2].partition("\n\n")[0]
+    assert [line.split(": ")[0].rpartition("shop/")[2] for line in left.splitlines()[1:]] == [
+        ".env",
+        "keys/a.pem",
+    ]
+    assert (project / ".env").read_text() == "KEY=ours\n"
+
+
+def test_two_tables_of_one_name_are_a_conflict_and_not_an_invalid_file(starter):
+    base, table = PYPROJECT + "\n[a]\n\n[b]\n", "[tool.ruff]\nx = 1\n"
+    project = starter.project({"pyproject.toml": base}, {"pyproject.toml": table + base})
+    starter.release({"pyproject.toml": base + table})
+    assert "would make an invalid file" in upgrade(project, status=1)
+    assert (project / "pyproject.toml").read_text() == table + base
+
+
+def test_only_files_that_the_starter_says_to_keep_can_drift(starter):
+    write(starter.folder, {"starter.yml": "keep: [Dockerfile, ci/]\n"})
+    files = dict.fromkeys(("Dockerfile", "ci/a.yml", "README.md"), "a: 1\n")
+    project = starter.project(files, {"README.md": "ours\n"})
+    assert "Already up to date" in upgrade(project)
+    output = upgrade(commit(project, {"Dockerfile": "ours\n", "ci/a.yml": None}), status=1)
+    assert "Dockerfile: The starter says that teams must keep this file" in output
+    assert (project / "Dockerfile").read_text() == "ours\n"
+    assert (project / "ci/a.yml").read_text() == "a: 1\n"

@@ -126,3 +126,11 @@ def test_a_source_that_cannot_be_had_keeps_its_pin(tmp_path):
     project = made_from(f"{SOURCE}@v0.1.0", tmp_path)
     assert "the pin stays" in upgrade(project)
     assert git(project, "status", "--porcelain") == ""
+
+
+def test_a_source_with_a_port_and_a_ref_is_accepted_and_shown_whole(tmp_path):
+    source = "git+https://git.example.com:8443/plat/keelway.git@v%s"
+    files = {"pyproject.toml": PYPROJECT, "requirements.txt": f"keelway @ {source % '0.0.1'}\n"}
+    output = upgrade(commit(tmp_path, files), "--dry-run", "--platform-source", source % "0.1.0")
+    assert f"-keelway @ {source % '0.0.1'}\n+keelway @ {source % '0.1.0'}\n" in output
+    assert "***" not in output

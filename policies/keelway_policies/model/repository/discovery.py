@@ -68,5 +68,24 @@ def _is_template(folder: Path, path: str) -> bool:
     return "{{" in path and any((folder / outer / name).is_file() for name in _TEMPLATE_FILES)
 
 
+def why_no_project(folder: Path) -> str:
+    """Words to follow the name of a folder in which no project was found."""
+    return why_too_old(folder) or (
+        "holds no project: no pyproject.toml has [tool.keelway] or [tool.kedro]"
+    )
+
+
+def why_too_old(folder: Path) -> str:
+    """The same for one with a project of Kedro 0.16 or before. Empty for any other."""
+    if not any(
+        found for pattern in (".kedro.yml", "*/.kedro.yml") for found in folder.glob(pattern)
+    ):
+        return ""
+    return (
+        "has a .kedro.yml, so its project is older than Keelway can read. "
+        "Move it to Kedro 0.18 first, by Kedro's own migration guides"
+    )
+
+
 def enclosing_project(folder: Path) -> Path | None:
     return next(filter(is_project, (folder, *folder.parents)), None)

@@ -1,0 +1,1 @@
+"""Requirements as data: reads and edits each kind of list, and keeps lock files in step."""
