@@ -3,11 +3,12 @@
 import hashlib
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from keelway.git import GitError, git
+from keelway.git import GitError, git, run_git
 from keelway_policies.fleet.errors import NothingToDoError, RepositoryError
 from keelway_policies.fleet.forges import Repository
 from keelway_policies.fleet.login import GitLogin
@@ -16,14 +17,14 @@ BRANCH = "keelway/upgrade"
 _NO_HOOKS = f"core.hooksPath={os.devnull}"
 # The same input must give the same commit, whatever the git settings of the machine.
 _SETTINGS = (_NO_HOOKS, f"core.excludesFile={os.devnull}", "core.autocrlf=false", "gc.auto=0")
-_TRAILERS = re.compile(r"(?s)(.*\nKeelway-Change: (\w+)\n)Keelway-Seal: (\w+)\s*")
+_TRAILERS = re.compile(r"(?s)(.*\nKeelway-Change: (\w+)\n)Keelway-(Seal|Addition): (\w+)\s*")
 
 
 class Tip(NamedTuple):
     """The last commit of the upgrade branch."""
 
     commit: str
-    # What the commit changes, if it is exactly as the fleet made it. None after anyone's edit.
+    # What the commit changes, if the branch is only that commit, exactly as the fleet made it.
     change: str | None
 
 
@@ -48,16 +49,27 @@ class Checkout:
         if self.login:
             self._remote("fetch", "--unshallow", "--no-tags", "origin")
 
-    def tip(self, *, is_clone: bool = True) -> Tip | None:
-        ref = ("refs/remotes/origin/" if is_clone else "refs/heads/") + BRANCH
+    def tip(self) -> Tip | None:
+        ref = f"refs/remotes/origin/{BRANCH}"
         commit = self._git("for-each-ref", "--format=%(objectname)", ref).strip()
         if not commit:
             return None
+        trailers = self._own_trailers(commit)
+        return Tip(commit, trailers[2] if trailers and trailers[3] == "Seal" else None)
+
+    def is_own(self, commit: str) -> bool:
+        """Whether the fleet made a commit, and nobody has changed it since."""
+        return self._own_trailers(commit) is not None
+
+    def _own_trailers(self, commit: str) -> re.Match[str] | None:
         header, _, message = self._git("cat-file", "commit", commit).partition("\n\n")
         links = re.findall(r"(?m)^(?:tree|parent) (\w+)$", header)
         trailers = _TRAILERS.fullmatch(message)
-        is_sealed = trailers and trailers[3] == digest(*links, trailers[1])
-        return Tip(commit, trailers[2] if trailers and is_sealed else None)
+        return trailers if trailers and trailers[4] == digest(*links, trailers[1]) else None
+
+    def file_at(self, revision: str, path: str) -> bytes | None:
+        shown = run_git("cat-file", "blob", f"{revision}:{path}", cwd=self.folder)
+        return None if shown.returncode else shown.stdout
 
     def stage(self) -> str:
         """Stage everything. Returns the changes in git's raw format, which is empty for none."""
@@ -67,19 +79,19 @@ class Checkout:
     def diff(self) -> str:
         return self._git("diff-index", "--cached", "--patch", "--find-renames", "HEAD")
 
-    def commit(self, message: str, changes: str, wording: str) -> Tip:
-        """Seals the commit, so that any later edit to its files, parent or message shows."""
-        tree, parent = self._git("write-tree").strip(), self._git("rev-parse", "HEAD").strip()
-        change = digest(changes, wording)
+    def commit(self, message: str, change: str, *, onto: Sequence[str] = ()) -> Tip:
+        """Of what is staged. It is sealed, so that any later edit to it shows.
+
+        `onto` are its parents where it is added to someone's commits. Its trailer then has another
+        name, so that no version of Keelway takes the branch for one that it may replace.
+        """
+        tree = self._git("write-tree").strip()
+        parents = onto or [self._git("rev-parse", "HEAD").strip()]
         message = f"{message.strip()}\n\nKeelway-Change: {change}\n"
-        message += f"Keelway-Seal: {digest(tree, parent, message)}\n"
-        identity = {
-            f"GIT_{role}_{part}": os.environ.get(f"GIT_AUTHOR_{part}") or default
-            for role in ("AUTHOR", "COMMITTER")
-            for part, default in (("NAME", "Keelway"), ("EMAIL", "keelway@noreply.invalid"))
-        }
-        made = self._git("commit-tree", tree, "-p", parent, stdin=message, env=identity)
-        return Tip(made.strip(), change)
+        message += f"Keelway-{'Addition' if onto else 'Seal'}: {digest(tree, *parents, message)}\n"
+        options = [word for parent in parents for word in ("-p", parent)]
+        made = self._git("commit-tree", tree, *options, stdin=message, env=identity())
+        return Tip(made.strip(), None if onto else change)
 
     def push(self, commit: str, *, replacing: Tip | None) -> None:
         """Fails if the branch has moved since the clone, so nobody's commit is lost in a race."""
@@ -100,6 +112,15 @@ class Checkout:
 
     def _git(self, *arguments: str, stdin: str = "", env: dict[str, str] | None = None) -> str:
         return git(*arguments, cwd=self.folder, stdin=stdin, env=env)
+
+
+def identity() -> dict[str, str]:
+    """The variables that say who makes the fleet's commits."""
+    return {
+        f"GIT_{role}_{part}": os.environ.get(f"GIT_AUTHOR_{part}") or default
+        for role in ("AUTHOR", "COMMITTER")
+        for part, default in (("NAME", "Keelway"), ("EMAIL", "keelway@noreply.invalid"))
+    }
 
 
 def digest(*parts: str) -> str:

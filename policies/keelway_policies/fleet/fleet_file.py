@@ -24,15 +24,23 @@ def _mapping(*texts: str, **others: Any) -> dict[str, Any]:
     return {"type": "object", "properties": keys, "additionalProperties": False}
 
 
+_NAMES = {"type": ["array", "string", "null"], "items": {"type": ["string", "integer"]}}
+_OPTIONS = {"reviewers": _NAMES, "labels": _NAMES, "automerge": {"type": ["boolean", "null"]}}
+_WAVE = {
+    "if": {"type": "object"},
+    "then": _mapping("name", **_OPTIONS) | {"required": ["name"]},
+    "else": _TEXT,
+}
 _SCHEMA = _mapping(
     "policy",
+    **_OPTIONS,
     version={"maximum": FORMAT_VERSION, "enum": [FORMAT_VERSION, str(FORMAT_VERSION)]},
     forge=_mapping("kind", "url", "token_env") | {"type": ["object", "null"]},
-    waves={"type": ["array", "null"], "items": _TEXT},
+    waves={"type": ["array", "null"], "items": _WAVE},
     repos={
         "type": "array",
         "minItems": 1,
-        "items": _mapping(*_SOURCES, "topic", "team", "wave"),
+        "items": _mapping(*_SOURCES, "topic", "team", "wave", **_OPTIONS),
         "expected": "a list, with items such as '- repo: org/name'",
     },
 ) | {"required": ["repos"]}
@@ -48,6 +56,15 @@ class ForgeSettings:
 
 
 @dataclass(frozen=True)
+class RequestOptions:
+    """What is done with a repository's upgrade request, beyond opening it."""
+
+    reviewers: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
+    automerge: bool = False
+
+
+@dataclass(frozen=True)
 class Entry:
     """One item of `repos`. Exactly one of `repo`, `org` and `path` is set."""
 
@@ -57,6 +74,7 @@ class Entry:
     topic: str | None = None
     team: str | None = None
     wave: str | None = None
+    options: RequestOptions = RequestOptions()
 
 
 @dataclass(frozen=True)
@@ -87,12 +105,14 @@ class _Reader:
     def fleet(self) -> Fleet:
         top = self._document.data
         forge = self._forge(top["forge"]) if top.get("forge") is not None else None
-        entries = self._entries(top["repos"], has_forge=forge is not None)
+        declared = [it if isinstance(it, dict) else {"name": it} for it in top.get("waves") or ()]
+        by_wave = {name: it for it in declared if (name := _texts(it).get("name"))}
+        entries = self._entries(top, by_wave, has_forge=forge is not None)
         folder = self._path.resolve().parent
         policy = _texts(top).get("policy")
         if policy and "://" not in policy and not policy.startswith("git@"):
             policy = str(folder / Path(policy).expanduser())
-        waves = self._waves(top.get("waves"), entries)
+        waves = self._waves(None if top.get("waves") is None else list(by_wave), entries)
         return Fleet(folder, forge, policy, entries, (*waves, None))
 
     def _forge(self, data: dict[str, Any]) -> ForgeSettings:
@@ -122,11 +142,15 @@ class _Reader:
             )
         return ForgeSettings(kind, url, token_env)
 
-    def _entries(self, items: list[dict[str, Any]], *, has_forge: bool) -> tuple[Entry, ...]:
+    def _entries(
+        self, top: dict[str, Any], by_wave: dict[str, dict[str, Any]], *, has_forge: bool
+    ) -> tuple[Entry, ...]:
         entries, seen = [], set()
-        for index, item in enumerate(items):
+        for index, item in enumerate(top["repos"]):
             keys = ("repos", index)
-            entry = Entry(**_texts(item))
+            texts = {key: text for key, text in _texts(item).items() if key not in _OPTIONS}
+            options = _options(top, by_wave.get(texts.get("wave", ""), {}), item)
+            entry = Entry(**texts, options=options)
             if sum(getattr(entry, source) is not None for source in _SOURCES) != 1:
                 self._fail(keys, f"An item of 'repos' needs exactly one of {listed(_SOURCES)}.")
             if entry.topic and not entry.org:
@@ -145,21 +169,33 @@ class _Reader:
             entries.append(entry)
         return tuple(entries)
 
-    def _waves(self, declared: list[Any] | None, entries: tuple[Entry, ...]) -> list[str]:
-        if declared is None:
+    def _waves(self, waves: list[str] | None, entries: tuple[Entry, ...]) -> list[str]:
+        if waves is None:
             used = dict.fromkeys(entry.wave for entry in entries if entry.wave)
             return sorted(used, key=_default_order)
-        waves = [str(name).strip() for name in declared if name is not None]
         for index, entry in enumerate(entries):
             if entry.wave and entry.wave not in waves:
                 self._fail(
                     ("repos", index, "wave"),
                     f"'waves' does not list '{entry.wave}'.{did_you_mean(entry.wave, waves)}",
                 )
-        return list(dict.fromkeys(filter(None, waves)))
+        return waves
 
     def _fail(self, keys: _Keys, message: str) -> NoReturn:
         raise FleetError(f"{nearest(self._document, *keys)}: {message}")
+
+
+def _options(*levels: dict[str, Any]) -> RequestOptions:
+    """For each key, the last level that has it wins."""
+    given = {key: it[key] for it in levels for key in _OPTIONS if it.get(key) is not None}
+
+    def names(key: str) -> tuple[str, ...]:
+        written = given.get(key, ())
+        parts = written.split(",") if isinstance(written, str) else map(str, written)
+        return tuple(filter(None, map(str.strip, parts)))
+
+    reviewers = tuple(name.removeprefix("@") for name in names("reviewers"))
+    return RequestOptions(reviewers, names("labels"), given.get("automerge", False))
 
 
 def _texts(mapping: dict[str, Any]) -> dict[str, str]:

@@ -20,6 +20,7 @@ class Job:
     to: str | None = None
     verify: str | None = None
     dry_run: bool = False
+    relock: bool = False
 
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.scratch))

@@ -2,14 +2,14 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from keelway.masking import remember_secret
 from keelway_policies.fleet.checkout import BRANCH
 from keelway_policies.fleet.errors import FleetError, Problem, RepositoryError, problem_from
-from keelway_policies.fleet.fleet_file import Entry, Fleet
-from keelway_policies.fleet.forges import FORGES, Forge, PullRequest, Repository
+from keelway_policies.fleet.fleet_file import Entry, Fleet, RequestOptions
+from keelway_policies.fleet.forges import FORGES, Check, Forge, PullRequest, Repository
 from keelway_policies.fleet.forges.local import LocalFolders
 from keelway_policies.fleet.login import GitLogin
 
@@ -27,6 +27,13 @@ class Member:
     # A local folder is read where it is, uncommitted changes included.
     folder: Path | None = None
     requests: tuple[PullRequest, ...] = ()
+    # Those of its open request.
+    checks: tuple[Check, ...] = ()
+    options: RequestOptions = field(default_factory=RequestOptions)
+
+    @property
+    def failed_checks(self) -> list[str]:
+        return list(dict.fromkeys(it.name for it in self.checks if it.state == "failed"))
 
     @property
     def open_request(self) -> PullRequest | None:
@@ -39,9 +46,9 @@ class Repositories:
         self.login: GitLogin | None = None
         self._local = LocalFolders(fleet.folder)
         self._hosted: Forge = self._local
+        # Taken out of the environment, so that no locking tool or verify command inherits it.
+        token = os.environ.pop(fleet.forge.token_env, "").strip() if fleet.forge else ""
         if fleet.forge and any(entry.path is None for entry in fleet.entries):
-            # Taken out of the environment, so that no starter or verify command inherits it.
-            token = os.environ.pop(fleet.forge.token_env, "").strip()
             if not token or not (token.isascii() and token.isprintable()):
                 raise FleetError(
                     f"Set {fleet.forge.token_env} to an access token for {fleet.forge.url}."
@@ -68,7 +75,7 @@ class Repositories:
     def _look_up(self, entry: Entry) -> list[Member]:
         name = entry.repo or entry.path or f"{entry.org}/*"
         folder = self._local.folder(entry.path) if entry.path else None
-        blank = Member(name, entry.team or name, entry.wave, folder=folder)
+        blank = Member(name, entry.team or name, entry.wave, folder=folder, options=entry.options)
         try:
             if not entry.org:
                 found = [self.forge_of(blank).repository(name)]
@@ -95,4 +102,17 @@ class Repositories:
             requests = self.forge_of(member).requests(member.repository, BRANCH)
         except RepositoryError as error:
             return replace(member, problem=Problem(f"cannot list its pull requests: {error}"))
-        return replace(member, requests=tuple(requests))
+        member = replace(member, requests=tuple(requests))
+        request = member.open_request
+        return replace(member, checks=self.checks(member, request.head)) if request else member
+
+    def checks(self, member: Member, commit: str) -> tuple[Check, ...]:
+        """Of a commit of its open request. Those that cannot be read have not passed."""
+        assert member.repository is not None
+        assert member.open_request is not None
+        try:
+            return tuple(
+                self.forge_of(member).checks(member.repository, member.open_request, commit)
+            )
+        except RepositoryError as error:
+            return (Check(f"the list of checks ({error})", "pending"),)

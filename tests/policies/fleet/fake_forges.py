@@ -19,6 +19,7 @@ class FakeForge:
 
     def __init__(self):
         self.repos = {}
+        self.users = ["token-owner"]
         self.calls = []
         # Answers (status, headers, body) that replace the next ones.
         self.faults = []
@@ -37,7 +38,7 @@ class FakeForge:
     def add_repository(self, name, *, topics=(), archived=False, empty=False):
         self.repos[name] = SimpleNamespace(
             name=name, id=len(self.repos) + 1, topics=list(topics), archived=archived,
-            empty=empty, branches={}, pulls=[],
+            empty=empty, branches={}, pulls=[], statuses=[], runs=[], merge_methods=["merge"],
         )  # fmt: skip
 
     def commit(self, name, branch):
@@ -55,13 +56,36 @@ class FakeForge:
     def decline(self, name, number):
         self.repos[name].pulls[number - 1].state = "closed"
 
+    def add_reviewer(self, name, user):
+        self.users.append(user)
+
+    def assigned(self, name, number):
+        pull = self.repos[name].pulls[number - 1]
+        return sorted(pull.labels), sorted(pull.reviewers)
+
+    def report(self, name, commit, check, state):
+        """`state` is pending, success or failure."""
+        self.repos[name].statuses.append((commit, check, state))
+
+    def _latest(self, repo, commit):
+        return {check: state for sha, check, state in repo.statuses if sha == commit}.items()
+
+    def _merge(self, repo, pull, sha):
+        if pull.state != "open" or pull.draft or pull.title.startswith("Draft:"):
+            return 405, {}, {"message": "Method Not Allowed"}
+        if sha != repo.branches[pull.branch]:
+            return 409, {}, {"message": "The head of the branch has moved."}
+        self.merge(repo.name, pull.number)
+        return 200, {}, {"merged": True}
+
     def request_from_fork(self, name, branch):
         self._add_pull(self.repos[name], branch, "From a fork", "", fork=True)
 
     def _add_pull(self, repo, branch, title, body, *, draft=False, fork=False):
         pull = SimpleNamespace(
             number=len(repo.pulls) + 1, branch=branch, title=title, body=body, draft=draft,
-            state="open", fork=fork, sha=repo.branches.get(branch),
+            state="open", fork=fork, sha=repo.branches.get(branch), labels=[], reviewers=[],
+            pipeline=None,
         )  # fmt: skip
         repo.pulls.append(pull)
         return pull
@@ -89,6 +113,10 @@ class FakeGitHub(FakeForge):
             found = [self._repo(r) for r in self.repos.values() if r.name.split("/")[0] == match[1]]
             if found:
                 return self._page(found, path, query, 30)
+        part = r"/api/v3/repos/([^/]+/[^/]+)/(commits|issues|pulls)/(\w+)/([\w-]+)"
+        if match := re.fullmatch(part, path):
+            call = method, match[2], match[4]
+            return self._part(self.repos[match[1]], call, match[3], path, query, body)
         match = re.fullmatch(r"/api/v3/repos/([^/]+/[^/]+)(/pulls)?(?:/(\d+))?", path)
         if not match or not (repo := self.repos.get(match[1])):
             return 404, {}, {"message": "Not Found"}
@@ -108,6 +136,31 @@ class FakeGitHub(FakeForge):
         if ":" in query.get("head", ""):
             found = [it for it in found if it["head"]["label"] == query["head"]]
         return self._page(found, path, query, 30)
+
+    def _part(self, repo, call, key, path, query, body):
+        if call == ("GET", "commits", "check-runs"):
+            runs = [run for run in repo.runs if run["head_sha"] == key]
+            status, headers, page = self._page(runs, path, query, 30)
+            return status, headers, {"total_count": len(runs), "check_runs": page}
+        if call == ("GET", "commits", "status"):
+            found = [{"context": name, "state": state} for name, state in self._latest(repo, key)]
+            status, headers, page = self._page(found, path, query, 30)
+            return status, headers, {"total_count": len(found), "statuses": page}
+        pull = repo.pulls[int(key) - 1]
+        if call == ("POST", "issues", "labels"):
+            pull.labels = list({*pull.labels, *body["labels"]})
+            return 200, {}, [{"name": name} for name in pull.labels]
+        if call == ("POST", "pulls", "requested_reviewers"):
+            if not set(body["reviewers"]) <= set(self.users):
+                return 422, {}, {"message": "Reviews may only be requested from collaborators."}
+            teams = (f"team {slug}" for slug in body["team_reviewers"])
+            pull.reviewers = list({*pull.reviewers, *body["reviewers"], *teams})
+            return 201, {}, self._pull(repo, pull)
+        if call != ("PUT", "pulls", "merge"):
+            return 404, {}, {"message": "Not Found"}
+        if body["merge_method"] not in repo.merge_methods:
+            return 405, {}, {"message": "That merge method is not allowed on this repository."}
+        return self._merge(repo, pull, body["sha"])
 
     def _create(self, repo, body):
         if body.get("draft") and not self.has_drafts:
@@ -136,6 +189,8 @@ class FakeGitHub(FakeForge):
         return {
             "full_name": repo.name, "default_branch": "main",
             "archived": repo.archived, "topics": repo.topics,
+            "allow_merge_commit": "merge" in repo.merge_methods,
+            "allow_squash_merge": "squash" in repo.merge_methods,
         }  # fmt: skip
 
     def _pull(self, repo, pull):
@@ -160,12 +215,29 @@ class FakeGitHub(FakeForge):
 
 class FakeGitLab(FakeForge):
     kind = "gitlab"
+    may_merge = True
 
     def answer(self, method, path, query, headers, body):
         if headers["PRIVATE-TOKEN"] != TOKEN:
             return 401, {}, {"message": "401 Unauthorized"}
         if match := re.fullmatch(r"/api/v4/groups/([^/]+)/projects", path):
             return self._projects(unquote(match[1]), path, query)
+        if path == "/api/v4/users":
+            users = [{"id": number, "username": name} for number, name in enumerate(self.users, 1)]
+            return 200, {}, [user for user in users if user["username"] == query["username"]]
+        if match := re.fullmatch(r"/api/v4/projects/(.+)/repository/commits/(\w+)/statuses", path):
+            # Without `ref`, only those of the default branch are listed.
+            latest = self._latest(self.repos[unquote(match[1])], match[2]) if "ref" in query else ()
+            found = [
+                {"name": name, "status": state.replace("failure", "failed"), "allow_failure": True}
+                for name, state in latest
+            ]
+            return self._page(found, path, query, 20)
+        if match := re.fullmatch(r"/api/v4/projects/([^/]+)/merge_requests/(\d+)/merge", path):
+            repo = self.repos[unquote(match[1])]
+            if not self.may_merge:
+                return 401, {}, {"message": "401 Unauthorized"}
+            return self._merge(repo, repo.pulls[int(match[2]) - 1], body["sha"])
         match = re.fullmatch(r"/api/v4/projects/([^/]+)(/merge_requests)?(?:/(\d+))?", path)
         if not match or not (repo := self.repos.get(unquote(match[1]))):
             return 404, {}, {"message": "404 Project Not Found"}
@@ -178,6 +250,10 @@ class FakeGitLab(FakeForge):
             if method == "PUT":
                 pull.title = body.get("title", pull.title)
                 pull.body = body.get("description", pull.body)
+                if "add_labels" in body:
+                    pull.labels = list({*pull.labels, *body["add_labels"].split(",")})
+                if "reviewer_ids" in body:
+                    pull.reviewers = [self.users[number - 1] for number in body["reviewer_ids"]]
                 pull.state = "closed" if body.get("state_event") == "close" else pull.state
             return 200, {}, self._request(repo, pull)
         if method == "POST":
@@ -213,6 +289,9 @@ class FakeGitLab(FakeForge):
             "description": pull.body.rstrip() or None,
             "draft": pull.title.startswith("Draft:"),
             "sha": pull.sha,
+            "source_branch": pull.branch,
+            "reviewers": [{"id": self.users.index(name) + 1} for name in pull.reviewers],
+            "head_pipeline": pull.pipeline,
             "source_project_id": 0 if pull.fork else repo.id,
             "target_project_id": repo.id,
             "created_at": "2026-03-01T09:00:00.081Z",

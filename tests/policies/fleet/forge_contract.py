@@ -90,3 +90,44 @@ class ForgeContract:
         forge.open(repo, "feature", READY)
         host.request_from_fork(repo.name, BRANCH)
         assert forge.requests(repo, BRANCH) == []
+
+    def test_gives_the_latest_result_of_every_check_of_one_commit(self, host, forge, repo):
+        earlier, tip = (host.commit(repo.name, BRANCH) for _ in range(2))
+        request = forge.open(repo, BRANCH, READY)
+        host.report(repo.name, earlier, "old", "failure")
+        assert (request.head, forge.checks(repo, request, tip)) == (tip, [])
+        many = [f"job {number}" for number in range(self.more_than_a_page)]
+        results = [("tests", "pending"), ("lint", "failure"), ("tests", "failure")]
+        results += [*((name, "success") for name in many), ("lint", "success"), ("slow", "pending")]
+        for name, state in results:
+            host.report(repo.name, tip, name, state)
+        expected = {
+            "tests": "failed",
+            "slow": "pending",
+            **dict.fromkeys([*many, "lint"], "passed"),
+        }
+        assert sorted(forge.checks(repo, request, tip)) == sorted(expected.items())
+
+    def test_labels_and_reviewers_add_to_those_that_are_there(self, host, forge, org, repo):
+        request, users = forge.open(repo, BRANCH, READY), [f"{org}-a", f"{org}-b"]
+        for label, user in zip(("platform", "needs review"), users, strict=True):
+            host.add_reviewer(repo.name, user)
+            for _ in range(2):
+                forge.add_labels(repo, request, [label])
+                forge.add_reviewers(repo, request, [user])
+        assert host.assigned(repo.name, request.number) == (["needs review", "platform"], users)
+        with pytest.raises(RepositoryError):
+            forge.add_reviewers(repo, request, ["nobody-of-that-name"])
+
+    def test_merges_only_the_commit_that_it_is_given(self, host, forge, repo):
+        earlier, tip = (host.commit(repo.name, BRANCH) for _ in range(2))
+        request = forge.open(repo, BRANCH, READY)
+        with pytest.raises(RepositoryError, match="409"):
+            forge.merge(repo, request, earlier)
+        forge.merge(repo, request, tip)
+        assert forge.requests(repo, BRANCH)[0].state == "merged"
+
+    def test_a_draft_is_not_merged(self, host, forge, repo):
+        tip = host.commit(repo.name, BRANCH)
+        with pytest.raises(RepositoryError, match="405"):
+            forge.merge(repo, forge.open(repo, BRANCH, DRAFT), tip)

@@ -1,3 +1,5 @@
+from dataclasses import astuple
+
 import pytest
 
 from keelway_policies.fleet.fleet_file import read_fleet
@@ -57,6 +59,8 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, saved):
         ("repos:\n- {path: a, team: [x, y]}", "'team' must be one piece of text"),
         ("repos:\n- repo: a/b", "needs a 'forge' section"),
         ("waves: [pilot]\nrepos:\n- {path: a, wave: pilots}", "Did you mean 'pilot'?"),
+        ("automerge: 'no'\nrepos: [{path: a}]", "fleet.yml:1: 'automerge' must be true or false"),
+        ("waves:\n- {name: a, label: x}\nrepos: [{path: a}]", "yml:2: There is no key 'label'"),
         ("policy: absent.yml\nrepos:\n- path: a", "absent.yml"),
         (f"{FORGE}repos:\n- repo: a/../b", "must be an owner and a name"),
         (f"{FORGE}repos:\n- repo: a/b", "Set UNSET_FORGE_TOKEN to an access token"),
@@ -71,3 +75,23 @@ def test_a_mistake_is_named_and_no_secret_is_echoed(tmp_path, text, message):
     output = invoke("fleet", "status", "--fleet", tmp_path / "fleet.yml", status=2).output
     assert message in output
     assert "madeup1" not in output
+
+
+def test_a_repositorys_options_win_over_its_waves_and_those_over_the_fleets(tmp_path):
+    text = """
+reviewers: ["@ana", data/platform]
+labels: platform, upgrade
+automerge: true
+waves: [{name: pilot, automerge: false, labels: [pilot]}, early]
+repos:
+  - {path: a, wave: pilot}
+  - {path: b, wave: pilot, automerge: true, reviewers: []}
+  - {path: c, wave: early}
+"""
+    fleet, reviewers = read(tmp_path, text.encode()), ("ana", "data/platform")
+    assert fleet.waves == ("pilot", "early", None)
+    assert [astuple(entry.options) for entry in fleet.entries] == [
+        (reviewers, ("pilot",), False),
+        ((), ("pilot",), True),
+        (reviewers, ("platform", "upgrade"), True),
+    ]

@@ -1,5 +1,7 @@
 """Rollouts over local folders, where the branch stands for the pull request."""
 
+import os
+import re
 import shutil
 import sys
 
@@ -14,9 +16,11 @@ from tests.policies.fleet.scenes import (
     invoke,
     make_starter,
     new_project,
+    project_files,
     stages,
     write,
 )
+from tests.policies.upgrade.repositories import Starter
 
 OPENED, OPEN, CURRENT = ("request open", "opened"), ("request open", None), ("up to date", None)
 WAITING = ("waiting", None)
@@ -90,6 +94,7 @@ def test_a_conflict_makes_a_draft_without_markers_that_the_team_can_finish(repo,
 
     git(folder, "switch", "--quiet", BRANCH)
     assert (folder / "NOTES.md").read_text() == ours
+    write(folder, {"NOTES.md": ours.replace("@everyone", "and the starter's")})
     invoke("upgrade", folder, "--continue")
     commit(folder)
     git(folder, "switch", "--quiet", "main")
@@ -98,18 +103,162 @@ def test_a_conflict_makes_a_draft_without_markers_that_the_team_can_finish(repo,
     assert stages(fleet.upgrade(to="v3")) == {"a": ("request open", "opened")}
 
 
-@pytest.mark.parametrize("how", [["--message=Ours"], ["--amend", "--no-edit"]])
-def test_a_branch_that_someone_added_to_or_amended_is_left_alone(repo, tmp_path, how):
+def on_branch(folder, *commands, files=None):
+    """What a team does on the upgrade branch. Gives its new tip."""
+    git(folder, "switch", "--quiet", BRANCH)
+    write(folder, files or {})
+    git(folder, "add", "--all")
+    git(folder, *commands)
+    git(folder, "switch", "--quiet", "main")
+    return branches(folder)[BRANCH]
+
+
+def merged(folder, *ancestors):
+    """NOTES.md once the branch is merged, which must hold these commits and have no conflict."""
+    for ancestor in ancestors:
+        git(folder, "merge-base", "--is-ancestor", ancestor, BRANCH)
+    git(folder, "merge", "--quiet", "--no-edit", BRANCH)
+    return (folder / "NOTES.md").read_text()
+
+
+V2 = NOTES.replace("Line 5.", "The starter's line 5.")
+V3 = V2.replace("Line 15.", "The starter's line 15.")
+
+
+@pytest.mark.parametrize(
+    "how",
+    [
+        ("commit", "--message=Ours"),
+        ("commit", "--amend", "--no-edit"),
+        ("merge", "--no-edit", "main"),
+    ],
+)
+def test_a_newer_target_is_a_further_commit_on_a_branch_that_a_team_added_to(repo, tmp_path, how):
     folder, fleet = repo("a"), FleetCommand(tmp_path, ["a"])
     fleet.upgrade()
-    git(folder, "switch", "--quiet", BRANCH)
-    write(folder, {"NOTES.md": "Ours."})
-    git(folder, "commit", "--quiet", "--all", *how)
-    git(folder, "switch", "--quiet", "main")
-    before = branches(folder)
-    assert stages(fleet.upgrade(to="v3")) == {"a": ("left alone", None)}
-    assert branches(folder) == before
-    assert fleet.json("status")["projects"][0]["upgrade"] == "left alone"
+    commit(folder, {"main.txt": "The default branch moves on."})
+    ours = {} if "merge" in how else {"NOTES.md": V2.replace("Line 9.", "Ours.")}
+    theirs = on_branch(folder, *how, files=ours)
+    assert stages(fleet.upgrade()) == {"a": OPEN}
+    assert branches(folder)[BRANCH] == theirs
+
+    assert stages(fleet.upgrade(to="v3")) == {"a": ("request open", "updated")}
+    assert git(folder, "log", "-1", "--format=%s", BRANCH).endswith("starter v3")
+    assert stages(fleet.upgrade(to="v3")) == {"a": OPEN}
+    assert fleet.json("status")["projects"][0]["upgrade"] == "request open"
+    assert merged(folder, theirs) == V3.replace("Line 9.", "Ours." if ours else "Line 9.")
+    assert stages(fleet.upgrade(to="v3")) == {"a": CURRENT}
+
+
+@pytest.mark.parametrize("ours", [None, "other.txt", "handbook.md"])
+def test_a_branch_in_conflict_with_the_default_branch_is_refreshed(repo, tmp_path, ours):
+    folder, fleet, tips = repo("a"), FleetCommand(tmp_path, ["a"]), NOTES.replace("Line", "Tip")
+    fleet.upgrade()
+    theirs = (
+        [on_branch(folder, "commit", "-m", "Ours", files={ours: tips + "Ours."})] if ours else []
+    )
+    commit(folder, {"NOTES.md": V2.replace("Line 6.", "Main's.")})
+    assert stages(fleet.upgrade(status=1)) == {"a": ("draft", "updated")}
+    commit(folder, {"NOTES.md": V2.replace("Line 9.", "Main's.")})
+    assert stages(fleet.upgrade()) == {"a": ("request open", "updated")}
+    assert merged(folder, *theirs) == V2.replace("Line 9.", "Main's.")
+    assert not ours or (folder / ours).read_text() == tips + "Ours."
+
+
+def test_a_clash_between_the_teams_own_commits_is_left_to_them(repo, tmp_path):
+    folder, fleet = repo("a"), FleetCommand(tmp_path, ["a"])
+    fleet.upgrade()
+    theirs = on_branch(
+        folder, "commit", "-m", "Ours", files={"NOTES.md": V2.replace("Line 9", "A")}
+    )
+    commit(folder, {"NOTES.md": NOTES.replace("Line 9", "B")})
+    row = fleet.upgrade(to="v3", status=1)["a"]
+    assert (row["upgrade"], branches(folder)[BRANCH]) == ("left alone", theirs)
+    assert "clash with the default branch in 'NOTES.md'" in row["detail"]
+
+
+def test_a_newer_target_reaches_a_draft_that_the_team_added_to(repo, tmp_path):
+    folder, fleet = (
+        repo("a", {"NOTES.md": NOTES.replace("Line 5.", "Ours.")}),
+        FleetCommand(tmp_path, ["a"]),
+    )
+    fleet.upgrade(status=1)
+    theirs = on_branch(folder, "commit", "-m", "Ours", files={"own.txt": "Ours."})
+    assert stages(fleet.upgrade(status=1)) == {"a": ("draft", None)}
+    assert stages(fleet.upgrade(to="v3", status=1)) == {"a": ("draft", "updated")}
+    assert merged(folder, theirs) == V3.replace("The starter's line 5.", "Ours.")
+
+
+def test_a_conflict_that_was_continued_untouched_is_drift_until_the_file_is_edited(repo, tmp_path):
+    folder, fleet = (
+        repo("a", {"NOTES.md": NOTES.replace("Line 5.", "Ours.")}),
+        FleetCommand(tmp_path, ["a"]),
+    )
+    fleet.upgrade(status=1)
+    git(folder, "merge", "--quiet", BRANCH)
+    invoke("upgrade", folder, "--continue", status=1)
+    commit(folder, {"handbook.md": "An edit to any other file is no drift."})
+    [row] = fleet.json("status", "--to", "v2")["projects"]
+    assert (row["upgrade"], len(row["lacks"])) == ("drifted", 1)
+    assert "a: drifted at NOTES.md: The starter's change" in fleet("status", "--to", "v2").stdout
+    assert stages(fleet.upgrade(status=1)) == {"a": ("drifted", None)}
+    commit(folder, {"NOTES.md": V2})
+    assert stages(fleet.upgrade()) == {"a": CURRENT}
+
+
+@pytest.fixture
+def pinned(tmp_path):
+    """A starter whose v2 raises a pin and stops ignoring .env, and a project of its v1."""
+    starter = Starter(tmp_path)
+    files = project_files("shop") | {"requirements.txt": "pandas==2.2.2\n", ".gitignore": ".env\n"}
+    project = starter.project(files)
+    starter.release({"requirements.txt": "pandas==2.2.3\n"}, tag="v2")
+    return starter, project, FleetCommand(tmp_path, ["shop"])
+
+
+def test_a_project_that_lacks_a_pin_has_drifted_and_gets_a_request(pinned):
+    _, project, fleet = pinned
+    invoke("upgrade", project)
+    commit(project, {"requirements.txt": "pandas==2.2.2\n"})
+    [row] = fleet.json("status")["projects"]
+    lack = "requirements.txt:1: pandas==2.2.2 becomes pandas==2.2.3"
+    assert (row["upgrade"], row["lacks"]) == ("drifted", [lack])
+    assert stages(fleet.upgrade()) == {"shop": OPENED}
+    git(project, "merge", "--quiet", BRANCH)
+    assert fleet.json("status")["projects"][0]["upgrade"] == "up to date"
+
+
+def test_a_stale_lock_is_a_draft_until_it_is_refreshed_once(pinned, tmp_path, monkeypatch):
+    _, project, fleet = pinned
+    lock = "#    uv pip compile requirements.txt -o requirements.lock --upgrade\npandas==2.2.2\n"
+    commit(project, {"requirements.lock": lock})
+    row = fleet.upgrade(status=1)["shop"]
+    assert row["upgrade"] == "draft"
+    assert "so this lock is stale" in row["left_to_do"][0]
+
+    script = f'#!/bin/sh\necho "$@" >> {tmp_path}/calls\n'
+    script += "tee litter < requirements.txt > requirements.lock"
+    write(tmp_path, {"bin/uv": script})
+    (tmp_path / "bin/uv").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}:{os.environ['PATH']}")
+    assert stages(fleet.upgrade("--relock")) == {"shop": ("request open", "updated")}
+    assert stages(fleet.upgrade("--relock")) == stages(fleet.upgrade()) == {"shop": OPEN}
+    assert git(project, "show", f"{BRANCH}:requirements.lock") == "pandas==2.2.3"
+    assert "litter" not in git(project, "ls-tree", BRANCH)
+    call = "pip compile requirements.txt --quiet --output-file=requirements.lock\n"
+    assert (tmp_path / "calls").read_text() == call
+
+
+def test_a_request_warns_of_a_file_that_any_clone_may_have_and_of_new_errors(pinned):
+    starter, project, fleet = pinned
+    starter.release({".gitignore": "", ".env": "KEY=\n"}, tag="v3")
+    row = fleet.upgrade(to="v3", status=1)["shop"]
+    assert row["upgrade"] == "request open"
+    assert row["left_to_do"][0].startswith(".env: The starter adds this file, and git stops")
+    starter.release({"Dockerfile": "FROM python:3.12\n"}, tag="v4")
+    assert fleet.upgrade(to="v4", status=1)["shop"]["detail"] == "the gate has new errors"
+    message = git(project, "log", "-1", "--format=%B", BRANCH)
+    assert re.search(r"\*\*new\*\*: `approved-base-image`.* The upgrade changed this file", message)
 
 
 def test_a_wave_opens_only_when_the_one_before_has_merged(repo, tmp_path):
@@ -152,7 +301,10 @@ def test_broken_repositories_are_reported_and_the_others_go_on(repo, tmp_path):
     repo("broken", {".keelway-starter.yml": "starter: ["})
     repo("good")
     (tmp_path / "empty").mkdir()
-    rows = FleetCommand(tmp_path, ["empty", "absent", "broken", "good"]).upgrade(status=1, jobs=2)
-    assert [row["upgrade"] for row in rows.values()] == [*["problem"] * 3, "request open"]
+    commit(tmp_path / "old", {".kedro.yml": "context_path: old.run.ProjectContext"})
+    names = ["empty", "absent", "broken", "old", "good"]
+    rows = FleetCommand(tmp_path, names).upgrade(status=1, jobs=2)
+    assert [row["upgrade"] for row in rows.values()] == [*["problem"] * 4, "request open"]
+    assert "older than Keelway can read" in rows["old"]["detail"]
     assert rows["empty"]["detail"] == "it is empty"
     assert ".keelway-starter.yml" in rows["broken"]["detail"]

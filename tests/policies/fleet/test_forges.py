@@ -108,6 +108,22 @@ class TestGitHub(FaultContract):
         for proposal in (READY, DRAFT):
             assert forge.update(repo, request, proposal).proposal == proposal
 
+    def test_check_runs_count_beside_statuses(self, host, forge, repo):
+        request = forge.open(repo, BRANCH, READY)
+        states = {"success": "passed", None: "pending", "neutral": "skipped", "timed_out": "failed"}
+        runs = [{"head_sha": request.head, "name": "job", "conclusion": end} for end in states]
+        host.repos[repo.name].runs = runs * 30
+        found = forge.checks(repo, request, request.head)
+        assert [check.state for check in found] == [*states.values()] * 30
+
+    def test_merges_in_a_way_that_the_repository_allows(self, host, forge, repo):
+        host.repos[repo.name].merge_methods = ["squash"]
+        request = forge.open(repo, BRANCH, READY)
+        forge.add_reviewers(repo, request, ["data/platform"])
+        forge.merge(repo, request, request.head)
+        assert host.assigned(repo.name, 1) == ([], ["team platform"])
+        assert forge.requests(repo, BRANCH)[0].state == "merged"
+
     def test_finds_the_api_of_each_edition(self):
         assert api_urls("https://github.com")[0] == "https://api.github.com"
         assert api_urls("https://acme.ghe.com")[1] == "https://api.acme.ghe.com/graphql"
@@ -119,6 +135,21 @@ class TestGitLab(FaultContract):
     def host(self):
         with FakeGitLab() as fake:
             yield fake
+
+    def test_a_pipeline_on_the_merged_result_counts(self, host, forge, repo):
+        request, pull = forge.open(repo, BRANCH, READY), host.repos[repo.name].pulls[0]
+        pull.pipeline = {"sha": "earlier", "ref": BRANCH, "status": "success"}
+        assert forge.checks(repo, request, request.head) == []
+        pull.pipeline = {"sha": "merged", "ref": "refs/merge-requests/1/merge", "status": "running"}
+        host.report(repo.name, "merged", "tests", "failure")
+        host.report(repo.name, "merged", "deploy", "manual")
+        found = dict(forge.checks(repo, request, request.head))
+        assert found == {"pipeline": "pending", "tests": "failed", "deploy": "skipped"}
+
+    def test_a_role_that_may_not_merge_is_not_taken_for_a_bad_token(self, host, forge, repo):
+        host.may_merge, request = False, forge.open(repo, BRANCH, READY)
+        with pytest.raises(RepositoryError, match="401"):
+            forge.merge(repo, request, request.head)
 
     def test_discovers_subgroups(self, host, forge):
         host.add_repository("data/ops/flights")

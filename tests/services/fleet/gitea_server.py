@@ -135,6 +135,23 @@ class GiteaHost:
     def decline(self, name, number):
         self.call("PATCH", f"/repos/{name}/pulls/{number}", state="closed")
 
+    def add_reviewer(self, name, user):
+        account = {"username": user, "email": f"{user}@example.com", "password": uuid.uuid4().hex}
+        self.call("POST", "/admin/users", **account, must_change_password=False)
+        self.call("PUT", f"/repos/{name}/collaborators/{user}", permission="write")
+
+    def assigned(self, name, number):
+        request = self.call("GET", f"/repos/{name}/pulls/{number}")
+        reviewers = (user["login"] for user in request["requested_reviewers"] or ())
+        return sorted(label["name"] for label in request["labels"]), sorted(reviewers)
+
+    def report(self, name, commit, check, state):
+        self.call("POST", f"/repos/{name}/statuses/{commit}", context=check, state=state)
+
+    def tip(self, name, branch):
+        """From git, since the API learns of a push a moment later."""
+        return self.git(None, "ls-remote", f"{self.url}/{name}.git", f"heads/{branch}").split()[0]
+
     def request_from_fork(self, name, branch):
         outsider = f"{name.split('/')[0]}-outside"
         self.add_organisation(outsider)

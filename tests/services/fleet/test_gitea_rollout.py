@@ -15,6 +15,7 @@ from tests.policies.fleet.scenes import (
     NOTES,
     FleetCommand,
     commit,
+    git,
     invoke,
     make_starter,
     new_project,
@@ -130,6 +131,7 @@ def test_twenty_repositories_of_mixed_shapes(host, relay, starter, fleet_of, kee
         folder = host.clone(name, tmp_path / "resolving" / name, BRANCH)
         assert (folder / "NOTES.md").read_text() == CLASHING
         assert "pending-upgrade" in invoke("check", folder, status=1).output
+        write(folder, {"NOTES.md": CLASHING.replace("Ours.", "Ours, and the starter's.")})
         invoke("upgrade", folder, "--continue")
         host.git(commit(folder), "push", "--quiet")
         host.call("PATCH", f"/repos/{name}/pulls/1", title="Upgrade")
@@ -229,8 +231,53 @@ def test_a_commit_that_arrives_during_the_run_is_not_overwritten(
 
     relay.intercept = commit_first
     assert stages(fleet.upgrade(to="v3", status=1)) == {name: ("problem", None)}
-    assert stages(fleet.upgrade(to="v3")) == {name: ("left alone", None)}
-    assert host.call("GET", f"/repos/{name}/branches/{BRANCH}")["commit"]["id"] == theirs[0]
+    assert stages(fleet.upgrade(to="v3")) == {name: ("request open", "updated")}
+    assert git(host.clone(name, tmp_path / "branch", BRANCH), "rev-parse", "HEAD^") == theirs[0]
+
+
+def test_a_request_lives_on_after_update_branch_and_waits_for_all_that_automerge_needs(
+    host, starter, tmp_path
+):
+    name, forge = "updated/flights", {"kind": "gitea", "url": host.url}
+    push_all(host, "updated", [new_project(starter, tmp_path, "flights")])
+    repo = {"repo": name, "automerge": True, "reviewers": ["late-comer"]}
+    fleet = FleetCommand(tmp_path, [repo], forge=forge, env={"FORGE_TOKEN": host.token})
+    assert "reviewers or labels were refused" in fleet.upgrade(status=1)[name]["detail"]
+    host.add_reviewer(name, "late-comer")
+    host.commit(name, "main")
+    host.call("POST", f"/repos/{name}/pulls/1/update")
+    host.report(name, theirs := host.tip(name, BRANCH), "tests", "success")
+
+    assert stages(fleet.upgrade(to="v3")) == {name: ("request open", "updated")}
+    assert host.requests(name)[0]["title"].endswith("starter v3")
+    assert host.assigned(name, 1) == ([], ["late-comer"])
+    assert git(host.clone(name, tmp_path / "branch", BRANCH), "rev-parse", "HEAD^") == theirs
+    host.report(name, tip := host.tip(name, BRANCH), "tests", "pending")
+    assert fleet.upgrade(to="v3")[name]["detail"] == "not merged until 'tests' has passed"
+    host.report(name, tip, "tests", "success")
+    assert stages(fleet.upgrade("--dry-run", to="v3")) == {name: ("up to date", "merged")}
+    assert not host.requests(name)[0]["merged"]
+
+    host.call("POST", f"/repos/{name}/branch_protections", rule_name="main", required_approvals=1)
+    assert "not merged: the forge answered 405" in fleet.upgrade(to="v3", status=1)[name]["detail"]
+    host.call("DELETE", f"/repos/{name}/branch_protections/main")
+    assert stages(fleet.upgrade(to="v3")) == {name: ("up to date", "merged")}
+    assert host.requests(name)[0]["merged"]
+
+
+def test_a_request_with_a_manual_step_is_never_merged_for_the_team(host, tmp_path):
+    name, forge = "manual/flights", {"kind": "gitea", "url": host.url}
+    starter = make_starter(tmp_path / "starter")
+    push_all(host, "manual", [new_project(starter, tmp_path, "flights")])
+    step = "why: Gone.\nmanual: [{find: 'Line 7', in: NOTES.md, do: Reword it.}]"
+    git(commit(starter, {"migrations/1.yml": step}), "tag", "v4")
+    env = {"FORGE_TOKEN": host.token}
+    fleet = FleetCommand(tmp_path, [{"repo": name}], forge=forge, automerge=True, env=env)
+    fleet.upgrade(to="v4", status=1)
+    host.report(name, host.tip(name, BRANCH), "tests", "success")
+    assert (
+        fleet.upgrade(to="v4", status=1)[name]["detail"] == "not merged, since it has manual steps"
+    )
 
 
 def test_the_token_is_in_no_url_argument_config_or_output(host, relay, starter, fleet_of, tmp_path):
@@ -240,19 +287,24 @@ def test_the_token_is_in_no_url_argument_config_or_output(host, relay, starter, 
     record = project / ".keelway-starter.yml"
     private = f"{relay.url}/shared/starter.git"
     record.write_text(record.read_text().replace(starter.as_uri(), private))
+    write(project, {"requirements.in": "keelway==0.0.1\n", "requirements.txt": "keelway==0.0.1\n"})
     push_all(host, "token", [project])
     log, spy = tmp_path / "seen.txt", tmp_path / "bin/git"
     script = (
         f'#!/bin/sh\n(echo "$@"; cat .git/config) >> {log} 2>&1\nexec {shutil.which("git")} "$@"'
     )
     write(tmp_path, {"bin/git": script, "home/.gitconfig": "[credential]\nhelper = store\n"})
-    spy.chmod(0o755)
+    write(tmp_path, {"bin/pip-compile": f"#!/bin/sh\n(echo locking; env) >> {log}"})
+    for path in spy.parent.iterdir():
+        path.chmod(0o755)
     fleet = fleet_of({"repo": "token/flights"})
     fleet.env |= {"PATH": f"{spy.parent}:{os.environ['PATH']}", "HOME": str(tmp_path / "home")}
 
-    result = fleet("upgrade", "--verify", f"env >> {log}")
+    fleet.env["ANOTHER_NAME"] = host.token
+
+    result = fleet("upgrade", "--relock", "--verify", f"env >> {log}")
     seen = "\n".join([log.read_text(), result.output, *relay.calls])
-    signs = "push --quiet", '[remote "origin"]', "PATH=", "opened", private
+    signs = "push --quiet", '[remote "origin"]', "PATH=", "opened", "locking", private
     assert [sign for sign in signs if sign not in seen] == []
     assert host.token not in seen
     assert not (tmp_path / "home/.git-credentials").exists()

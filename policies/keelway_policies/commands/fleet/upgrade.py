@@ -22,6 +22,9 @@ from keelway_policies.commands.fleet.options import (
     "--max-open", type=click.IntRange(0), help="Open no more while this many requests are open."
 )
 @click.option(
+    "--relock", is_flag=True, help="Refresh stale lock files with their tool, which can run code."
+)
+@click.option(
     "--verify",
     metavar="COMMAND",
     help="Run this in each upgraded project, which runs its code. A failure makes a draft.",
@@ -33,11 +36,12 @@ def upgrade(
     to: str | None,
     dry_run: bool,
     max_open: int | None,
+    relock: bool,
     verify: str | None,
     style: str,
     jobs: int | None,
 ) -> None:
-    """Open or update one upgrade pull request in each repository.
+    """Open, update or merge one upgrade pull request in each repository.
 
     Safe to stop and to run again. Exit status: 0 all is well, 1 a repository needs a person.
     """
@@ -49,7 +53,7 @@ def upgrade(
     repositories, policy = open_fleet(path)
     rows, needs_attention = [], False
     with scratch_folder() as scratch:
-        job = Job(scratch, policy, repositories.login, to, verify, dry_run)
+        job = Job(scratch, policy, repositories.login, to, verify, dry_run, relock)
         for outcome in Rollout(repositories, job, max_open).run(jobs):
             rows.append(outcome_row(outcome))
             needs_attention |= outcome.needs_attention

@@ -34,11 +34,13 @@ class Api:
     def get(self, path: str) -> Any:
         return self._json(self._send("GET", path))
 
-    def pages(self, path: str, **query: str | int) -> Iterator[Any]:
+    def pages(self, path: str, within: str = "", **query: str | int) -> Iterator[Any]:
+        """`within` is the key of the list, where each page is an object."""
         params = httpx.QueryParams(query)
         while True:
             response = self._send("GET", path, params=params)
-            yield from self._json(response)
+            page = self._json(response)
+            yield from (page[within] or ()) if within else page
             if "next" not in response.links:
                 return
             # Only the query is taken, so that the token goes to the configured host alone.
@@ -47,7 +49,8 @@ class Api:
     def write(self, method: str, path: str, body: Mapping[str, Any]) -> Any:
         _sleep_until(self._next_write)
         try:
-            return self._json(self._send(method, path, json=body))
+            response = self._send(method, path, json=body)
+            return self._json(response) if response.content else None
         finally:
             self._next_write = time.time() + self._write_gap
 
@@ -88,7 +91,8 @@ class Api:
 
     def _refusal(self, response: httpx.Response) -> FleetError | ForgeRefusalError:
         status = response.status_code
-        if status == 401:
+        # GitLab answers 401 to a good token whose role may not merge.
+        if status == 401 and not response.url.path.endswith("/merge"):
             return FleetError(f"{self._base} refused the token. Check that it has not expired.")
         if status == 404:
             return ForgeRefusalError("not found, or the token may not see it", status)

@@ -1,12 +1,24 @@
 """Gitea."""
 
+import time
+from collections.abc import Sequence
 from typing import Any
 
+from keelway_policies.fleet.errors import ForgeRefusalError
 from keelway_policies.fleet.forges.api import Api, timestamp
-from keelway_policies.fleet.forges.hosted import HostedForge
-from keelway_policies.fleet.forges.interface import Proposal, PullRequest, Repository
+from keelway_policies.fleet.forges.hosted import HostedForge, reviewer_fields
+from keelway_policies.fleet.forges.interface import (
+    Check,
+    CheckState,
+    Proposal,
+    PullRequest,
+    Repository,
+)
 
 _DRAFT = "WIP: "
+# Any other state is a failure.
+_STATES: dict[str, CheckState] = {"success": "passed", "pending": "pending", "skipped": "skipped"}
+_LABEL_COLOUR = "#ededed"
 
 
 class Gitea(HostedForge):
@@ -51,6 +63,43 @@ class Gitea(HostedForge):
     ) -> PullRequest:
         return self._edit(repository, request, {"state": "closed", "body": proposal.body})
 
+    def checks(self, repository: Repository, request: PullRequest, commit: str) -> list[Check]:
+        # The list of all, since the combined status does not say that it has further pages.
+        found = self._api.pages(f"/repos/{repository.name}/commits/{commit}/statuses", limit=50)
+        latest = {it["context"]: it["status"] for it in sorted(found, key=lambda it: it["id"])}
+        return [Check(name, _STATES.get(state, "failed")) for name, state in latest.items()]
+
+    def add_labels(
+        self, repository: Repository, request: PullRequest, labels: Sequence[str]
+    ) -> None:
+        path = f"/repos/{repository.name}/issues/{request.number}/labels"
+        # Gitea passes over a name that neither the repository nor its organisation has.
+        added = {it["name"] for it in self._api.write("POST", path, {"labels": list(labels)}) or ()}
+        if missing := [name for name in labels if name not in added]:
+            for name in missing:
+                fields = {"name": name, "color": _LABEL_COLOUR}
+                self._api.write("POST", f"/repos/{repository.name}/labels", fields)
+            self._api.write("POST", path, {"labels": missing})
+
+    def add_reviewers(
+        self, repository: Repository, request: PullRequest, names: Sequence[str]
+    ) -> None:
+        path = f"/repos/{repository.name}/pulls/{request.number}/requested_reviewers"
+        self._api.write("POST", path, reviewer_fields(names))
+
+    def merge(self, repository: Repository, request: PullRequest, commit: str) -> None:
+        style = self._api.get(f"/repos/{repository.name}")["default_merge_style"]
+        path = f"/repos/{repository.name}/pulls/{request.number}/merge"
+        for is_last in (False, False, False, True):
+            try:
+                self._api.write("POST", path, {"Do": style, "head_commit_id": commit})
+                return
+            except ForgeRefusalError as refusal:
+                # Gitea is still working out whether the branch can be merged.
+                if is_last or "try again later" not in str(refusal):
+                    raise
+                time.sleep(1)
+
     def merged_commit(self, repository: Repository, request: PullRequest) -> str:
         # The request's own `head.sha` follows the branch even after the merge.
         [ref] = self._api.get(f"/repos/{repository.name}/git/refs/pull/{request.number}/head")
@@ -81,4 +130,5 @@ def _request(data: dict[str, Any]) -> PullRequest:
         Proposal(title.removeprefix(_DRAFT), data["body"] or "", title.startswith(_DRAFT)),
         timestamp(data["created_at"]),
         timestamp(data["merged_at"]),
+        data["head"]["sha"],
     )

@@ -1,16 +1,33 @@
 """GitHub and GitHub Enterprise."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
 from keelway_policies.fleet.errors import ForgeRefusalError
 from keelway_policies.fleet.forges.api import Api, timestamp
-from keelway_policies.fleet.forges.hosted import HostedForge
-from keelway_policies.fleet.forges.interface import Proposal, PullRequest, Repository
+from keelway_policies.fleet.forges.hosted import HostedForge, reviewer_fields
+from keelway_policies.fleet.forges.interface import (
+    Check,
+    CheckState,
+    Proposal,
+    PullRequest,
+    Repository,
+)
 
 # Some plans have no drafts in private repositories. There, the title says it.
 _DRAFT = "Draft: "
+# A check run has no conclusion until it ends. Any other conclusion or state is a failure.
+_STATES: dict[str | None, CheckState] = {
+    "success": "passed", None: "pending", "pending": "pending", "neutral": "skipped",
+    "skipped": "skipped",
+}  # fmt: skip
+_MERGE_METHODS = {
+    "merge": "allow_merge_commit",
+    "squash": "allow_squash_merge",
+    "rebase": "allow_rebase_merge",
+}
 
 
 class GitHub(HostedForge):
@@ -73,6 +90,32 @@ class GitHub(HostedForge):
         fields = {"state": "closed", "body": proposal.body}
         return _request(self._api.write("PATCH", _path(repository, request), fields))
 
+    def checks(self, repository: Repository, request: PullRequest, commit: str) -> list[Check]:
+        path = f"/repos/{repository.name}/commits/{commit}"
+        runs = self._api.pages(f"{path}/check-runs", "check_runs", filter="latest", per_page=100)
+        statuses = self._api.pages(f"{path}/status", "statuses", per_page=100)
+        found = [(it["name"], it["conclusion"]) for it in runs]
+        found += [(it["context"], it["state"]) for it in statuses]
+        return [Check(name, _STATES.get(state, "failed")) for name, state in found]
+
+    def add_labels(
+        self, repository: Repository, request: PullRequest, labels: Sequence[str]
+    ) -> None:
+        path = f"/repos/{repository.name}/issues/{request.number}/labels"
+        self._api.write("POST", path, {"labels": list(labels)})
+
+    def add_reviewers(
+        self, repository: Repository, request: PullRequest, names: Sequence[str]
+    ) -> None:
+        path = f"{_path(repository, request)}/requested_reviewers"
+        self._api.write("POST", path, reviewer_fields(names))
+
+    def merge(self, repository: Repository, request: PullRequest, commit: str) -> None:
+        settings = self._api.get(f"/repos/{repository.name}")
+        method = next((name for name, key in _MERGE_METHODS.items() if settings.get(key)), "merge")
+        fields = {"sha": commit, "merge_method": method}
+        self._api.write("PUT", f"{_path(repository, request)}/merge", fields)
+
     def merged_commit(self, repository: Repository, request: PullRequest) -> str:
         return str(self._api.get(_path(repository, request))["head"]["sha"])
 
@@ -113,4 +156,5 @@ def _request(data: dict[str, Any]) -> PullRequest:
         Proposal(data["title"].removeprefix(_DRAFT), data["body"] or "", draft),
         timestamp(data["created_at"]),
         timestamp(data["merged_at"]),
+        data["head"]["sha"],
     )

@@ -1,13 +1,26 @@
 """GitLab, where an organisation is a group with its subgroups."""
 
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
 
+from keelway_policies.fleet.errors import ForgeRefusalError
 from keelway_policies.fleet.forges.api import Api, timestamp
 from keelway_policies.fleet.forges.hosted import HostedForge
-from keelway_policies.fleet.forges.interface import Proposal, PullRequest, Repository
+from keelway_policies.fleet.forges.interface import (
+    Check,
+    CheckState,
+    Proposal,
+    PullRequest,
+    Repository,
+)
 
 _DRAFT = "Draft: "
+# Any other status is on the way to one of these.
+_STATES: dict[str, CheckState] = {
+    "success": "passed", "failed": "failed", "canceled": "failed", "canceling": "failed",
+    "skipped": "skipped",
+}  # fmt: skip
 
 
 class GitLab(HostedForge):
@@ -54,6 +67,44 @@ class GitLab(HostedForge):
         fields = {"state_event": "close", "description": proposal.body}
         return _request(self._api.write("PUT", f"{_path(repository)}/{request.number}", fields))
 
+    def checks(self, repository: Repository, request: PullRequest, commit: str) -> list[Check]:
+        details = self._api.get(f"{_path(repository)}/{request.number}")
+        places, checks = {(commit, details["source_branch"])}, []
+        # It may run on a ref of its own, on the branch merged into its target. Its status also
+        # covers the pipelines that it starts, which have no commit status.
+        pipeline = details.get("head_pipeline")
+        if pipeline and (pipeline["sha"] == commit or pipeline["ref"].endswith("/merge")):
+            places.add((pipeline["sha"], pipeline["ref"]))
+            checks.append(Check("pipeline", _STATES.get(pipeline["status"], "pending")))
+        for sha, ref in sorted(places):
+            path = f"/projects/{quote(repository.name, safe='')}/repository/commits/{sha}/statuses"
+            for it in self._api.pages(path, ref=ref, per_page=100):
+                is_optional = it["status"] == "manual" and it["allow_failure"]
+                state = "skipped" if is_optional else _STATES.get(it["status"], "pending")
+                checks.append(Check(it["name"], state))
+        return checks
+
+    def add_labels(
+        self, repository: Repository, request: PullRequest, labels: Sequence[str]
+    ) -> None:
+        fields = {"add_labels": ",".join(labels)}
+        self._api.write("PUT", f"{_path(repository)}/{request.number}", fields)
+
+    def add_reviewers(
+        self, repository: Repository, request: PullRequest, names: Sequence[str]
+    ) -> None:
+        path = f"{_path(repository)}/{request.number}"
+        # The list that is sent replaces the one that is there.
+        ids = [it["id"] for it in self._api.get(path)["reviewers"]]
+        for name in names:
+            if not (users := list(self._api.pages("/users", username=name))):
+                raise ForgeRefusalError(f"GitLab has no user '{name}'")
+            ids.append(users[0]["id"])
+        self._api.write("PUT", path, {"reviewer_ids": list(dict.fromkeys(ids))})
+
+    def merge(self, repository: Repository, request: PullRequest, commit: str) -> None:
+        self._api.write("PUT", f"{_path(repository)}/{request.number}/merge", {"sha": commit})
+
     def merged_commit(self, repository: Repository, request: PullRequest) -> str:
         return str(self._api.get(f"{_path(repository)}/{request.number}")["sha"])
 
@@ -80,4 +131,5 @@ def _request(data: dict[str, Any]) -> PullRequest:
         Proposal(data["title"].removeprefix(_DRAFT), data["description"] or "", data["draft"]),
         timestamp(data["created_at"]),
         timestamp(data["merged_at"]),
+        data["sha"] or "",
     )

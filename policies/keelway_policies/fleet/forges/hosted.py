@@ -1,9 +1,18 @@
 """What the three hosted forges do alike."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 from keelway_policies.fleet.errors import ForgeRefusalError
 from keelway_policies.fleet.forges.interface import Proposal, PullRequest, Repository
+
+
+def reviewer_fields(names: Sequence[str]) -> dict[str, list[str]]:
+    """As GitHub and Gitea take them."""
+    return {
+        "reviewers": [name for name in names if "/" not in name],
+        "team_reviewers": [name.rpartition("/")[2] for name in names if "/" in name],
+    }
 
 
 class HostedForge(ABC):

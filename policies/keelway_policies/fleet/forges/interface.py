@@ -1,8 +1,11 @@
 """What the fleet needs from a forge."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
+
+CheckState = Literal["passed", "failed", "pending", "skipped"]
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,15 @@ class PullRequest:
     proposal: Proposal
     opened_at: datetime | None = None
     merged_at: datetime | None = None
+    #: The branch's tip, while the request is open.
+    head: str = ""
+
+
+class Check(NamedTuple):
+    """What one CI job or other service says about a commit."""
+
+    name: str
+    state: CheckState
 
 
 class Forge(Protocol):
@@ -53,6 +65,22 @@ class Forge(Protocol):
     def close(
         self, repository: Repository, request: PullRequest, proposal: Proposal
     ) -> PullRequest: ...
+
+    def checks(self, repository: Repository, request: PullRequest, commit: str) -> list[Check]:
+        """The latest result of each check of a commit on the request's branch."""
+
+    def add_labels(
+        self, repository: Repository, request: PullRequest, labels: Sequence[str]
+    ) -> None:
+        """Beside those that it has. One that the repository lacks is made."""
+
+    def add_reviewers(
+        self, repository: Repository, request: PullRequest, names: Sequence[str]
+    ) -> None:
+        """Beside those that it has. A team is named `organisation/team`."""
+
+    def merge(self, repository: Repository, request: PullRequest, commit: str) -> None:
+        """Raises `ForgeRefusalError` if the branch has left `commit`, or a rule says no."""
 
     def merged_commit(self, repository: Repository, request: PullRequest) -> str:
         """The branch's tip when the request was merged, wherever the branch is now."""

@@ -1,13 +1,20 @@
 """Folders on this machine. The branch stands for the request, and its commit holds the wording."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from keelway.errors import KeelwayError
 from keelway.git import git
 from keelway_policies.fleet.errors import RepositoryError
-from keelway_policies.fleet.forges.interface import Proposal, PullRequest, Repository
+from keelway_policies.fleet.forges.interface import (
+    Check,
+    Proposal,
+    PullRequest,
+    Repository,
+)
 
 DRAFT = "Draft: "
+MARK_START = "<!-- keelway-fleet "
 
 
 class LocalFolders:
@@ -39,6 +46,11 @@ class LocalFolders:
         if not found:
             return []
         self._tips[repository.name], title, body = found.split("\0", 2)
+        if MARK_START not in body:
+            # Someone has added to the branch, so the wording lies further down.
+            options = ("-1", "--fixed-strings", f"--grep={MARK_START}", "--format=%s%x00%b")
+            if own := _git(folder, "log", *options, f"HEAD..{ref}", "--"):
+                title, body = own.split("\0", 1)
         is_merged = _git(folder, "for-each-ref", "--merged=HEAD", ref)
         proposal = Proposal(title.removeprefix(DRAFT), body, title.startswith(DRAFT))
         return [PullRequest(0, "merged" if is_merged else "open", None, proposal)]
@@ -56,6 +68,22 @@ class LocalFolders:
     ) -> PullRequest:
         """The branch stays: deleting branches in someone's folder is not ours to do."""
         return request
+
+    def checks(self, repository: Repository, request: PullRequest, commit: str) -> list[Check]:
+        return []
+
+    def add_labels(
+        self, repository: Repository, request: PullRequest, labels: Sequence[str]
+    ) -> None:
+        """A branch has none."""
+
+    def add_reviewers(
+        self, repository: Repository, request: PullRequest, names: Sequence[str]
+    ) -> None:
+        """A branch has none."""
+
+    def merge(self, repository: Repository, request: PullRequest, commit: str) -> None:
+        raise RepositoryError("a branch in a folder is merged by hand")
 
     def merged_commit(self, repository: Repository, request: PullRequest) -> str:
         return self._tips[repository.name]

@@ -8,7 +8,7 @@ from keelway.masking import mask
 
 _COLOURS = {
     **dict.fromkeys(("up to date", "passed", "Passed"), "green"),
-    **dict.fromkeys(("draft", "declined", "left alone", "behind", "warning"), "yellow"),
+    **dict.fromkeys(("draft", "declined", "left alone", "behind", "drifted", "warning"), "yellow"),
     **dict.fromkeys(("problem", "failed", "Failed", "error"), "red"),
     "request open": "cyan",
 }

@@ -41,6 +41,8 @@ def _status(repository: Surveyed, project: Project) -> Document:
         "baselined": len(project.baselined),
         "upgrade": repository.stage and repository.stage.value,
         "request": _request(repository.request),
+        "failed_checks": repository.member.failed_checks,
+        "lacks": list(repository.lacks.get(project.folder, ())),
     }
 
 

@@ -18,6 +18,7 @@ STAGE_TONES = {
     Stage.DRAFT: "warn",
     Stage.TAKEN_OVER: "taken",
     Stage.DECLINED: "declined",
+    Stage.DRIFTED: "warn",
     Stage.BEHIND: "idle",
     Stage.PROBLEM: "bad",
 }

@@ -39,6 +39,10 @@ def print_status(document: Document) -> None:
             for row in document["projects"]
         ],
     )
+    for row in document["projects"]:
+        notes = [f"the check '{name}' failed on its request" for name in row["failed_checks"]]
+        for note in (*notes, *(f"drifted at {each}" for each in row["lacks"])):
+            click.echo(plain(f"{row['project']}: {note}"))
     print_problems(document)
 
 

@@ -1,28 +1,33 @@
 """The part of an upgrade that runs in a worker and writes only to its own clone."""
 
-import os
 import shutil
-import signal
-import subprocess
-import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from keelway_policies.errors import CheckError, PolicyError
-from keelway_policies.findings import Finding
-from keelway_policies.fleet.checkout import Checkout, Tip
+from keelway_policies.errors import CheckError
+from keelway_policies.fleet.checkout import Checkout, Tip, digest
 from keelway_policies.fleet.errors import NothingToDoError, Problem, RepositoryError, problem_from
 from keelway_policies.fleet.forges import Proposal
 from keelway_policies.fleet.forges.local import DRAFT
 from keelway_policies.fleet.job import Job
 from keelway_policies.fleet.repositories import Member
-from keelway_policies.fleet.rollout.request_text import Evidence, Verification, proposal_for
+from keelway_policies.fleet.rollout.project_code import relock_in_copy, verify
+from keelway_policies.fleet.rollout.request_text import Evidence, Verdict, proposal_for, title_for
 from keelway_policies.fleet.rollout.stages import declined, mark_of
-from keelway_policies.fleet.rollout.upgrading import ProjectUpgrade, target_of, upgrade_projects
+from keelway_policies.fleet.rollout.team_branch import TeamBranch
+from keelway_policies.fleet.rollout.upgrading import (
+    ProjectUpgrade,
+    summaries,
+    target_of,
+    upgrade_projects,
+)
 from keelway_policies.gate.checking import check
 from keelway_policies.policy import Policy
-
-_VERIFY_SECONDS = 1800
+from keelway_policies.upgrade import Plan
+from keelway_policies.upgrade.requirements.relocking import mark_refreshed
+from keelway_policies.upgrade.writing import write_all
+from keelway_starters.record import file_hash
+from keelway_starters.template import File
 
 
 @dataclass(frozen=True)
@@ -32,10 +37,14 @@ class Prepared:
     existing: Tip | None
     # None where there is nothing to upgrade, or the team has declined these versions.
     proposal: Proposal | None = None
+    # None where the branch holds the upgrade already.
     commit: Tip | None = None
     diff: str = ""
     is_declined: bool = False
-    failed_verification: bool = False
+    why_draft: str = ""
+    # Whether the commit goes on top of a team's own, and why it cannot, if so.
+    is_addition: bool = False
+    obstacle: str = ""
 
 
 def prepare(job: Job, member: Member) -> Prepared | Problem:
@@ -58,63 +67,78 @@ def _prepare(job: Job, member: Member, folder: Path) -> Prepared:
         raise RepositoryError("it is not the root of a git repository, so it cannot get a branch")
     checkout = Checkout(folder, repository, None if member.folder else job.login)
     checkout.clone()
-    before = _findings(folder, job.policy)
-    upgrades = upgrade_projects(job, folder)
-    prepared = Prepared(checkout, upgrades, checkout.tip())
+    before = _verdict(folder, job.policy)
+    plans = upgrade_projects(job, folder)
+    prepared = Prepared(checkout, summaries(plans, folder), existing := checkout.tip())
     if not (changes := checkout.stage()):
         return prepared
-    if declined(member, target_of(upgrades)):
+    if declined(member, target_of(prepared.upgrades)):
         return replace(prepared, is_declined=True)
-    verification = _verify(job.verify, folder, upgrades) if job.verify else None
-    proposal = proposal_for(Evidence(upgrades, before, _findings(folder, job.policy), verification))
+    request, parents = member.open_request, []
+    change = digest(changes + _lock_hashes(plans), title_for(prepared.upgrades))
+    if existing and existing.change is None and request:
+        is_newer = mark_of(request.proposal).target != digest(target_of(prepared.upgrades))
+        branch = TeamBranch(job, checkout, existing.commit, plans)
+        if obstacle := branch.bring_up_to_date(is_newer=is_newer):
+            return replace(prepared, obstacle=obstacle)
+        parents, is_needed = [branch.head], branch.has_changes
+    else:
+        is_the_same = bool(request and existing and existing.change == change)
+        has_new_locks = _lock(job, checkout, plans, existing if is_the_same else None)
+        # When only the default branch has moved, a push would restart CI and drop approvals.
+        is_needed = has_new_locks or not is_the_same
+    upgrades = summaries(plans, folder)
+    verification = verify(job, folder, plans) if job.verify else None
+    evidence = Evidence(upgrades, before, _verdict(folder, job.policy), verification)
+    proposal, commit = proposal_for(evidence), None
+    message = proposal.title
     if member.folder:
         # With no forge to hold the wording, the commit does.
         message = f"{DRAFT * proposal.draft}{proposal.title}\n\n{proposal.body}"
-        commit = checkout.commit(message, changes, mark_of(proposal).wording)
-    else:
-        commit = checkout.commit(proposal.title, changes, proposal.title)
+        is_needed |= request is None or mark_of(request.proposal) != mark_of(proposal)
+    if is_needed:
+        is_only_a_merge = parents and not member.folder and not checkout.stage()
+        commit = (
+            Tip(parents[0], None)
+            if is_only_a_merge
+            else checkout.commit(message, change, onto=parents)
+        )
     return replace(
         prepared,
+        upgrades=upgrades,
         proposal=proposal,
         commit=commit,
         diff=checkout.diff() if job.dry_run else "",
-        failed_verification=verification is not None and not verification.passed,
+        why_draft=evidence.why_draft,
+        is_addition=bool(parents),
     )
 
 
-def _findings(folder: Path, policy: Policy) -> list[Finding] | str:
+def _lock_hashes(plans: list[Plan]) -> str:
+    """Of the stale locks, which are part of the change though they are not staged yet."""
+    files = (plan.draft.get(path) for plan in plans for path in plan.stale_locks)
+    return "".join(file_hash(file.content) for file in files if file)
+
+
+def _lock(job: Job, checkout: Checkout, plans: list[Plan], same: Tip | None) -> bool:
+    """Takes the locks that a branch with the same change has. Tells whether it made others."""
+    if not any(plan.stale_locks for plan in plans):
+        return False
+    for plan, path in [(each, name) for each in plans for name in each.stale_locks]:
+        name = (plan.root / path).resolve().relative_to(checkout.folder).as_posix()
+        content = checkout.file_at(same.commit, name) if same else None
+        if content is not None and content != checkout.file_at("HEAD", name):
+            write_all(checkout.folder, {name: File(content)})
+            mark_refreshed(plan, path)
+    staged = checkout.stage()
+    relock_in_copy(job, checkout.folder, plans)
+    return checkout.stage() != staged
+
+
+def _verdict(folder: Path, policy: Policy) -> Verdict:
     try:
-        return check(folder, policy).findings
-    except (CheckError, PolicyError) as error:
-        return str(error).replace(str(folder), ".")
-
-
-def _verify(command: str, folder: Path, upgrades: list[ProjectUpgrade]) -> Verification:
-    """In a copy, so that nothing which the command writes is pushed, or obeyed by git."""
-    with tempfile.TemporaryDirectory(dir=folder.parent, ignore_cleanup_errors=True) as name:
-        copy = shutil.copytree(folder, Path(name, "repository"), symlinks=True)
-        for upgrade in upgrades:
-            verification = _run(command, copy / upgrade.folder, Path(name, "output"))
-            if not verification.passed:
-                break
-    return verification
-
-
-def _run(command: str, folder: Path, log: Path) -> Verification:
-    with log.open("w+b") as output:
-        process = subprocess.Popen(
-            command,
-            shell=True,
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            start_new_session=True,
-        )
-        try:
-            process.wait(_VERIFY_SECONDS)
-        except subprocess.TimeoutExpired:
-            os.killpg(process.pid, signal.SIGKILL)
-            output.write(f"\nStopped after {_VERIFY_SECONDS // 60} minutes.".encode())
-        output.seek(max(0, output.seek(0, os.SEEK_END) - 16_000))
-        return Verification(process.wait() == 0, output.read().decode(errors="replace"))
+        result = check(folder, policy)
+    except CheckError as error:
+        return Verdict([], problem=str(error).replace(str(folder), "."))
+    waived = sum(len(project.waived) for project in result.projects)
+    return Verdict(result.findings, waived, sum(len(it.baselined) for it in result.projects))

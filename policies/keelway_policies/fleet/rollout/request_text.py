@@ -13,43 +13,72 @@ from keelway_policies.fleet.checkout import BRANCH, digest
 from keelway_policies.fleet.forges import Proposal
 from keelway_policies.fleet.rollout.stages import Mark
 from keelway_policies.fleet.rollout.upgrading import ProjectUpgrade, target_of
+from keelway_policies.upgrade.new_findings import new_errors, why_new
+from keelway_policies.upgrade.programs import Result
 
 # GitHub takes 65,536 characters.
-_LONGEST_BODY = 55_000
+_LONGEST_BODY = 50_000
 _LONGEST_EXCERPT = 4_000
 _MOST_ITEMS = 40
 
 
-class Verification(NamedTuple):
-    passed: bool
-    output: str
+class Verdict(NamedTuple):
+    """What the gate found, with paths from the repository's root."""
+
+    findings: list[Finding]
+    waived: int = 0
+    baselined: int = 0
+    #: Why it could not check, if so.
+    problem: str = ""
 
 
 @dataclass(frozen=True)
 class Evidence:
     upgrades: list[ProjectUpgrade]
-    # The gate's findings, or why it gave no verdict.
-    before: list[Finding] | str
-    after: list[Finding] | str
-    verification: Verification | None
+    before: Verdict
+    after: Verdict
+    verification: Result | None
+
+    @property
+    def new_errors(self) -> list[Finding]:
+        return [] if self.before.problem else new_errors(self.before.findings, self.after.findings)
+
+    @property
+    def why_draft(self) -> str:
+        """Why merging it untouched would break the project. Empty if nothing says that it would."""
+        steps = [step for it in self.upgrades for step in it.manual_steps]
+        causes = {
+            "it has conflicts": any(it.conflicts for it in self.upgrades),
+            "a step must be taken first": any(step.is_blocking for step in steps),
+            "the gate has new errors": self.new_errors
+            or (self.after.problem and not self.before.problem),
+            "the verify command failed": self.verification and not self.verification.passed,
+        }
+        return next((cause for cause, holds in causes.items() if holds), "")
+
+
+def title_for(upgrades: Sequence[ProjectUpgrade]) -> str:
+    return f"Upgrade to {target_of(upgrades, by_tag=True)}"[:200]
 
 
 def proposal_for(evidence: Evidence) -> Proposal:
-    verification = evidence.verification
-    has_failed = verification is not None and not verification.passed
-    is_draft = has_failed or any(it.conflicts for it in evidence.upgrades)
-    target = target_of(evidence.upgrades)
-    title = f"Upgrade to {target}"[:200]
+    verification, is_draft = evidence.verification, bool(evidence.why_draft)
+    title = title_for(evidence.upgrades)
     body = _within_limit([*_to_do(evidence), *_changes(evidence), *_gate(evidence)])
+    steps = (step for it in evidence.upgrades for step in it.manual_steps)
+    outputs = list(dict.fromkeys(step.excerpt for step in steps if step.excerpt))[:1]
     if verification:
-        body += f"\n\n## Verification\n\nThe verify command {'failed' if has_failed else 'passed'}."
-    # The command's output is left out of the mark: it has timings, which differ in every run.
-    mark = Mark(digest(target), digest(title, body, str(is_draft)))
-    if verification and has_failed:
-        body += "\n\n" + _block(verification.output[-_LONGEST_EXCERPT:])
+        outcome = "passed" if verification.passed else "failed"
+        body += f"\n\n## Verification\n\nThe verify command {outcome}."
+        outputs += [] if verification.passed else [verification.output]
+    # A program's output is left out of the mark: it has timings, which differ in every run.
+    mark = Mark(digest(target_of(evidence.upgrades)), digest(title, body, str(is_draft)))
+    if outputs:
+        body += "\n\n## Output of what failed"
+        body += "".join(f"\n\n{_block(output[-_LONGEST_EXCERPT:])}" for output in outputs)
     footer = (
         "Made by `keelway fleet upgrade`. Close this request to skip this version. "
-        f"Once you push to `{BRANCH}`, Keelway leaves the branch alone."
+        f"You can push to `{BRANCH}`: Keelway adds to your commits, and never rewrites them."
     )
     return Proposal(title, mask(f"{mark}\n\n{body}\n\n---\n\n{footer}"), is_draft)
 
@@ -61,7 +90,9 @@ def withdrawn(proposal: Proposal) -> Proposal:
 
 def _to_do(evidence: Evidence) -> Iterator[str]:
     yield "## Left to do"
-    if not any(it.conflicts or it.manual_steps for it in evidence.upgrades):
+    if cause := evidence.why_draft:
+        yield f"This is a draft, since {cause}."
+    elif not any(it.manual_steps for it in evidence.upgrades):
         yield "The whole upgrade was applied."
     for upgrade in evidence.upgrades:
         if upgrade.manual_steps:
@@ -90,7 +121,7 @@ def _changes(evidence: Evidence) -> Iterator[str]:
         if upgrade.starter and upgrade.old_revision != upgrade.new_revision:
             yield (
                 f"The starter {_code(upgrade.starter)} moves from {_code(upgrade.old_revision)} "
-                f"to {_code(upgrade.new_revision)}{':' if upgrade.reasons else '.'}"
+                f"to {_code(upgrade.tag or upgrade.new_revision)}{':' if upgrade.reasons else '.'}"
             )
             yield _items([_code(reason) for reason in upgrade.reasons])
         yield "Changed here:" if upgrade.changes else "No file of this project changes."
@@ -101,28 +132,34 @@ def _changes(evidence: Evidence) -> Iterator[str]:
 
 
 def _gate(evidence: Evidence) -> Iterator[str]:
-    before, after = evidence.before, evidence.after
+    before, after, errors = evidence.before.findings, evidence.after.findings, evidence.new_errors
     yield "## Policy gate"
-    yield f"- Before: {_verdict(before)}\n- After: {_verdict(after)}"
-    if not isinstance(after, str) and after:
-        old = set() if isinstance(before, str) else {finding.identity for finding in before}
-        yield "Findings after the upgrade:"
-        yield _items(
-            [
-                f"{it.severity.label}{'' if it.identity in old else ', **new**'}: `{it.rule}` at "
-                f"{_code(str(it.position))}: {_code(it.message)}"
-                for it in sorted(after, key=lambda it: (-it.severity, it.identity in old))
-            ]
+    yield f"- Before: {_verdict(evidence.before)}\n- After: {_verdict(evidence.after)}"
+    old = {finding.identity for finding in before}
+    changed = {change.path for it in evidence.upgrades for change in it.changes}
+    has_adopted = any(it.has_adopted for it in evidence.upgrades)
+    lines = []
+    for it in sorted(after, key=lambda it: (-it.severity, it not in errors, it.identity in old)):
+        is_new = it in errors or (it.severity < Severity.ERROR and it.identity not in old)
+        why = f" {why_new(it, before, changed, has_adopted=has_adopted)}" if it in errors else ""
+        lines.append(
+            f"{it.severity.label}{', **new**' * is_new}: `{it.rule}` at "
+            f"{_code(str(it.position))}: {_code(it.message)}{why}"
         )
+    if lines:
+        yield "Findings after the upgrade:"
+        yield _items(lines)
 
 
-def _verdict(findings: list[Finding] | str) -> str:
-    if isinstance(findings, str):
-        return f"could not check: {_code(findings)}"
-    counts = Counter(finding.severity for finding in findings)
+def _verdict(verdict: Verdict) -> str:
+    if verdict.problem:
+        return f"could not check: {_code(verdict.problem)}"
+    counts = Counter(finding.severity for finding in verdict.findings)
     errors, warnings = counts[Severity.ERROR], counts[Severity.WARNING]
-    tally = f"{counted(errors, 'error')}, {counted(warnings, 'warning')}"
-    return f"{'**failed**' if errors else 'passed'} ({tally})"
+    excused = {"waived": verdict.waived, "baselined": verdict.baselined}
+    tally = [counted(errors, "error"), counted(warnings, "warning")]
+    tally += [f"{count} {word}" for word, count in excused.items() if count]
+    return f"{'**failed**' if errors else 'passed'} ({', '.join(tally)})"
 
 
 def _items(lines: Sequence[str]) -> str:

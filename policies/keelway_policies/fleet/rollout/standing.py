@@ -2,25 +2,33 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from keelway_policies.fleet.checkout import Checkout
 from keelway_policies.fleet.forges import PullRequest
 from keelway_policies.fleet.job import Job
 from keelway_policies.fleet.repositories import Member
 from keelway_policies.fleet.rollout.stages import Stage, declined
-from keelway_policies.fleet.rollout.upgrading import outstanding_target
+from keelway_policies.fleet.rollout.upgrading import in_words, plan_for, summaries, target_of
 
 
-def standing(
-    job: Job, member: Member, checkout: Checkout, roots: Sequence[Path]
-) -> tuple[Stage, PullRequest | None]:
-    target = outstanding_target(job, checkout.folder, roots)
-    if target is None:
-        return Stage.CURRENT, next((it for it in member.requests if it.state == "merged"), None)
-    if request := member.open_request:
-        tip = checkout.tip(is_clone=not member.folder)
-        if tip and tip.change is None:
-            return Stage.TAKEN_OVER, request
-        return Stage.DRAFT if request.proposal.draft else Stage.OPEN, request
-    closed = declined(member, target)
-    return Stage.DECLINED if closed else Stage.BEHIND, closed
+class Standing(NamedTuple):
+    stage: Stage
+    request: PullRequest | None
+    #: What each project that has drifted lacks, by its folder.
+    lacks: dict[str, tuple[str, ...]]
+
+
+def standing(job: Job, member: Member, folder: Path, roots: Sequence[Path]) -> Standing:
+    plans = [plan_for(job, root) for root in roots]
+    upgrades = summaries(plans, folder.resolve())
+    lacks = {it.folder: in_words(it.lacks) for it in upgrades if it.lacks}
+    is_due = any(plan.has_changes for plan in plans)
+    if is_due and (request := member.open_request):
+        return Standing(Stage.DRAFT if request.proposal.draft else Stage.OPEN, request, lacks)
+    if lacks:
+        return Standing(Stage.DRIFTED, None, lacks)
+    if not is_due:
+        merged = next((it for it in member.requests if it.state == "merged"), None)
+        return Standing(Stage.CURRENT, merged, lacks)
+    closed = declined(member, target_of(upgrades))
+    return Standing(Stage.DECLINED if closed else Stage.BEHIND, closed, lacks)

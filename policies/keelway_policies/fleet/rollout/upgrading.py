@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -11,6 +11,7 @@ from keelway_policies.fleet.errors import NothingToDoError
 from keelway_policies.fleet.job import Job
 from keelway_policies.fleet.login import logged_in
 from keelway_policies.model import find_projects
+from keelway_policies.model.repository.discovery import why_too_old
 from keelway_policies.upgrade import Item, Plan, Upgrader, read_record
 
 
@@ -23,44 +24,52 @@ class ProjectUpgrade:
     starter: str | None
     old_revision: str
     new_revision: str
+    tag: str | None
+    has_adopted: bool
     reasons: list[str]
     changes: list[Item]
     conflicts: list[Item]
     manual_steps: list[Item]
     notes: list[Item]
+    lacks: list[Item]
 
 
 def projects_in(folder: Path) -> list[Path]:
     if not (roots := find_projects(folder)):
-        raise NothingToDoError("it holds no Keelway or Kedro project")
+        raise NothingToDoError(f"it {why_too_old(folder) or 'holds no Keelway or Kedro project'}")
     return roots
 
 
-def upgrade_projects(job: Job, folder: Path) -> list[ProjectUpgrade]:
-    upgrades = []
+def upgrade_projects(job: Job, folder: Path) -> list[Plan]:
+    """Each plan is applied before the next is made, since projects may share files."""
+    plans = []
     for root in projects_in(folder):
-        plan = _plan(job, root)
-        plan.apply()
-        upgrades.append(_summary(plan, root.relative_to(folder).as_posix()))
-    return upgrades
+        plans.append(plan_for(job, root))
+        plans[-1].apply()
+    return plans
 
 
-def outstanding_target(job: Job, folder: Path, roots: Sequence[Path]) -> str | None:
-    """What an upgrade would be to, or None if it would change nothing. This writes nothing."""
-    plans = {root.relative_to(folder).as_posix(): _plan(job, root) for root in roots}
-    if not any(plan.has_changes for plan in plans.values()):
-        return None
-    return target_of([_summary(plan, name) for name, plan in plans.items()])
+def summaries(plans: Sequence[Plan], folder: Path) -> list[ProjectUpgrade]:
+    return [_summary(plan, plan.root.relative_to(folder).as_posix()) for plan in plans]
 
 
-def target_of(upgrades: Sequence[ProjectUpgrade]) -> str:
-    """The versions in words. A team that declines a request declines exactly these."""
+def target_of(upgrades: Sequence[ProjectUpgrade], *, by_tag: bool = False) -> str:
+    """The versions in words. A team that declines a request declines exactly these.
+
+    A tag can move, or come later, so it is only for people to read.
+    """
     platforms = {f"Keelway {it.keelway_version}" for it in upgrades}
     # A title is not a code span, and the record is the repository's text.
     starters = {
-        re.sub(r"[^\w. -]", "-", f"{it.starter} {it.new_revision}") for it in upgrades if it.starter
+        re.sub(r"[^\w. -]", "-", f"{it.starter} {(by_tag and it.tag) or it.new_revision}")
+        for it in upgrades
+        if it.starter
     }
     return " and ".join([*sorted(platforms), *sorted(starters)])
+
+
+def in_words(items: Iterable[Item]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(f"{item.place}: {item.text}" for item in items))
 
 
 def starter_of(root: Path) -> str | None:
@@ -68,7 +77,7 @@ def starter_of(root: Path) -> str | None:
     return f"{_short_name(record.starter)} {_short(record.revision)}" if record else None
 
 
-def _plan(job: Job, root: Path) -> Plan:
+def plan_for(job: Job, root: Path) -> Plan:
     with logged_in(job.login):
         return _upgrader(job).plan(root)
 
@@ -89,8 +98,10 @@ def _summary(plan: Plan, folder: str) -> ProjectUpgrade:
         plan.starter and _short_name(plan.starter),
         _short(plan.old_revision),
         _short(plan.new_revision),
+        plan.tag,
+        plan.has_adopted,
         plan.reasons,
-        *map(moved, (plan.changes, plan.conflicts, plan.manual_steps, plan.notes)),
+        *map(moved, (plan.changes, plan.conflicts, plan.steps, plan.notes, plan.lacks)),
     )
 
 

@@ -7,15 +7,15 @@ from functools import partial
 
 from keelway.errors import listed
 from keelway.graph.page import counted
-from keelway_policies.fleet.checkout import BRANCH
-from keelway_policies.fleet.errors import FleetError, Problem, problem_from
+from keelway_policies.fleet.checkout import BRANCH, digest
+from keelway_policies.fleet.errors import FleetError, Problem, RepositoryError, problem_from
 from keelway_policies.fleet.forges import Proposal, PullRequest
 from keelway_policies.fleet.job import Job
 from keelway_policies.fleet.repositories import Member, Repositories
 from keelway_policies.fleet.rollout.preparation import Prepared, prepare
 from keelway_policies.fleet.rollout.request_text import withdrawn
-from keelway_policies.fleet.rollout.stages import Stage, declined, mark_of
-from keelway_policies.fleet.rollout.upgrading import target_of
+from keelway_policies.fleet.rollout.stages import Mark, Stage, declined, mark_of
+from keelway_policies.fleet.rollout.upgrading import in_words, target_of
 from keelway_policies.fleet.workers import Workers
 
 
@@ -25,21 +25,24 @@ class Outcome:
     stage: Stage
     detail: str = ""
     request: PullRequest | None = None
-    # "opened", "updated" or "closed", where this run did that, or would without --dry-run.
+    # "opened", "updated", "merged" or "closed", where this run did, or would without --dry-run.
     action: str | None = None
     left_to_do: tuple[str, ...] = ()
     diff: str = ""
     holds_next_wave: bool = True
+    # Something that only a person can mend, such as a red check or an unknown reviewer.
+    is_stuck: bool = False
 
     @property
     def needs_attention(self) -> bool:
         is_proposed = self.stage in (Stage.CURRENT, Stage.OPEN)
-        return self.stage in (Stage.PROBLEM, Stage.DRAFT) or (is_proposed and bool(self.left_to_do))
+        is_open = self.is_stuck or (is_proposed and bool(self.left_to_do))
+        return is_open or self.stage in (Stage.PROBLEM, Stage.DRAFT, Stage.DRIFTED)
 
 
 class Rollout:
     def __init__(self, repositories: Repositories, job: Job, max_open: int | None) -> None:
-        self._roster = repositories
+        self._repositories = repositories
         self._job = job
         self._max_open = max_open
         self._members = repositories.members(with_requests=True)
@@ -48,7 +51,7 @@ class Rollout:
     def run(self, jobs: int | None) -> Iterator[Outcome]:
         with Workers(jobs, len(self._members), "Upgrading") as workers:
             reason = None
-            for wave in self._roster.fleet.waves:
+            for wave in self._repositories.fleet.waves:
                 members = [member for member in self._members if member.wave == wave]
                 unmerged = []
                 for outcome in self._wave(members, workers, reason):
@@ -93,47 +96,101 @@ class Rollout:
         finally:
             shutil.rmtree(prepared.checkout.folder, ignore_errors=True)
         notes = (note for it in prepared.upgrades for note in (*it.conflicts, *it.manual_steps))
-        left = tuple(f"{note.place}: {note.text}" for note in notes)
-        return replace(outcome, left_to_do=left, diff=prepared.diff)
+        return replace(outcome, left_to_do=in_words(notes), diff=prepared.diff)
 
     def _publish(self, member: Member, prepared: Prepared, wait: str | None) -> Outcome:
         request, proposal = member.open_request, prepared.proposal
         if prepared.is_declined:
             closed = declined(member, target_of(prepared.upgrades))
             return Outcome(member, Stage.DECLINED, "the team closed it for this version", closed)
+        if wait and (proposal or prepared.obstacle):
+            return Outcome(member, Stage.WAITING, wait, request)
+        if prepared.obstacle:
+            return Outcome(member, Stage.TAKEN_OVER, prepared.obstacle, request, is_stuck=True)
         if proposal is None:
             return self._withdraw(member, prepared)
-        if wait:
-            return Outcome(member, Stage.WAITING, wait, request)
-        if not self._may_replace(member, prepared):
-            return Outcome(member, Stage.TAKEN_OVER, f"someone else changed {BRANCH}", request)
+        if not prepared.is_addition and not self._may_replace(member, prepared):
+            detail = f"{BRANCH} has commits of others, and no open request; delete the branch"
+            return Outcome(member, Stage.TAKEN_OVER, detail, request)
         if request is None and self._max_open is not None and self._open >= self._max_open:
             return Outcome(member, Stage.WAITING, f"{counted(self._open, 'request')} already open")
         return self._propose(member, prepared, proposal)
 
     def _propose(self, member: Member, prepared: Prepared, proposal: Proposal) -> Outcome:
         """The branch first, then the request. The next run finishes one killed in between."""
-        forge, repository = self._roster.forge_of(member), prepared.checkout.repository
-        request, existing, commit = member.open_request, prepared.existing, prepared.commit
-        assert commit is not None
-        # When only the default branch has moved, a push would restart CI and drop approvals.
-        is_pushed = request is not None and existing and existing.change == commit.change
-        is_worded = request is not None and mark_of(request.proposal) == mark_of(proposal)
-        action = "opened" if request is None else None if is_pushed and is_worded else "updated"
+        request, commit, options = member.open_request, prepared.commit, member.options
+        named = (*options.labels, "", *options.reviewers)
+        mark = mark_of(proposal)._replace(assigned=digest(*named) if any(named) else "")
+        is_worded = member.folder or (request and mark_of(request.proposal) == mark)
+        action = "opened" if request is None else "updated" if commit or not is_worded else None
+        refusal = ""
         if not self._job.dry_run:
-            if not is_pushed:
-                prepared.checkout.push(commit.commit, replacing=existing)
-            if request is None:
-                request = forge.open(repository, BRANCH, proposal)
-            elif not is_worded:
-                request = forge.update(repository, request, proposal)
+            if commit:
+                prepared.checkout.push(commit.commit, replacing=prepared.existing)
+            if request is None or not is_worded:
+                request, refusal = self._word(member, proposal, mark)
         self._open += action == "opened"
         stage = Stage.DRAFT if proposal.draft else Stage.OPEN
-        detail = "the verify command failed" if prepared.failed_verification else ""
-        return Outcome(member, stage, detail, request, action)
+        failed = [] if commit else member.failed_checks
+        details = (prepared.why_draft, refusal, f"{listed(failed)} failed" if failed else "")
+        detail, is_stuck = "; ".join(filter(None, details)), bool(refusal or failed)
+        outcome = Outcome(member, stage, detail, request, action, is_stuck=is_stuck)
+        is_ready = (
+            not (commit or detail or member.folder) and request and not request.proposal.draft
+        )
+        return self._merge(outcome, prepared) if options.automerge and is_ready else outcome
+
+    def _word(self, member: Member, proposal: Proposal, mark: Mark) -> tuple[PullRequest, str]:
+        """Opens or rewords the request. Also gives why its reviewers or labels were refused.
+
+        They are set once, so that a team can change them, and the mark then says so.
+        """
+        forge, repository, options = (
+            self._repositories.forge_of(member),
+            member.repository,
+            member.options,
+        )
+        assert repository is not None
+        request, refusal = member.open_request or forge.open(repository, BRANCH, proposal), ""
+        if mark.assigned != mark_of(request.proposal).assigned:
+            try:
+                if options.labels:
+                    forge.add_labels(repository, request, options.labels)
+                if options.reviewers:
+                    forge.add_reviewers(repository, request, options.reviewers)
+            except RepositoryError as error:
+                refusal, mark = f"its reviewers or labels were refused: {error}", mark_of(proposal)
+        if mark != mark_of(request.proposal):
+            request = forge.update(repository, request, mark.put_in(proposal))
+        return request, refusal
+
+    def _merge(self, outcome: Outcome, prepared: Prepared) -> Outcome:
+        """Only the commit that was prepared from and checked, however the branch moves."""
+        member, request, tip = outcome.member, outcome.request, prepared.existing
+        assert request is not None
+        assert tip is not None
+        if any(it.manual_steps for it in prepared.upgrades):
+            return replace(outcome, detail="not merged, since it has manual steps")
+        checks = self._repositories.checks(member, tip.commit)
+        if open_checks := [it.name for it in checks if it.state in ("failed", "pending")]:
+            return replace(outcome, detail=f"not merged until {listed(open_checks)} has passed")
+        if not any(it.state == "passed" for it in checks):
+            return replace(outcome, detail="not merged, since no check has run")
+        if not self._job.dry_run:
+            try:
+                self._repositories.forge_of(member).merge(
+                    prepared.checkout.repository, request, tip.commit
+                )
+            except RepositoryError as error:
+                return replace(outcome, detail=f"not merged: {error}", is_stuck=True)
+            request = replace(request, state="merged")
+        self._open -= 1
+        return Outcome(member, Stage.CURRENT, "", request, "merged", holds_next_wave=False)
 
     def _withdraw(self, member: Member, prepared: Prepared) -> Outcome:
-        current = Outcome(member, Stage.CURRENT, holds_next_wave=False)
+        has_drifted = any(it.lacks for it in prepared.upgrades)
+        stage = Stage.DRIFTED if has_drifted else Stage.CURRENT
+        current = Outcome(member, stage, holds_next_wave=has_drifted)
         request = member.open_request
         if request is None or not self._may_replace(member, prepared):
             return current
@@ -141,7 +198,7 @@ class Rollout:
         if member.folder:
             return current
         if not self._job.dry_run:
-            forge, repository = self._roster.forge_of(member), prepared.checkout.repository
+            forge, repository = self._repositories.forge_of(member), prepared.checkout.repository
             request = forge.close(repository, request, withdrawn(request.proposal))
         return replace(current, request=request, action="closed")
 
@@ -152,5 +209,5 @@ class Rollout:
             return True
         if not member.requests or member.requests[0].state != "merged":
             return False
-        forge = self._roster.forge_of(member)
+        forge = self._repositories.forge_of(member)
         return forge.merged_commit(prepared.checkout.repository, member.requests[0]) == tip.commit

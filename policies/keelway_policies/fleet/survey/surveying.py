@@ -32,6 +32,8 @@ class Surveyed:
     stage: Stage | None = None
     request: PullRequest | None = None
     problem: Problem | None = None
+    # What each project that has drifted from its starter lacks, by its folder.
+    lacks: dict[str, tuple[str, ...]] = field(default_factory=dict)
     # The same projects under the policy that the survey compares with.
     before: list[Project] = field(default_factory=list)
 
@@ -89,7 +91,8 @@ def _survey_one(
         if not with_rollout:
             before = _projects(member, checkout.folder, against) if against else []
             return Surveyed(member, projects, before=before)
-        return Surveyed(member, projects, *standing(job, member, checkout, roots))
+        stage, request, lacks = standing(job, member, checkout.folder, roots)
+        return Surveyed(member, projects, stage, request, lacks=lacks)
     except Exception as error:
         return Surveyed(member, projects, Stage.PROBLEM, problem=problem_from(error, clone))
     finally:
