@@ -180,7 +180,7 @@ def test_every_rule_is_explained_and_has_cases():
     with_tests_of_their_own = {
         "expired-waiver", "no-deprecated-api", "no-loosened-policy", "no-secrets-in-base",
         "pending-upgrade", "unreadable-file", "unresolved-pipeline", "unused-waiver",
-        "no-io-in-nodes", "unknown-policy-key",
+        "no-io-in-nodes", "unknown-import", "unknown-policy-key",
     }  # fmt: skip
     assert packaged_rules().keys() - with_tests_of_their_own == tabled
     assert all(rule.reason and rule.example and rule.fix for rule in packaged_rules().values())
