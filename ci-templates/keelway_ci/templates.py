@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from keelway.errors import InvalidValueError, listed
@@ -39,12 +40,14 @@ def ci_files(
     *,
     policy: str | None = None,
     projects: Sequence[str] = (".",),
+    templates: Path = Path(__file__).parent,
 ) -> dict[str, str]:
     """The text of each CI file, by its path from the repository's root.
 
     `platform_source` is where pip finds Keelway: what follows `keelway @` in a requirement.
     `policy` is the policy's URL, for where the CI system does not set `KEELWAY_POLICY`.
     `projects` are the folders of the repository's projects, each of which gets a job.
+    `templates` is the folder `keelway_ci` of the Keelway whose files are wanted.
     """
     for kind, name, known in (("CI system", provider, PROVIDERS), ("CI job", job, JOBS)):
         if name not in known:
@@ -66,9 +69,18 @@ def ci_files(
         "is_platform": job == "platform",
     }
     return {
-        path: _templates().get_template(f"{family}/{name}.yml.jinja").render(values)
+        path: _rendered(templates, f"{family}/{name}.yml", values)
         for name, path in _places(provider, job).items()
     }
+
+
+def _rendered(templates: Path, name: str, values: dict[str, object]) -> str:
+    environment = _environment(templates)
+    # Keelway 0.1.0 had plain files, and an upgrade from it must know what it wrote.
+    if (templates / name).is_file():
+        source = environment.filters["quoted"](values["source"])
+        return (templates / name).read_text("utf-8").replace("PLATFORM_SOURCE", source)
+    return environment.get_template(f"{name}.jinja").render(values)
 
 
 def _places(provider: str, job: str) -> dict[str, str]:
@@ -92,16 +104,17 @@ def _by_job_name(projects: Sequence[str]) -> dict[str, str]:
 
 
 @cache
-def _templates() -> "Environment":
+def _environment(folder: Path) -> "Environment":
     # Late, because `keelway --help` imports this module for its choices.
     import json
 
-    from jinja2 import Environment, PackageLoader
+    from jinja2 import FileSystemLoader
+    from jinja2.sandbox import SandboxedEnvironment
 
     # Jinja's usual marks are those of GitHub's and Azure's own expressions.
-    templates = Environment(
+    templates = SandboxedEnvironment(
         *("<%", "%>", "<{", "}>", "<#", "#>"),
-        loader=PackageLoader("keelway_ci", ""),
+        loader=FileSystemLoader(folder),
         trim_blocks=True,
         keep_trailing_newline=True,
         finalize=lambda value: str(value).removesuffix("\n"),

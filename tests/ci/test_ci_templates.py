@@ -1,19 +1,27 @@
 import os
 import re
+import shutil
 import subprocess
+from dataclasses import replace
+from pathlib import Path
 
 import click
 import pytest
 import yaml
 from click.testing import CliRunner
 
+import keelway_ci
 from keelway.compat.cli.program import cli
 from keelway.errors import KeelwayError
 from keelway.git import run_git
 from keelway_ci import JOBS, PROVIDERS, ci_files
 from keelway_policies.editing.source import SourceFile
 from keelway_policies.model.repository.commands import in_script
-from tests.policies.gate.projects import make_project
+from keelway_starters.packaged import TEMPLATES
+from keelway_starters.record import file_hash, read_record, write_record
+from tests.policies.fleet.scenes import invoke
+from tests.policies.fleet.scenes import write as write_folder
+from tests.policies.gate.projects import commit_all, make_project
 
 SOURCE = "git+https://git.example.com/data/keelway.git@v0.1.0"
 COMMANDS = {
@@ -180,3 +188,29 @@ def test_add_writes_a_job_for_each_project(tmp_path, provider):
         '"teams/a b"',
         '"teams/churn"',
     ]
+
+
+@pytest.mark.parametrize("old_name", ["caller.yml.jinja", "caller.yml"])
+def test_an_upgrade_merges_a_changed_template_with_a_teams_jobs(tmp_path, monkeypatch, old_name):
+    """The project's own Keelway, which had no `secrets`, is an earlier commit of this one."""
+    earlier = tmp_path / "keelway"
+    shutil.copytree(TEMPLATES, earlier / "starters/keelway_starters/templates")
+    shutil.copytree(Path(keelway_ci.__file__).parent, earlier / "ci-templates/keelway_ci")
+    source, path = f"git+{earlier.as_uri()}", ".github/workflows/ci.yml"
+    today = ci_files("github", source)[path]
+    old = re.sub(r" +secrets:\n.*\n", "", today)
+    (earlier / "ci-templates/keelway_ci/github" / old_name).write_text(old)
+    commit_all(earlier)
+    starter = write_folder(tmp_path / "starter", {"starter.yml": "extends: [company-minimal]"})
+    commit_all(starter)
+    monkeypatch.chdir(tmp_path)
+    invoke("new", "--name=shop", "--starter", starter, "--platform-source", source)
+    record = read_record(shop := tmp_path / "shop")
+    write_record(shop, replace(record, files=record.files | {path: file_hash(old.encode())}))
+    own_job = "\n  deploy:\n    runs-on: ubuntu-latest\n    steps: [{run: make}]\n"
+    (shop / path).write_text(old + own_job)
+    commit_all(shop)
+
+    invoke("upgrade", shop)
+
+    assert (shop / path).read_text() == today + own_job
