@@ -102,3 +102,13 @@ def test_an_output_that_would_be_discarded_fails_the_run(keelway, project):
 
     assert "'delay_chart'" in keelway("run", cwd=project, status=1).stderr
     assert data_files(project) == before
+
+
+def test_an_airline_with_dollar_signs_is_drawn(keelway, project):
+    name, airlines = "US$ 5% off, A$ Air", project / "data/01_raw/airlines.csv"
+    airlines.write_text(airlines.read_text().replace("American Airlines Inc.", f'"{name}"'))
+
+    keelway("run", cwd=project)
+
+    assert name in [it["name"] for it in rows_of(project / "data/08_reporting/carrier_delays.csv")]
+    assert (project / "data/08_reporting/carrier_delays.png").read_bytes().startswith(b"\x89PNG")
