@@ -83,7 +83,7 @@ def test_versioned_partitions_load_their_newest(place):
 def test_mistakes_in_the_inner_entry_show_when_it_is_built(disk):
     with pytest.raises(DatasetError, match="Did you mean 'save_args'"):
         partitioned(disk, dataset={"type": "json.JSONDataset", "save_arg": {}})
-    with pytest.raises(DatasetError, match="'validator' .*Move it up"):
+    with pytest.raises(DatasetError, match=r"'validator' .*Move it up"):
         partitioned(disk, dataset={"type": "json.JSONDataset", "validator": "a.b"})
 
 
