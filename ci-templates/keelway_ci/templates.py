@@ -1,7 +1,7 @@
 """Which templates each CI system needs, where they go in a repository, and how they are filled."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -74,7 +74,7 @@ def ci_files(
     }
 
 
-def _rendered(templates: Path, name: str, values: dict[str, object]) -> str:
+def _rendered(templates: Path, name: str, values: Mapping[str, object]) -> str:
     environment = _environment(templates)
     # Keelway 0.1.0 had plain files, and an upgrade from it must know what it wrote.
     if (templates / name).is_file():

@@ -41,6 +41,9 @@ def node_that(*lines):
         'table.write.mode("append").parquet(path)',
         'table.read.format("delta").load(path)',
         'boto3.client("s3")',
+        'S3.put_object(Bucket="lake", Key="a", Body=table)',
+        'table.save(f"models/{path}")',
+        "list(map(pd.read_csv, path))",
         "sqlite3.connect(path)",
         "CSVDataset(filepath=path).save(table)",
         'table.plot().figure.savefig("chart.png")',
@@ -61,6 +64,7 @@ def test_it_finds(expect, line):
         ["with tempfile.TemporaryDirectory() as folder:", '    table.to_csv(f"{folder}/a.csv")'],
         ['(HERE / "query.sql").read_text()', 'open(HERE / "words.txt")'],
         ['sqlite3.connect(":memory:")', 'boto3.client("sns")'],
+        ['table.save("draft")', 'catalog.save("a.b", table)'],
         ["open = table.open", "open(path)"],
         ["'pd.read_csv(path)'  # pd.read_csv(path)"],
     ],
@@ -73,7 +77,7 @@ FAR = {
     NODES: """
         import functools
         import shop.tools
-        from ...tools import Store, relay
+        from ...tools import ARCHIVE, Store, relay
 
         def logged(function):
             def wrapper(*args):
@@ -88,6 +92,7 @@ FAR = {
             relay(tables)
             list(map(shop.tools.each, tables))
             Store().keep(tables)
+            ARCHIVE.add(tables)
 
         def given(table, to):
             table.to_csv(to) <<<
@@ -116,6 +121,12 @@ FAR = {
 
             def unused(self, table):
                 table.to_pickle("f")
+
+        class Archive:
+            def add(self, table):
+                table.to_excel("i") <<<
+
+        ARCHIVE = Archive()
         """,
     **with_nodes(
         'Node(decorated, "totals", None, name="a"),',

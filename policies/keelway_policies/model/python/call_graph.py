@@ -98,8 +98,12 @@ class CallGraph:
         return self._resolved[file, dotted]
 
     def _look_up(self, file: PythonFile, dotted: str) -> Definition | None:
-        if found := self._top_level(file).get(dotted):
+        if isinstance(found := self._top_level(file).get(dotted), Definition):
             return found
+        if found:
+            # An instance stands for its class.
+            maker = self.resolve(file, found)
+            return maker if maker and isinstance(maker.node, ast.ClassDef) else None
         if "." not in dotted:
             stars = (it for it in file.nodes(ast.ImportFrom) if it.names[0].name == "*")
             modules = ["." * it.level + (f"{it.module}." if it.module else "") for it in stars]
@@ -128,13 +132,17 @@ def local_names(function: Definition, inside: Iterable[ast.AST]) -> set[str]:
     return stored | {it.arg for it in nodes if isinstance(it, ast.arg)}
 
 
-def _top_level(file: PythonFile) -> dict[str, Definition]:
-    found, pending = {}, list[ast.AST](file.tree.body)
+def _top_level(file: PythonFile) -> dict[str, Definition | str]:
+    """With the dotted name of what is called, for a variable that holds the result of a call."""
+    found: dict[str, Definition | str] = {}
+    pending = list[ast.AST](file.tree.body)
     for node in pending:
         if isinstance(node, (*_FUNCTIONS, ast.ClassDef)):
             found[node.name] = Definition(file, node)
         elif isinstance(node, ast.Assign) and isinstance(node.value, ast.Lambda):
             found[ast.unparse(node.targets[0])] = Definition(file, node.value)
+        elif isinstance(node, ast.Assign) and isinstance(node.value, ast.Call):
+            found[ast.unparse(node.targets[0])] = file.qualified(node.value.func)
         elif isinstance(node, ast.If | ast.Try | ast.ExceptHandler | ast.With):
             pending += ast.iter_child_nodes(node)
     return found

@@ -52,6 +52,11 @@ _PATH_METHODS = {
     "iterdir",
     "rglob",
 }
+# Of the clients of S3, Google Cloud Storage and Azure, wherever the client was made.
+_OBJECT_METHODS = re.compile(
+    r"(get|put|copy|delete)_object|(up|down)load_(file|fileobj|blob|(from|to|as)_\w+)"
+)
+_LOOKS_LIKE_PATH = re.compile(r"/|\.[a-z]\w{0,6}$")
 _SPARK_ENDS = {"load", "save", "csv", "json", "parquet", "orc", "text", "table", "jdbc", "start"}
 _PLACE_KEYWORDS = re.compile(
     r"\w*(path|file|fname|buf|dir|url|uri)\w*|name|excel_writer|io|source|fp|f|where|database|con"
@@ -74,6 +79,14 @@ def storage_calls(
     """Each with the name of what it calls."""
     file, local = function.file, local_names(function, inside)
     for call in (node for node in inside if isinstance(node, ast.Call)):
+        # As in `map(pd.read_csv, paths)`.
+        for given in map(file.qualified, call.args[:1]):
+            if (
+                given.partition(".")[0] not in local
+                and "." in given
+                and _FUNCTIONS.fullmatch(given)
+            ):
+                yield call, given
         dotted = file.qualified(call.func)
         if dotted.partition(".")[0] in local:
             dotted = ""
@@ -104,10 +117,15 @@ def _access(call: ast.Call, dotted: str, file: PythonFile) -> tuple[str, ast.exp
         return f"boto3.{method}", None
     if method in _PATH_METHODS or (method == "open" and _has_path(receiver, file)):
         return method, receiver
+    if _OBJECT_METHODS.fullmatch(method):
+        return method, None
     if method in _SPARK_ENDS and chain & {"read", "write", "readStream", "writeStream"}:
         return method, place
     if method == "table" and "spark" in chain:
         return "spark.table", None
+    if method == "save" and "catalog" not in chain and place:
+        texts = (str(it.value) for it in ast.walk(place) if isinstance(it, ast.Constant))
+        return (method if any(map(_LOOKS_LIKE_PATH.search, texts)) else ""), place
     return (method if place and _METHODS.fullmatch(method) else ""), place
 
 
