@@ -1,6 +1,7 @@
 """Finds where a project uses what the deprecation table lists, and how to rewrite each use."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 
 from keelway_policies.deprecations import (
@@ -20,18 +21,21 @@ from keelway_policies.deprecations.uses import Use
 from keelway_policies.findings import Finding
 from keelway_policies.model import ProjectModel
 from keelway_policies.model.project import STRUCTURED
+from keelway_policies.model.repository.python_file import BEYOND_PLAIN_IMPORT
 
 __all__ = ["find_deprecated"]
 
-# A Python file without any of these is not parsed. The rest of the table needs an import of the
-# framework to be recognised.
+# A Python file without any of these is parsed only if it names the framework. The rest of the table
+# cannot be recognised without that.
 _CLUES = (
-    "kedro", "keelway", "hook_impl", "DataSet", "CONFIG_LOADER_ARGS", "RUNNER_MODULES_WHITELIST",
+    "hook_impl", "DataSet", "CONFIG_LOADER_ARGS", "RUNNER_MODULES_WHITELIST",
     "feed_dict", "session_id", "run_params", "run_only_missing", "node_namespace",
     "_with_namespace", "_by_namespace", "MatplotlibWriter", "matplotlib_writer", "GenericDataset",
     "GeoJSONDataset", "LambdaDataset", "PartitionedDataset", "IncrementalDataset", "tracking.",
     "langchain.", "langfuse.", "opik.", "completed successfully.",
 )  # fmt: skip
+# In a file that imports only nodes and pipelines, a use has one of these too.
+_OBJECTS = re.compile(r"catalog|con(fig_loader|text)|runner|session|data_sets|pipe\b")
 
 
 def find_deprecated(project: ProjectModel) -> list[Finding]:
@@ -43,7 +47,7 @@ def find_deprecated(project: ProjectModel) -> list[Finding]:
 def _uses(project: ProjectModel) -> Iterator[Use]:
     surroundings = Surroundings(project)
     yield from settings.in_metadata(project)
-    for file in project.python_files_with(*_CLUES):
+    for file in project.python_files_with("", matching=_may_hold_use):
         yield from _in_python(Code(file, surroundings))
     for notebook in project.notebooks:
         yield from notebooks.find(notebook, surroundings, _in_python)
@@ -63,6 +67,13 @@ def _uses(project: ProjectModel) -> Iterator[Use]:
     for source in () if has_own_run else project.scripts:
         if source.path.lower().endswith(STRUCTURED):
             yield from run_files.find(source, named_files)
+
+
+def _may_hold_use(text: str) -> bool:
+    if any(clue in text for clue in _CLUES):
+        return True
+    names_framework = "kedro" in text or "keelway" in text
+    return names_framework and bool(BEYOND_PLAIN_IMPORT.search(text) or _OBJECTS.search(text))
 
 
 def _in_python(code: Code) -> Iterator[Use]:

@@ -4,7 +4,7 @@ import ast
 import os
 import posixpath
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -106,9 +106,12 @@ class ProjectModel:
         return self.python_files_with("")
 
     def python_files_with(
-        self, *words: str, matching: re.Pattern[str] | None = None, in_package: bool = False
+        self,
+        *words: str,
+        matching: Callable[[str], object] = lambda text: True,
+        in_package: bool = False,
     ) -> Iterator[PythonFile]:
-        """The Python files whose text has one of the words, and fits `matching` if it is given.
+        """The Python files whose text has one of the words, and passes the test `matching`.
 
         Only those are parsed. With `in_package`, tests, scripts and DAGs are left out.
         """
@@ -117,7 +120,7 @@ class ProjectModel:
             source = self.files.peek(path) if path.startswith(folder) else None
             if source is None or not any(map(source.text.__contains__, words)):
                 continue
-            if (not matching or matching.search(source.text)) and (file := self.files.python(path)):
+            if matching(source.text) and (file := self.files.python(path)):
                 yield file
 
     @cached_property
@@ -146,7 +149,7 @@ class ProjectModel:
             if commands.MENTION.search(source.text):
                 found += commands.in_script(source)
         names = ("kedro", "keelway", "KEDRO", "KEELWAY")
-        for file in self.python_files_with(*names, matching=commands.MENTION_IN_PYTHON):
+        for file in self.python_files_with(*names, matching=commands.MENTION_IN_PYTHON.search):
             found += commands.in_python(file)
         return sorted(found, key=lambda line: line.position)
 
@@ -210,7 +213,9 @@ class ProjectModel:
         classes = self.settings.values
         if classes.keys() & {"DATA_CATALOG_CLASS", "CONTEXT_CLASS"} or self.settings.has_own_loader:
             return True
-        hooks = self.python_files_with("_created", "_run", matching=_CATALOG_HOOK, in_package=True)
+        hooks = self.python_files_with(
+            "_created", "_run", matching=_CATALOG_HOOK.search, in_package=True
+        )
         return any(_ADDITION.search(file.source.text) for file in hooks)
 
     @property

@@ -26,7 +26,9 @@ def no_import_from_config(project: ProjectModel, policy: Policy) -> Iterator[Fin
     It would let anyone who can change config, or pass a parameter, run any installed code.
     """
     paths = (path for path in project.python_paths if path == f"{project.package_dir}/settings.py")
-    others = project.python_files_with("hook_impl", "Abstract", matching=_WIRING, in_package=True)
+    others = project.python_files_with(
+        "hook_impl", "Abstract", matching=_WIRING.search, in_package=True
+    )
     for file in chain(filter(None, map(project.files.python, paths)), others):
         for call in file.nodes(ast.Call):
             name = file.qualified(call.func)

@@ -6,6 +6,7 @@ from keelway.errors import did_you_mean
 from keelway_policies.deprecations.names import successor
 from keelway_policies.findings import Finding, Severity
 from keelway_policies.model import ProjectModel, PythonFile
+from keelway_policies.model.repository.python_file import BEYOND_PLAIN_IMPORT
 from keelway_policies.policy import Policy
 from keelway_policies.rules.registry import rule
 
@@ -29,7 +30,7 @@ def unknown_import(project: ProjectModel, policy: Policy) -> Iterator[Finding]:
     a known successor is left to `no-deprecated-api`. An import in a `try` block that catches
     `ImportError`, or one under `if TYPE_CHECKING`, is not reported.
     """
-    for file in project.python_files_with("kedro"):
+    for file in project.python_files_with("kedro", matching=BEYOND_PLAIN_IMPORT.search):
         reported: set[str] = set()
         for node, dotted in _kedro_names(file):
             missing = _first_missing(dotted)

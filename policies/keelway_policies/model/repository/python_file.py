@@ -1,6 +1,7 @@
 """A Python file as a syntax tree."""
 
 import ast
+import re
 import symtable
 import warnings
 from collections import defaultdict
@@ -15,6 +16,11 @@ _Kind = TypeVar("_Kind", bound=ast.AST)
 
 # More than any code needs: a long list of one-digit numbers takes 450 bytes for each of its own.
 _TREE_BYTES_PER_BYTE = 600
+#: A mention of the framework, but for the usual import of `Node` and `Pipeline`.
+BEYOND_PLAIN_IMPORT = re.compile(
+    r"(kedro|keelway)(?!(\.pipeline)? import ([nN]ode|[pP]ipeline)(, ([nN]ode|[pP]ipeline))*\r?$)",
+    re.MULTILINE,
+)
 
 
 def parse(code: str | bytes) -> ast.Module:
