@@ -22,10 +22,6 @@ class _Environment(ExtensionLoaderMixin, SandboxedEnvironment):  # type: ignore[
 
 class Jinja:
     def __init__(self, variables: Mapping[str, Any], folders: Sequence[Path]) -> None:
-        for folder in folders:
-            for link in filter(Path.is_symlink, (folder, *folder.rglob("*"))):
-                if not link.resolve().is_relative_to(folder.parent):
-                    raise StarterError(f"{link} links to a file outside the starter. Copy it in.")
         options = variables.get("_extensions", []), variables.get("_jinja2_env_vars", {})
         self._environment = _environment(json.dumps(options), tuple(folders))
 
@@ -39,6 +35,10 @@ class Jinja:
 
 @lru_cache(maxsize=32)
 def _environment(options: str, folders: tuple[Path, ...]) -> _Environment:
+    for folder in folders:
+        for link in filter(Path.is_symlink, (folder, *folder.rglob("*"))):
+            if not link.resolve().is_relative_to(folder.parent):
+                raise StarterError(f"{link} links to a file outside the starter. Copy it in.")
     extensions, settings = json.loads(options)
     return _Environment(
         context={"cookiecutter": {"_extensions": extensions}},
@@ -49,4 +49,7 @@ def _environment(options: str, folders: tuple[Path, ...]) -> _Environment:
 
 @lru_cache(maxsize=4096)
 def _compiled(environment: _Environment, text: str) -> jinja2.Template:
-    return environment.from_string(text)
+    template = environment.from_string(text)
+    # A plain dict: copying the chain of mappings that Jinja makes was half the cost of a render.
+    template.globals = dict(template.globals)
+    return template

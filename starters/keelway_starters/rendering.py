@@ -1,16 +1,15 @@
 """Renders a starter at a revision, with given answers, in memory."""
 
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache as once
+from functools import cached_property
 from pathlib import Path
-
-from jinja2 import TemplateError
 
 from keelway import __version__
 from keelway.errors import did_you_mean
 from keelway.plugins import install_source
-from keelway_ci import NO_CI, ci_files, is_ci_file
+from keelway_ci import NO_CI, ci_files
 from keelway_starters.aliases import aliases
 from keelway_starters.errors import SourceUnavailableError, StarterError
 from keelway_starters.layers import Layer, stack
@@ -25,9 +24,17 @@ from keelway_starters.template import File, Template
 class Rendering:
     """A project's files by path, and the record that describes them."""
 
-    record: Record
+    wanted: Record
     files: dict[str, File]
     template: Template
+
+    @cached_property
+    def record(self) -> Record:
+        return record_of(self.template, self.wanted, self.files)
+
+    @property
+    def migration_names(self) -> list[str]:
+        return list(migration_files(self.template.layers))
 
     @property
     def migrations(self) -> list[Migration]:
@@ -42,56 +49,23 @@ class Rendering:
         return [fill(str(glob), layer.file).rstrip("/") for layer in layers for glob in layer.keep]
 
 
-def render(wanted: Record, cache: Path, *, from_platform_source: bool = False) -> Rendering:
+def render(
+    wanted: Record,
+    cache: Path,
+    *,
+    from_platform_source: bool = False,
+    known: Mapping[str, bytes] | None = None,
+) -> Rendering:
     """No starter's script is run.
 
     With no `revision`, the newest is taken. Keelway's own templates are the installed ones, or with
     `from_platform_source` those of `wanted.platform_source`. What is fetched goes into `cache`, and
-    is not fetched again while that folder lasts.
+    is not fetched again while that folder lasts. `known` are contents that need no rendering.
     """
     layers, revision = layers_of(wanted, cache, from_platform_source)
-    template = template_of(layers, replace(wanted, revision=revision))
-    files = files_of(template, wanted)
-    if from_platform_source:
-        files |= _recorded_ci_files(template, wanted, files, cache)
-    return Rendering(
-        record_of(template, replace(wanted, revision=revision), files), files, template
-    )
-
-
-def _recorded_ci_files(
-    template: Template, record: Record, files: dict[str, File], cache: Path
-) -> dict[str, File]:
-    """The CI files as the project's own Keelway wrote them, so that a team's edits can be merged.
-
-    Another Keelway's templates may want other values, so a file counts only if its hash is right.
-    """
-    changed = [
-        path
-        for path, file in files.items()
-        if is_ci_file(path) and record.files.get(path) not in (None, file_hash(file.content))
-    ]
-    if not changed or record.answers.get("_ci", NO_CI) == NO_CI:
-        return {}
-    is_own = record.source is None and is_packaged(record.starter)
-    with suppress(SourceUnavailableError, TemplateError):
-        starters, _ = fetch_platform(
-            record.platform_source, record.revision if is_own else None, cache.resolve()
-        )
-        in_wheel = starters.parents[1] / "keelway_ci"
-        texts = ci_files(
-            record.answers["_ci"],
-            record.platform_source,
-            policy=template.values.get("_policy"),
-            templates=in_wheel
-            if in_wheel.is_dir()
-            else starters.parents[2] / "ci-templates/keelway_ci",
-        )
-        found = {path: File(texts[path].encode()) for path in changed if path in texts}
-        return {
-            path: it for path, it in found.items() if file_hash(it.content) == record.files[path]
-        }
-    return {}
+    found = replace(wanted, revision=revision)
+    template = template_of(layers, found)
+    return Rendering(found, files_of(template, found, known), template)
 
 
 def layers_of(
@@ -161,12 +135,14 @@ def template_of(layers: list[Layer], record: Record) -> Template:
     return Template(layers, answers, record.platform_source)
 
 
-def files_of(template: Template, record: Record) -> dict[str, File]:
+def files_of(
+    template: Template, record: Record, known: Mapping[str, bytes] | None = None
+) -> dict[str, File]:
     """The starter's files, and those of the CI system that the project was made for."""
     provider, texts = record.answers.get("_ci", NO_CI), {}
     if provider != NO_CI:
         texts = ci_files(provider, record.platform_source, policy=template.values.get("_policy"))
-    return {path: File(text.encode()) for path, text in texts.items()} | template.files()
+    return {path: File(text.encode()) for path, text in texts.items()} | template.files(known)
 
 
 def record_of(template: Template, wanted: Record, files: dict[str, File]) -> Record:

@@ -5,7 +5,7 @@ neither layers nor an upgrade of many repositories in threads.
 """
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatch
 from pathlib import Path
@@ -65,22 +65,26 @@ class Template:
             return [self._fill_default(item, place) for item in default]
         return self.fill(default, place) if isinstance(default, str) else default
 
-    def files(self) -> dict[str, File]:
-        """By path in the project. A file replaces a lower layer's; `NAME.append` continues it."""
+    def files(self, known: Mapping[str, bytes] | None = None) -> dict[str, File]:
+        """By path in the project. A file replaces a lower layer's; `NAME.append` continues it.
+
+        What is `known` to be a file's content is not rendered again.
+        """
+        known = known or {}
         files: dict[str, File] = {}
         for layer in self.layers:
             for pattern in layer.without:
                 pattern = self.fill(str(pattern), layer.file)
                 files = {path: file for path, file in files.items() if not fnmatch(path, pattern)}
-            for path, file in self._files_of(layer.project) if layer.project else ():
+            for path, file in self._files_of(layer.project, known) if layer.project else ():
                 if path.endswith(_APPEND):
                     path = path.removesuffix(_APPEND)
                     start = files.get(path, File(b""))
                     file = start._replace(content=start.content + file.content)
-                files[path] = file
+                files[path] = file._replace(content=known[path]) if path in known else file
         return files
 
-    def _files_of(self, project: Path) -> Iterator[tuple[str, File]]:
+    def _files_of(self, project: Path, known: Container[str]) -> Iterator[tuple[str, File]]:
         for name, entry in _walk(project):
             source = Path(entry)
             path = self.fill(name, source)
@@ -90,7 +94,8 @@ class Template:
             if not stays_inside(path):
                 raise StarterError(f"{source} would be written outside the project, at {path}.")
             is_executable = os.name != "nt" and bool(entry.stat().st_mode & 0o100)
-            yield path, File(self._content(source, name), is_executable)
+            is_known = path.removesuffix(_APPEND) in known
+            yield path, File(b"" if is_known else self._content(source, name), is_executable)
 
     def _content(self, source: Path, name: str) -> bytes:
         content = source.read_bytes()

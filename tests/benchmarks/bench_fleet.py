@@ -45,7 +45,7 @@ def measure(bench):
         results = [_files(folder / f"{few}/r{number}") for folder in (ours, theirs)]
         assert results[0] == results[1] != _files(ours / "flights", "main")
     yield Row(f"Upgrade {few} repositories", small.seconds, "cruft", peer.seconds, at_least=5)
-    yield Row("The same with `--jobs 1`", alone.seconds, "cruft", peer.seconds)
+    yield Row("The same with `--jobs 1`", alone.seconds, "cruft", peer.seconds, at_least=5)
 
     large, base, limit = upgrade(many), f"{few} of them", 1.2 * many / few
     work = f"Upgrade {many:,} repositories"

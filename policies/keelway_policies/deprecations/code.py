@@ -9,10 +9,16 @@ from keelway_policies.deprecations.scopes import Scopes
 from keelway_policies.deprecations.surroundings import Surroundings
 from keelway_policies.deprecations.table import Deprecation
 from keelway_policies.deprecations.uses import Use
+from keelway_policies.editing.source import once_per_file
 from keelway_policies.findings import Edit
 from keelway_policies.model import PythonFile
 
 Node = ast.expr | ast.stmt | ast.arg | ast.keyword | ast.alias
+
+
+@once_per_file
+def _scopes_of(file: PythonFile) -> Scopes:
+    return Scopes(file.tree)
 
 
 class Code:
@@ -27,7 +33,7 @@ class Code:
     @cached_property
     def scopes(self) -> Scopes:
         """Built only for the few files in which something looks deprecated."""
-        return Scopes(self.file.tree)
+        return _scopes_of(self.file)
 
     @cached_property
     def uses_framework(self) -> bool:

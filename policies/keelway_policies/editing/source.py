@@ -3,10 +3,16 @@
 import json
 import re
 from bisect import bisect_right
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, wraps
+from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 from keelway.errors import Position
 from keelway_policies.findings import Edit
+
+_File = TypeVar("_File")
+_Result = TypeVar("_Result")
 
 
 class SourceFile:
@@ -46,3 +52,16 @@ class SourceFile:
 
     def edit(self, start: int, end: int, text: str) -> Edit:
         return Edit(self.path, start, end, text)
+
+
+def once_per_file(function: Callable[[_File], _Result]) -> Callable[[_File], _Result]:
+    """Remembers a result while its file lives, since several rules and steps ask the same."""
+    results: WeakKeyDictionary[_File, _Result] = WeakKeyDictionary()
+
+    @wraps(function)
+    def remembered(file: _File) -> _Result:
+        if file not in results:
+            results[file] = function(file)
+        return results[file]
+
+    return remembered

@@ -15,6 +15,7 @@ from keelway_policies.fleet.login import GitLogin
 
 BRANCH = "keelway/upgrade"
 _NO_HOOKS = f"core.hooksPath={os.devnull}"
+_NO_GC = "receive.autogc=false"
 # The same input must give the same commit, whatever the git settings of the machine.
 _SETTINGS = (_NO_HOOKS, f"core.excludesFile={os.devnull}", "core.autocrlf=false", "gc.auto=0")
 _TRAILERS = re.compile(r"(?s)(.*\nKeelway-Change: (\w+)\n)Keelway-(Seal|Addition): (\w+)\s*")
@@ -98,7 +99,9 @@ class Checkout:
         if self.repository.default_branch == BRANCH:
             raise RepositoryError(f"its default branch is {BRANCH}, which is never pushed to")
         options = [f"--force-with-lease={BRANCH}:{replacing.commit if replacing else ''}"]
-        options += [] if self.login else [f"--receive-pack=git -c {_NO_HOOKS} receive-pack"]
+        options += (
+            [] if self.login else [f"--receive-pack=git -c {_NO_HOOKS} -c {_NO_GC} receive-pack"]
+        )
         try:
             self._remote("push", *options, "origin", f"{commit}:refs/heads/{BRANCH}")
         except GitError as error:

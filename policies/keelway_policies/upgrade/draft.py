@@ -12,18 +12,23 @@ from keelway_starters.template import File
 
 
 class Draft(Files):
-    def __init__(self, root: Path) -> None:
-        super().__init__(root, repository_root(root) or root)
+    def __init__(self, root: Path, earlier: ProjectModel | None = None) -> None:
+        """`earlier` is the project as it still is, where it has been read already."""
+        super().__init__(
+            root, repository_root(root) or root, earlier.files.known() if earlier else None
+        )
         #: None for a file that goes.
         self.changes: dict[str, File | None] = {}
-        self._repository = Repository(root)
+        self._repository = earlier.repository if earlier else Repository(root)
+        self._model: ProjectModel | None = None
         self._listings: dict[str, list[str]] = {}
 
     def model(self) -> ProjectModel:
         """The project as it would be now. Files that did not change are not parsed again."""
-        project = ProjectModel(self.root, self.boundary)
-        project.files, project.repository = self, self._repository
-        return project
+        if self._model is None:
+            self._model = ProjectModel(self.root, self.boundary)
+            self._model.files, self._model.repository = self, self._repository
+        return self._model
 
     def get(self, path: str) -> File | None:
         return self.changes[path] if path in self.changes else self.on_disk(path)
@@ -42,6 +47,7 @@ class Draft(Files):
         self._parsed = {key: parsed for key, parsed in self._parsed.items() if key[1] != path}
         self.problems.pop(path, None)
         vars(self).pop("paths", None)
+        self._model = None
 
     def rewrite(self, path: str, content: bytes) -> None:
         self.put(path, (self.get(path) or File(b""))._replace(content=content))

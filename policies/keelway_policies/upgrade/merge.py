@@ -17,6 +17,7 @@ from keelway_policies.upgrade.requirements.merging import (
     without_requirements,
 )
 from keelway_starters.record import RECORD_FILE, file_hash
+from keelway_starters.rendering import Rendering
 from keelway_starters.template import File
 
 Files = Mapping[str, File]
@@ -26,11 +27,12 @@ class Merge:
     """`hashes` are the record's. A file of `old` counts only if it has the recorded hash."""
 
     def __init__(
-        self, plan: Plan, hashes: Mapping[str, str], old: Files, new: Files, *, markers: bool
+        self, plan: Plan, hashes: Mapping[str, str], old: Files, new: Rendering, *, markers: bool
     ) -> None:
         self._plan, self._draft, self._markers = plan, plan.draft, markers
-        self._hashes, self._old, self._new = hashes, old, new
-        self._new_by_hash = {file_hash(file.content): file for file in new.values()}
+        self._hashes, self._old, self._new = hashes, old, new.files
+        self._new_hashes = new.record.files
+        self._new_by_hash = {self._new_hashes[path]: file for path, file in new.files.items()}
         #: Each file that the project was given and that can be had, as it was rendered then.
         self.bases = {path: base for path in hashes if (base := self._base(path))}
         #: Where the team has moved whole folders, by their names in the starter.
@@ -66,7 +68,7 @@ class Merge:
         list_uncovered(self._plan, hidden)
 
     def _is_changed(self, path: str) -> bool:
-        if path not in self._new or self._hashes.get(path) != file_hash(self._new[path].content):
+        if path not in self._new or self._hashes.get(path) != self._new_hashes[path]:
             return True
         return self._old.get(path, self._new[path]).is_executable != self._new[path].is_executable
 
@@ -76,7 +78,8 @@ class Merge:
     def _base(self, path: str) -> File | None:
         """The file as it was first rendered, from wherever its hash turns up. Never a guess."""
         recorded = self._hashes[path]
-        if (old := self._old.get(path)) and file_hash(old.content) == recorded:
+        old = self._old.get(path)
+        if old and (old == self._new_by_hash.get(recorded) or file_hash(old.content) == recorded):
             return old
         ours = None if self._draft.obstacle(path) else self._draft.on_disk(path)
         known = ours if ours and file_hash(ours.content) == recorded else None

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
@@ -48,12 +49,20 @@ class PinTargets:
     libraries: dict[str, tuple[str, str]] = field(default_factory=dict)
 
 
-def starter_pins(files: Mapping[str, File], policy: Policy) -> StarterPins:
-    sources = (SourceFile(path, files[path].content) for path in sorted(files) if holds_pins(path))
-    found: StarterPins = {}
-    for pin in (pin for source in sources for pin in pins_in(source, policy)):
-        found.setdefault(pin.key, []).append(pin.value)
-    return found
+class PinReader:
+    """Many files are the same in every project of a fleet, and are searched once."""
+
+    def __init__(self, policy: Policy) -> None:
+        self.pins_in = lru_cache(256)(
+            lambda path, content, others: pins_in(SourceFile(path, content), policy, others)
+        )
+
+    def of_starter(self, files: Mapping[str, File]) -> StarterPins:
+        found: StarterPins = {}
+        for path in sorted(filter(holds_pins, files)):
+            for pin in self.pins_in(path, files[path].content, ()):
+                found.setdefault(pin.key, []).append(pin.value)
+        return found
 
 
 def pinning_files(project: ProjectModel) -> Iterator[SourceFile]:
@@ -65,15 +74,15 @@ def pinning_files(project: ProjectModel) -> Iterator[SourceFile]:
     return filter(None, map(project.files.read, paths))
 
 
-def move_pins(plan: Plan, targets: PinTargets) -> None:
+def move_pins(plan: Plan, targets: PinTargets, reader: PinReader) -> None:
     for source in list(pinning_files(plan.draft.model())):
         if not plan.may_rewrite(source.path) or is_lock(plan.draft, source.path):
             continue
         # A list of requirements has had those already, as data.
-        libraries = {} if holds_lists(source.path) else targets.libraries
+        libraries = () if holds_lists(source.path) else tuple(targets.libraries)
         text = source.text
         items: list[Item] = []
-        for pin in reversed(pins_in(source, targets.policy, libraries)):
+        for pin in reversed(reader.pins_in(source.path, source.content, libraries)):
             line, wanted = source.position(pin.start).line, _wanted(pin, targets)
             if wanted == pin.value:
                 continue

@@ -40,12 +40,18 @@ class Targets:
         is_private = self._installed.startswith("file:") and not named.startswith("file:")
         return named if is_private else self._installed
 
-    def old_rendering(self, record: Record) -> Rendering | None:
+    def old_rendering(self, record: Record, new: Rendering) -> Rendering | None:
         """None where the recorded revision cannot be had."""
+        same = (
+            path for path, digest in new.record.files.items() if record.files.get(path) == digest
+        )
+        known = {path: new.files[path].content for path in same}
         is_installed = _is_own(record) and record.revision == installed_revision()
         for from_platform_source in (False,) if is_installed else (True, False):
             try:
-                return render(record, self._folder, from_platform_source=from_platform_source)
+                return render(
+                    record, self._folder, from_platform_source=from_platform_source, known=known
+                )
             except SourceUnavailableError:
                 continue
         return None

@@ -49,11 +49,22 @@ class Upgrader:
     ) -> None:
         self._policy, self._cache, self._to, self._markers = policy, cache, to, markers
         self._targets = Targets(cache, to, platform_source)
+        self._pins = pinning.PinReader(policy)
 
-    def plan(self, root: Path, adopt: str | None = None, directory: str | None = None) -> Plan:
-        """`adopt` and `directory` name a starter, as for `keelway new`."""
+    def plan(
+        self,
+        root: Path,
+        adopt: str | None = None,
+        directory: str | None = None,
+        *,
+        earlier: ProjectModel | None = None,
+    ) -> Plan:
+        """`adopt` and `directory` name a starter, as for `keelway new`.
+
+        `earlier` is the project as it still is, where it has been read already.
+        """
         with refusing():
-            plan, record = Plan(Draft(root.resolve()), __version__), read_record(root)
+            plan, record = Plan(Draft(root.resolve(), earlier), __version__), read_record(root)
             if record and record.pending:
                 raise UpgradeError(
                     f"An upgrade of {root} is pending. Resolve its conflicts and run "
@@ -128,7 +139,7 @@ class Upgrader:
         plan.notes += [Item(RECORD_FILE, 0, note) for note in target.notes]
         targets.keelway_version = plan.keelway_version = _keelway_version(new.files)
         targets.new_source = new.record.platform_source
-        targets.new_starter = pinning.starter_pins(new.files, self._policy)
+        targets.new_starter = self._pins.of_starter(new.files)
         if record:
             migrations, requirements = self._merge(plan, record, new, targets)
         else:
@@ -152,12 +163,12 @@ class Upgrader:
         """Names and requirements go first, so that neither is left for the merge to clash on."""
         plan.old_revision = record.revision
         plan.is_current = (new.record.revision, new.record.files) == (record.revision, record.files)
-        old = new if plan.is_current else self._targets.old_rendering(record)
+        old = new if plan.is_current else self._targets.old_rendering(record, new)
         old_files = old.files if old else {}
-        targets.old_starter = pinning.starter_pins(old_files, self._policy)
-        merge = Merge(plan, record.files, old_files, new.files, markers=self._markers)
+        targets.old_starter = self._pins.of_starter(old_files)
+        merge = Merge(plan, record.files, old_files, new, markers=self._markers)
         # A Keelway that knew no migrations may have moved the record past these.
-        migrations = Migrations(new.migrations, record.migrations, (old or new).record.migrations)
+        migrations = Migrations(new.migrations, record.migrations, (old or new).migration_names)
         migrations.rewrite(plan)
         # A list whose old version cannot be had counts as unchanged.
         given = {path: new.files[path] for path in record.files if path in new.files} | merge.bases
@@ -166,7 +177,7 @@ class Upgrader:
         return migrations, requirements
 
     def _rewrite(self, plan: Plan, before: ProjectModel, targets: pinning.PinTargets) -> None:
-        pinning.move_pins(plan, targets)
+        pinning.move_pins(plan, targets, self._pins)
         if not plan.draft.model().package_name:
             # pyproject.toml is in conflict, so the codemods wait for `--continue`.
             return

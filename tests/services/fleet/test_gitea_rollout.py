@@ -93,6 +93,8 @@ def test_twenty_repositories_of_mixed_shapes(host, relay, starter, fleet_of, kee
         write(teams / name, KEDRO_0_19)
     for name in ("first", "second"):
         new_project(starter, teams / "two-projects", name)
+    for name in ("kedro-0", "kedro-1", "two-projects"):
+        keelway("ci", "add", "github", cwd=commit(teams / name))
     new_project(starter, teams, "current", "v2")
     write(new_project(starter, teams, "broken"), {".keelway-starter.yml": "starter: ["})
     write(teams / "website", {"index.html": "Hello"})
@@ -249,7 +251,7 @@ def test_a_request_lives_on_after_update_branch_and_waits_for_all_that_automerge
     host.report(name, theirs := host.tip(name, BRANCH), "tests", "success")
 
     assert stages(fleet.upgrade(to="v3")) == {name: ("request open", "updated")}
-    assert host.requests(name)[0]["title"].endswith("starter v3")
+    assert host.requests(name)[0]["title"].endswith(" v3")
     assert host.assigned(name, 1) == ([], ["late-comer"])
     assert git(host.clone(name, tmp_path / "branch", BRANCH), "rev-parse", "HEAD^") == theirs
     host.report(name, tip := host.tip(name, BRANCH), "tests", "pending")

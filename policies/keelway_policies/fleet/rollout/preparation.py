@@ -1,5 +1,6 @@
 """The part of an upgrade that runs in a worker and writes only to its own clone."""
 
+import os
 import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,12 +18,16 @@ from keelway_policies.fleet.rollout.stages import declined, mark_of
 from keelway_policies.fleet.rollout.team_branch import TeamBranch
 from keelway_policies.fleet.rollout.upgrading import (
     ProjectUpgrade,
+    projects_in,
     summaries,
     target_of,
     upgrade_projects,
 )
-from keelway_policies.gate.checking import check
+from keelway_policies.gate.checking import GateResult, check_project
+from keelway_policies.model import ProjectModel
+from keelway_policies.model.repository.files import Files
 from keelway_policies.policy import Policy
+from keelway_policies.rules.registry import all_rules
 from keelway_policies.upgrade import Plan
 from keelway_policies.upgrade.requirements.relocking import mark_refreshed
 from keelway_policies.upgrade.writing import write_all
@@ -67,8 +72,9 @@ def _prepare(job: Job, member: Member, folder: Path) -> Prepared:
         raise RepositoryError("it is not the root of a git repository, so it cannot get a branch")
     checkout = Checkout(folder, repository, None if member.folder else job.login)
     checkout.clone()
-    before = _verdict(folder, job.policy)
-    plans = upgrade_projects(job, folder)
+    projects = [ProjectModel(root, folder) for root in projects_in(folder)]
+    before = _verdict(folder, job.policy, projects)
+    plans = upgrade_projects(job, projects)
     prepared = Prepared(checkout, summaries(plans, folder), existing := checkout.tip())
     if not (changes := checkout.stage()):
         return prepared
@@ -89,7 +95,12 @@ def _prepare(job: Job, member: Member, folder: Path) -> Prepared:
         is_needed = has_new_locks or not is_the_same
     upgrades = summaries(plans, folder)
     verification = verify(job, folder, plans) if job.verify else None
-    evidence = Evidence(upgrades, before, _verdict(folder, job.policy), verification)
+    projects = (
+        [ProjectModel(root, folder) for root in projects_in(folder)]
+        if parents
+        else _upgraded(plans)
+    )
+    evidence = Evidence(upgrades, before, _verdict(folder, job.policy, projects), verification)
     proposal, commit = proposal_for(evidence), None
     message = proposal.title
     if member.folder:
@@ -135,9 +146,24 @@ def _lock(job: Job, checkout: Checkout, plans: list[Plan], same: Tip | None) -> 
     return checkout.stage() != staged
 
 
-def _verdict(folder: Path, policy: Policy) -> Verdict:
+def _upgraded(plans: list[Plan]) -> list[ProjectModel]:
+    """The projects as they now are. Files that nothing has changed are not read again."""
+    changed = {plan.root / item.path for plan in plans for item in plan.changes}
+    changed.update(plan.root / path for plan in plans for path in plan.draft.changes)
+    projects = []
+    for plan in plans:
+        paths = {os.path.relpath(path, plan.root).replace(os.sep, "/") for path in changed}
+        projects.append(project := ProjectModel(plan.root, plan.draft.boundary))
+        project.files = Files(plan.root, plan.draft.boundary, plan.draft.known(without=paths))
+    return projects
+
+
+def _verdict(folder: Path, policy: Policy, projects: list[ProjectModel]) -> Verdict:
     try:
-        result = check(folder, policy)
+        rules = all_rules()
+        result = GateResult(
+            folder, policy, rules, [check_project(it, policy, rules) for it in projects]
+        )
     except CheckError as error:
         return Verdict([], problem=str(error).replace(str(folder), "."))
     waived = sum(len(project.waived) for project in result.projects)

@@ -14,6 +14,7 @@ from keelway_policies.fleet.rollout.project_code import relock_in_copy
 from keelway_policies.fleet.rollout.upgrading import plan_for
 from keelway_policies.model.repository.discovery import is_project
 from keelway_policies.upgrade import Plan, read_record
+from keelway_policies.upgrade.draft import Draft
 from keelway_policies.upgrade.lines import is_binary, merge_text
 from keelway_policies.upgrade.pending import pending_in
 from keelway_policies.upgrade.requirements.relocking import mark_refreshed
@@ -127,7 +128,7 @@ class TeamBranch:
                 if it.is_drift
             ]
             plan.manual_steps, plan.conflicts = [*plan.manual_steps, *undone], []
-            plan.draft.changes.clear()
+            plan.draft = Draft(plan.root)
         for path, step in fresh.stale_locks.items():
             file = plan.draft.on_disk(path)
             if file and file.content == self._checkout.file_at(

@@ -10,7 +10,7 @@ from pathlib import Path
 from keelway_policies.fleet.errors import NothingToDoError
 from keelway_policies.fleet.job import Job
 from keelway_policies.fleet.login import logged_in
-from keelway_policies.model import find_projects
+from keelway_policies.model import ProjectModel, find_projects
 from keelway_policies.model.repository.discovery import why_too_old
 from keelway_policies.upgrade import Item, Plan, Upgrader, read_record
 
@@ -40,11 +40,12 @@ def projects_in(folder: Path) -> list[Path]:
     return roots
 
 
-def upgrade_projects(job: Job, folder: Path) -> list[Plan]:
+def upgrade_projects(job: Job, projects: Sequence[ProjectModel]) -> list[Plan]:
     """Each plan is applied before the next is made, since projects may share files."""
-    plans = []
-    for root in projects_in(folder):
-        plans.append(plan_for(job, root))
+    plans: list[Plan] = []
+    for project in projects:
+        # What the gate has read holds only until the first is written.
+        plans.append(plan_for(job, project.root, None if plans else project))
         plans[-1].apply()
     return plans
 
@@ -77,9 +78,9 @@ def starter_of(root: Path) -> str | None:
     return f"{_short_name(record.starter)} {_short(record.revision)}" if record else None
 
 
-def plan_for(job: Job, root: Path) -> Plan:
+def plan_for(job: Job, root: Path, earlier: ProjectModel | None = None) -> Plan:
     with logged_in(job.login):
-        return _upgrader(job).plan(root)
+        return _upgrader(job).plan(root, earlier=earlier)
 
 
 @lru_cache(maxsize=1)

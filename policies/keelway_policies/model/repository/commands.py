@@ -9,7 +9,7 @@ from typing import NamedTuple
 import yaml
 
 from keelway.errors import Position
-from keelway_policies.editing.source import SourceFile
+from keelway_policies.editing.source import SourceFile, once_per_file
 from keelway_policies.model.repository.notebooks import Notebook
 from keelway_policies.model.repository.python_file import PythonFile
 from keelway_policies.model.repository.scripts import compose, is_dockerfile
@@ -62,15 +62,13 @@ class CommandLine:
         return None
 
 
-def in_script(source: SourceFile) -> Iterator[CommandLine]:
+@once_per_file
+def in_script(source: SourceFile) -> list[CommandLine]:
     if source.path.lower().endswith((".yml", ".yaml", ".json")) and (roots := compose(source)):
-        for root in roots:
-            yield from _in_yaml(source, root)
-        return
+        return [line for root in roots for line in _in_yaml(source, root)]
     statements = list(_split(source, 0, len(source.text)))
-    yield from _commands(
-        _joining_entrypoint(statements) if is_dockerfile(source.path) else statements
-    )
+    joined = _joining_entrypoint(statements) if is_dockerfile(source.path) else statements
+    return list(_commands(joined))
 
 
 def _in_yaml(source: SourceFile, root: yaml.Node) -> Iterator[CommandLine]:

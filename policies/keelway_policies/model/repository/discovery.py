@@ -1,5 +1,6 @@
 """Finds the Keelway and Kedro projects in a folder."""
 
+import os
 import posixpath
 import re
 import sys
@@ -20,11 +21,11 @@ _TEMPLATE_FILES = ("cookiecutter.json", "starter.yml", "copier.yml", "copier.yam
 
 def is_project(folder: Path) -> bool:
     """Told from the text first, so that a project whose pyproject.toml is broken is still found."""
-    path = folder / "pyproject.toml"
-    if not path.is_file():
+    path = os.path.join(folder, "pyproject.toml")
+    if not os.path.isfile(path):
         return False
     try:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
+        with open(path, encoding="utf-8-sig", errors="replace") as file:
             text = file.read(_LARGEST_PYPROJECT).replace("\0", "")
     except OSError:
         return True

@@ -5,8 +5,8 @@ import re
 import stat
 import sys
 import weakref
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Callable, Collection
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -29,6 +29,13 @@ LARGEST_FILE_MB = 8
 LARGEST_NOTEBOOK_MB = 64
 NOT_PYTHON = "it is not valid Python"
 _PYTHON_KEPT_BYTES = 400_000
+_TEXT_KEPT_BYTES = 1_000_000
+# The CI files and Dockerfiles of a fleet are mostly the starter's. One object stands for equal
+# files, so that what is worked out once for each file serves them all.
+_shared_source = lru_cache(maxsize=128)(SourceFile)
+_LARGEST_SHARED = 16_000
+#: What has been read, by its kind and path.
+Known = dict[tuple[str, str], Any]
 _Parsed = TypeVar("_Parsed")
 
 
@@ -40,14 +47,27 @@ class Problem(NamedTuple):
 class Files:
     """Paths are relative to the project, with forward slashes. A failed read gives None."""
 
-    def __init__(self, root: Path, boundary: Path) -> None:
+    def __init__(self, root: Path, boundary: Path, known: Known | None = None) -> None:
+        """`known` is what an earlier look at the same project read, and need not be read again."""
         self.root = root
         self.boundary = boundary
         self.problems: dict[str, Problem] = {}
-        self._parsed: dict[tuple[str, str], Any] = {}
-        self._python_kept = 0
+        self._parsed: Known = dict(known or {})
+        trees = (file for (kind, _), file in self._parsed.items() if kind == "Python")
+        self._python_kept = sum(len(file.source.content) for file in trees)
+        self._text_kept = 0
         #: Paths that were found to be regular files inside the repository, and not too large.
         self._checked: set[str] = set()
+        #: Those of them that lead through a link.
+        self._linked: set[str] = set()
+        self._real_folder = cache(os.path.realpath)
+
+    def known(self, *, without: Collection[str] = ()) -> Known:
+        """What it has read so far, but for the paths that have changed since."""
+        unsure = {*without, *self._linked, *self.problems}
+        return {
+            key: it for key, it in self._parsed.items() if it is not None and key[1] not in unsure
+        }
 
     @cached_property
     def paths(self) -> list[str]:
@@ -59,8 +79,10 @@ class Files:
         prefix = f"{folder}/" if folder else ""
 
         def skip(path: str) -> bool:
-            is_other = path in ("data", "build", "dist") or is_not_source(start / path)
-            return not folder and (is_other or is_project(start / path))
+            inner = start / path
+            return not folder and (
+                path in ("data", "build", "dist") or is_not_source(inner) or is_project(inner)
+            )
 
         start = self.root / folder
         found = []
@@ -72,10 +94,10 @@ class Files:
         return sorted(found)
 
     def exists(self, path: str) -> bool:
-        return os.path.lexists(self.root / path)
+        return os.path.lexists(os.path.join(self.root, path))
 
     def is_folder(self, path: str) -> bool:
-        return os.path.isdir(self.root / path)
+        return os.path.isdir(os.path.join(self.root, path))
 
     def folders_in(self, path: str) -> list[str]:
         """The names of its subfolders, but for hidden ones."""
@@ -119,16 +141,19 @@ class Files:
         return reference() if reference else None
 
     def peek(self, path: str) -> SourceFile | None:
-        """Like `read`, but the text is not kept: for a pass over very many files."""
+        """Like `read`, but only so much text is kept: for a pass over very many files."""
         was_kept = ("text", path) in self._parsed
         if (source := self.read(path)) and not was_kept:
-            del self._parsed["text", path]
+            self._text_kept += len(source.content)
+            if self._text_kept > _TEXT_KEPT_BYTES:
+                del self._parsed["text", path]
         return source
 
     def check_syntax(self, path: str) -> None:
         """Have it among `problems` if it is not valid Python."""
         is_parsed = ("Python in use", path) in self._parsed
-        if not is_parsed and (source := self.peek(path)) and not surely_parses(source.content):
+        source = None if is_parsed else self.peek(path)
+        if source and not self._once("syntax", path, lambda: surely_parses(source.content)):
             self.python(path)
 
     def notebook(self, path: str) -> Notebook | None:
@@ -158,15 +183,21 @@ class Files:
         if path not in self._checked:
             self._check(path)
         with open(os.path.join(self.root, path), "rb", buffering=0) as file:
-            source = SourceFile(path, file.read())
+            content = file.read()
+        is_shared = len(content) < _LARGEST_SHARED and not path.endswith(".py")
+        source = (_shared_source if is_shared else SourceFile)(path, content)
         _ = source.text
         return source
 
     def _check(self, path: str) -> None:
-        real = Path(os.path.realpath(self.root / path))
-        if not real.is_relative_to(self.boundary):
+        folder, name = os.path.split(place := os.path.join(self.root, path))
+        real = os.path.join(self._real_folder(folder), name)
+        real = os.path.realpath(real) if os.path.islink(real) or name in ("", ".", "..") else real
+        if not (real + os.sep).startswith(os.path.join(self.boundary, "")):
             raise OSError(0, LEAVES_REPOSITORY)
-        status = real.stat()
+        if real != os.path.normpath(place):
+            self._linked.add(path)
+        status = os.stat(real)
         if not stat.S_ISREG(status.st_mode):
             raise OSError(0, "it is not a regular file")
         largest = LARGEST_NOTEBOOK_MB if path.endswith(".ipynb") else LARGEST_FILE_MB

@@ -8,7 +8,7 @@ from pathlib import Path
 import yaml
 
 from keelway_ci import is_ci_file
-from keelway_policies.editing.source import SourceFile
+from keelway_policies.editing.source import SourceFile, once_per_file
 from keelway_policies.model.repository.files import Files
 
 _DOCKERFILE = re.compile(r"(.*\.)?(docker|container)file([.-](?!dockerignore)[\w.-]+)?", re.I)
@@ -42,6 +42,7 @@ def repository_ci_files(files: Files) -> list[str]:
     return sorted(Path(os.path.relpath(path, files.root)).as_posix() for path in found)
 
 
+@once_per_file
 def compose(source: SourceFile) -> list[yaml.Node]:
     """The documents of any YAML file, whatever its tags. Empty if it is a template or broken."""
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)

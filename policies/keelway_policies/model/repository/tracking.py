@@ -22,6 +22,8 @@ class Repository:
         return self._tracked is None or path in self._tracked
 
     def ignores(self, path: str) -> bool:
+        if not self._ignored:
+            return False
         ends = [index + 1 for index, character in enumerate(path) if character == "/"]
         return any(path[:end] in self._ignored for end in [*ends, len(path)])
 

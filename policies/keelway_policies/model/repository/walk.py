@@ -25,7 +25,7 @@ def walk(root: Path, boundary: Path, skip: Callable[[str], bool]) -> Iterator[En
     while pending:
         prefix, ancestors = pending.pop()
         try:
-            children = list(os.scandir(root / prefix))
+            children = list(os.scandir(os.path.join(root, prefix)))
         except OSError as error:
             yield Entry(prefix.rstrip("/") or ".", f"it cannot be listed ({error.strerror})")
             continue
@@ -36,7 +36,7 @@ def walk(root: Path, boundary: Path, skip: Callable[[str], bool]) -> Iterator[En
             )
         for child in children:
             path = prefix + child.name
-            if not os.path.isdir(child):
+            if not (os.path.isdir(child) if child.is_symlink() else child.is_dir()):
                 yield Entry(path, "it is a loop of symbolic links" if _loops(child) else "")
             elif not skip(path):
                 real = os.path.join(ancestors[-1], child.name)
@@ -67,5 +67,5 @@ def is_not_source(folder: Path) -> bool:
         or name in _GENERATED
         or name.endswith(".egg-info")
         or "{{" in name
-        or any(os.path.exists(folder / mark) for mark in ("pyvenv.cfg", "conda-meta"))
+        or any(os.access(f"{folder}/{mark}", os.F_OK) for mark in ("pyvenv.cfg", "conda-meta"))
     )

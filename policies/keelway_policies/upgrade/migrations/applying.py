@@ -48,7 +48,8 @@ class Migrations:
         if not self.due:
             return dict(files)
         plan = Plan(Draft(empty_folder), "")
-        plan.draft.changes.update(files)
+        for path, file in files.items():
+            plan.draft.put(path, file)
         self.rewrite(plan)
         return {path: plan.draft.changes[path] or file for path, file in files.items()}
 
