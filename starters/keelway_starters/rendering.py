@@ -1,15 +1,18 @@
 """Renders a starter at a revision, with given answers, in memory."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache as once
 from functools import cached_property
 from pathlib import Path
 
+from jinja2 import TemplateError
+
 from keelway import __version__
 from keelway.errors import did_you_mean
 from keelway.plugins import install_source
-from keelway_ci import NO_CI, ci_files
+from keelway_ci import NO_CI, ci_files, is_ci_file
 from keelway_starters.aliases import aliases
 from keelway_starters.errors import SourceUnavailableError, StarterError
 from keelway_starters.layers import Layer, stack
@@ -65,7 +68,45 @@ def render(
     layers, revision = layers_of(wanted, cache, from_platform_source)
     found = replace(wanted, revision=revision)
     template = template_of(layers, found)
-    return Rendering(found, files_of(template, found, known), template)
+    files = files_of(template, wanted, known)
+    if from_platform_source:
+        files |= _recorded_ci_files(template, wanted, files, cache)
+    return Rendering(found, files, template)
+
+
+def _recorded_ci_files(
+    template: Template, record: Record, files: dict[str, File], cache: Path
+) -> dict[str, File]:
+    """The CI files as the project's own Keelway wrote them, so that a team's edits can be merged.
+
+    Another Keelway's templates may want other values, so a file counts only if its hash is right.
+    """
+    changed = [
+        path
+        for path, file in files.items()
+        if is_ci_file(path) and record.files.get(path) not in (None, file_hash(file.content))
+    ]
+    if not changed or record.answers.get("_ci", NO_CI) == NO_CI:
+        return {}
+    is_own = record.source is None and is_packaged(record.starter)
+    with suppress(SourceUnavailableError, TemplateError):
+        starters, _ = fetch_platform(
+            record.platform_source, record.revision if is_own else None, cache.resolve()
+        )
+        in_wheel = starters.parents[1] / "keelway_ci"
+        texts = ci_files(
+            record.answers["_ci"],
+            record.platform_source,
+            policy=template.values.get("_policy"),
+            templates=in_wheel
+            if in_wheel.is_dir()
+            else starters.parents[2] / "ci-templates/keelway_ci",
+        )
+        found = {path: File(texts[path].encode()) for path in changed if path in texts}
+        return {
+            path: it for path, it in found.items() if file_hash(it.content) == record.files[path]
+        }
+    return {}
 
 
 def layers_of(
