@@ -86,7 +86,7 @@ def migration_files(layers: Sequence[Layer]) -> dict[str, Path]:
     for layer in layers:
         for file in sorted((layer.folder / "migrations").glob("*"), key=_by_number):
             is_read = file.suffix.lower() in (".yml", ".yaml") and not file.name.startswith(".")
-            if is_read and file.is_symlink():
+            if is_read and (file.is_symlink() or file.parent.is_symlink()):
                 raise StarterError(f"{file} is a link. Copy the migration in.")
             if is_read and found.setdefault(file.stem, file) != file:
                 raise StarterError(f"{file} has the name of {found[file.stem]}. Rename one.")

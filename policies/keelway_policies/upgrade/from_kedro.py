@@ -59,7 +59,9 @@ def raise_python(plan: Plan) -> None:
             source, ours = plan.draft.read(path), from_poetry(found[1])
             assert source is not None
             wanted = followed(ours, None, f">={_LEAST_PYTHON}")
-            if wanted is None or (wanted != ours and not ours.startswith((">", "^", "<", "!"))):
+            # A project that names one minor version has an environment and an image to match.
+            is_one_version = re.fullmatch(r"(==|~)[\d.*]+|~=\d+\.\d+\.\d+", ours)
+            if wanted is None or (wanted != ours and is_one_version):
                 step = f"Keelway needs Python {_LEAST_PYTHON} or newer. Move the project to it."
                 position = source.position(found.start(1))
                 plan.manual_steps.append(Item(*position, step, is_blocking=True))

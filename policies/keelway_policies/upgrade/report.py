@@ -70,7 +70,7 @@ def _heading(plan: Plan) -> Iterator[str]:
     yield click.style(_printable(f"{plan.root.name}: {aim}"), bold=True)
     yield from (f"  {_printable(reason)}" for reason in plan.reasons[:_MOST_REASONS])
     if len(plan.reasons) > _MOST_REASONS:
-        yield f"  and {len(plan.reasons) - _MOST_REASONS} more commits"
+        yield f"  and {len(plan.reasons) - _MOST_REASONS} more"
 
 
 def _line(item: Item, root: Path, here: Path) -> str:

@@ -20,6 +20,8 @@ from keelway_starters.sources import fetch, local_path, subjects_between, tags_o
 class Target:
     rendering: Rendering
     tag: str | None = None
+    #: Whether it comes before the project's revision.
+    is_earlier: bool = False
     reasons: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -73,7 +75,8 @@ class Targets:
             target.tag = self._to if self._to in tags else tags[0]
         if old and new and old != new:
             target.reasons = self._subjects(source, old, new, self._folder) if source else []
-            if not self._to and not target.reasons and self._is_before(new, old, source):
+            target.is_earlier = not target.reasons and self._is_before(new, old, source)
+            if target.is_earlier and not self._to:
                 raise UpgradeError(
                     f"The project is on {record.starter} at {old}, which is newer than {new}. "
                     "Install a newer Keelway or, to go back on purpose, name a revision with --to."

@@ -27,7 +27,6 @@ from keelway_policies.upgrade.requirements.relocking import list_stale_locks
 from keelway_policies.upgrade.targets import Target, Targets
 from keelway_starters import origin
 from keelway_starters.record import RECORD_FILE, Record, dump_record, file_hash, read_record
-from keelway_starters.rendering import Rendering
 from keelway_starters.template import File
 
 _INIT_VERSION = re.compile(rb"""keelway_init_version\s*=\s*["']([\w.]+)""")
@@ -141,7 +140,7 @@ class Upgrader:
         targets.new_source = new.record.platform_source
         targets.new_starter = self._pins.of_starter(new.files)
         if record:
-            migrations, requirements = self._merge(plan, record, new, targets)
+            migrations, requirements = self._merge(plan, record, target, targets)
         else:
             migrations = Migrations(new.migrations, (), new.record.migrations)
             migrations.rewrite(plan)
@@ -155,20 +154,22 @@ class Upgrader:
         migrations.list_what_is_left(plan)
         list_stale_locks(plan, new.files, requirements.names)
         report_unread(plan)
-        _keep_record(plan, record, new.record)
+        _keep_record(plan, record, replace(new.record, migrations=migrations.done))
 
     def _merge(
-        self, plan: Plan, record: Record, new: Rendering, targets: pinning.PinTargets
+        self, plan: Plan, record: Record, target: Target, targets: pinning.PinTargets
     ) -> tuple[Migrations, Following]:
         """Names and requirements go first, so that neither is left for the merge to clash on."""
-        plan.old_revision = record.revision
+        new, plan.old_revision = target.rendering, record.revision
         plan.is_current = (new.record.revision, new.record.files) == (record.revision, record.files)
         old = new if plan.is_current else self._targets.old_rendering(record, new)
         old_files = old.files if old else {}
         targets.old_starter = self._pins.of_starter(old_files)
         merge = Merge(plan, record.files, old_files, new, markers=self._markers)
         # A Keelway that knew no migrations may have moved the record past these.
-        migrations = Migrations(new.migrations, record.migrations, (old or new).migration_names)
+        uncertain = (old or new).migration_names
+        later = old.migrations if old and target.is_earlier else []
+        migrations = Migrations(new.migrations, record.migrations, uncertain, later)
         migrations.rewrite(plan)
         # A list whose old version cannot be had counts as unchanged.
         given = {path: new.files[path] for path in record.files if path in new.files} | merge.bases
@@ -212,12 +213,7 @@ def _keelway_version(files: Mapping[str, File]) -> str:
 
 def _keep_record(plan: Plan, old: Record | None, new: Record) -> None:
     if old:
-        for name in (name for name in old.migrations if name not in new.migrations):
-            text = f"The migration {name} is not in this revision, and is not taken back."
-            plan.notes += [Item(RECORD_FILE, 0, text)] * (not plan.is_current)
-        migrations = list(dict.fromkeys([*old.migrations, *new.migrations]))
-        not_taken = drift.still_not_taken(plan, old.not_taken)
-        new = replace(new, migrations=migrations, not_taken=not_taken)
+        new = replace(new, not_taken=drift.still_not_taken(plan, old.not_taken))
     if old and plan.conflicts:
         new = _pending(plan, new).kept_in(replace(old, not_taken=new.not_taken))
     # Alone, a note that there was nothing to migrate is not worth a commit.

@@ -384,3 +384,12 @@ def test_only_files_that_the_starter_says_to_keep_can_drift(starter):
     assert "Dockerfile: The starter says that teams must keep this file" in output
     assert (project / "Dockerfile").read_text() == "ours\n"
     assert (project / "ci/a.yml").read_text() == "a: 1\n"
+
+
+def test_an_upgrade_that_the_first_release_left_pending_can_be_finished(starter):
+    project = starter.project({"a.txt": "ours\n"})
+    pending = "pending:\n  conflicts: [a.txt]\n  changed: []\n  revision: abc\n"
+    pending += f"  platform_source: {PLATFORM}\n  files: {{}}\n"
+    commit(project, {RECORD: (project / RECORD).read_text() + pending})
+    upgrade(project, "--continue")
+    assert (read_record(project).revision, read_record(project).pending) == ("abc", None)

@@ -82,6 +82,21 @@ def test_every_kind_of_rename_follows_imports_and_aliases(starter):
     assert "Already up to date" in upgrade(commit(project))
 
 
+def test_going_back_takes_the_renames_back(starter):
+    ours = {
+        path: text
+        for path, text in side(r"\1").items()
+        if path in ("b.py", "c.py", "i.py", "Makefile")
+    }
+    project = starter.project({}, ours)
+    git(starter.folder, "tag", "v1")
+    ship(starter, "0001-names", EVERYTHING)
+    assert "Migration 0001-names: Clearer." in upgrade(project)
+    upgrade(commit(project), "--to", "v1")
+    assert {path: (project / path).read_text() for path in ours} == ours
+    assert read_record(project).migrations == []
+
+
 def test_they_apply_in_order_and_once(starter):
     code = "from acme import {0}, {1}\n{0}({1})\n"
     project = starter.project({}, {"a.py": code.format("a", "b")})

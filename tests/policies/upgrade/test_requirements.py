@@ -41,6 +41,8 @@ def sides(marked):
         ("requirements.txt", "# Ours.\n«six==1.16\n→»pandas==2.2.«2→3»\n«→rich>=13\n»seaborn\n"),
         ("requirements.txt", "\ufeffPandas «== 2.2.2→==2.2.3»  # why\r\n«→rich>=13\r\n»"),
         ("requirements.in", "-c more.txt\npandas[excel]~=2.2.«2→3» ; os_name != 'nt'«→\nrich>=13\n»"),
+        ("requirements.txt", "pandas==2.0; os_name == 'nt'\npandas==2.2.«2→3» \\\n  ; os_name != 'nt'\n«→rich>=13\n»-e .\n"),
+        ("pyproject.toml", '[tool.poetry.dependencies]\npandas = [{version = "2.0", python = "<3.9"}, {version = "2.3", python = ">=3.9"}]\n«→rich = ">=13"\n»\n# The next table.\n'),
         ("requirements/base.txt", "pandas==2.3.0\nrich==14.0\nsix==1.17  # we use it\n"),
         (
             "pyproject.toml",

@@ -22,6 +22,7 @@ from keelway_policies.upgrade.writing import write_all
 from keelway_starters.record import RECORD_FILE
 from keelway_starters.template import File
 
+_ENV = {"GIT_LITERAL_PATHSPECS": "1", "GIT_LFS_SKIP_SMUDGE": "1"}
 _CHANGE = re.compile(r"(?m)^(@@|diff --git|Binary files)")
 
 
@@ -68,7 +69,7 @@ class TeamBranch:
         """Gives the paths in conflict."""
         self._git("checkout", "--quiet", "--force", "--detach", self._tip)
         options = ("--quiet", "--no-commit", "--no-ff", "--no-verify-signatures", self._default)
-        merged = run_git("merge", *options, cwd=self._checkout.folder, env=identity())
+        merged = run_git("merge", *options, cwd=self._checkout.folder, env=_ENV | identity())
         clashes = sorted(self._names("diff", "--diff-filter=U"))
         if merged.returncode and not clashes:
             raise RepositoryError(f"{BRANCH} cannot be merged: {merged.stderr.decode().strip()}")
@@ -185,5 +186,5 @@ class TeamBranch:
         return git(
             *arguments,
             cwd=self._checkout.folder,
-            env={"GIT_LITERAL_PATHSPECS": "1", "GIT_LFS_SKIP_SMUDGE": "1"},
+            env=_ENV,
         )

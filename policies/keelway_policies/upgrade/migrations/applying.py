@@ -26,11 +26,21 @@ class Migrations:
     """A starter's migrations, for a project that has had those in `done`.
 
     It may have had those in `uncertain` too, so of these only what is safe to repeat is applied.
+    For a project that goes back, `later` are those of the revision that it leaves.
     """
 
     def __init__(
-        self, listed: Sequence[Migration], done: Collection[str], uncertain: Collection[str]
+        self,
+        listed: Sequence[Migration],
+        done: Collection[str],
+        uncertain: Collection[str],
+        later: Sequence[Migration] = (),
     ) -> None:
+        names = [each.name for each in listed]
+        undone = {it.name: it for it in reversed(later) if it.name in done and it.name not in names}
+        #: The names for the project's record afterwards.
+        self.done = [name for name in dict.fromkeys([*done, *names]) if name not in undone]
+        listed = [*listed, *map(_inverse, undone.values())]
         self._lasting = [_lasting(each, listed[at + 1 :]) for at, each in enumerate(listed)]
         self.due = [
             lasting if each.name in uncertain else each
@@ -41,7 +51,10 @@ class Migrations:
     def rewrite(self, plan: Plan) -> None:
         """Before the merge, so that what the starter brings, in the new names, is left as it is."""
         for migration in self.due:
+            count = len(plan.changes)
             rewrite(plan, partial(_uses, migration, is_due=True), is_drift=True)
+            if len(plan.changes) > count:
+                plan.reasons = [*plan.reasons, f"Migration {migration.name}: {migration.why}"]
 
     def rewritten(self, files: Mapping[str, File], empty_folder: Path) -> dict[str, File]:
         """The starter's old files with the same renames, which then cannot cause a conflict."""
@@ -131,6 +144,22 @@ def _moved(path: str, renames: Renames) -> str:
         if f"{path}/".startswith(f"{old}/") and not is_done:
             return new + path.removeprefix(old)
     return path
+
+
+def _inverse(migration: Migration) -> Migration:
+    """Its manual steps have none."""
+
+    def back(renames: Renames) -> Renames:
+        return {new: old for old, new in renames.items()}
+
+    return Migration(
+        f"{migration.name}, taken back",
+        migration.why,
+        back(migration.names),
+        {of: back(each) for of, each in migration.arguments.items()},
+        {of: back(each) for of, each in migration.config.items()},
+        back(migration.files),
+    )
 
 
 def _lasting(migration: Migration, later: Sequence[Migration]) -> Migration:

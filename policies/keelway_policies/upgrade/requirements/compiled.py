@@ -40,7 +40,9 @@ def is_compiled(source: SourceFile, exists: Callable[[str], bool]) -> bool:
     stem, suffix = posixpath.splitext(source.path)
     if suffix not in (".txt", ".lock"):
         return False
-    return suffix == ".lock" or exists(f"{stem}.in") or bool(_WRITTEN_BY_TOOL.search(source.text))
+    # No tool's output includes another file.
+    has_source = exists(f"{stem}.in") and not re.search(r"(?m)^-r ", source.text)
+    return suffix == ".lock" or has_source or bool(_WRITTEN_BY_TOOL.search(source.text))
 
 
 def recipe_of(source: SourceFile, exists: Callable[[str], bool]) -> Recipe:

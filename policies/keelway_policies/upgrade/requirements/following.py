@@ -4,6 +4,8 @@ import ast
 from collections.abc import Mapping
 from dataclasses import replace
 
+from packaging.version import Version
+
 from keelway_policies.upgrade.plan import Item, Plan
 from keelway_policies.upgrade.references import followed_url
 from keelway_policies.upgrade.requirements import lists
@@ -128,7 +130,9 @@ class Following:
             covering = [it for it in ours if it is home or it.path in home.includes]
             covering += [it for it in ours if it.group == MAIN != starters.group]
             if not any(map(has_it, covering)) and self._may_edit(home, entry, f"Add {entry}"):
-                after = next((each for name in earlier[::-1] for each in home.named(name)), None)
+                after = next(
+                    (each for name in earlier[::-1] for each in home.named(name)[::-1]), None
+                )
                 lists.add(self._draft, home, entry, after)
                 self._plan.changes.append(Item(home.path, 0, f"{entry} is added by the starter"))
 
@@ -169,9 +173,12 @@ def _counterpart(side: list[RequirementList], where: RequirementList, entry: Ent
     ranked = sorted(side, key=lambda each: (each.group != where.group, each.group != MAIN))
     named = [found for each in ranked for found in each.named(entry.name)]
     same = [found for found in named if found.marker == entry.marker]
-    # With a range for each Python or system, only the one for the same marker is comparable.
-    is_split = len({each.marker for each in (*where.named(entry.name), *named)} - {""}) > 1
-    return next(iter(same if same or is_split else named), None)
+    if same or len({found.marker for found in named}) > 1:
+        return next(iter(same), None)
+    # Of the team's ranges for several Pythons or systems, the older ones are there on purpose.
+    floors = [floor_of(each.versions) or Version("0") for each in where.named(entry.name)]
+    is_newest = (floor_of(entry.versions) or Version("0")) >= max(floors, default=Version("0"))
+    return next(iter(named), None) if is_newest else None
 
 
 def _wanted(entry: Entry, old: Entry | None, new: Entry) -> Entry | None:

@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+from tomlkit.exceptions import TOMLKitError
+
 from keelway_policies.editing.source import SourceFile
 from keelway_policies.upgrade.requirements import text_lists, toml_lists
 from keelway_policies.upgrade.requirements.entries import Entry
@@ -21,7 +23,11 @@ def without_requirements(path: str, base: bytes, ours: bytes, theirs: bytes) -> 
     if asks_the_same(path, base, theirs):
         return base, theirs
     merge = _in_toml if path.endswith(".toml") else _in_lines
-    return merge(*(SourceFile(path, content) for content in (base, ours, theirs)))
+    try:
+        return merge(*(SourceFile(path, content) for content in (base, ours, theirs)))
+    except TOMLKitError:
+        # A file that is not TOML is merged like any other.
+        return base, theirs
 
 
 def differ_only_in_comments(path: str, base: bytes, theirs: bytes) -> bool:

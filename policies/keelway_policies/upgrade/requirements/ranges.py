@@ -31,7 +31,8 @@ def followed(ours: str, old: str | None, new: str) -> str | None:
     if least is None or (own is not None and own >= least):
         return ours
     if "|" in ours:
-        return None
+        floors = filter(None, map(floor_of, ours.split("|")))
+        return ours if any(floor >= least for floor in floors) else None
     clauses = [clause for clause in ours.split(",") if clause]
     limits = [clause for clause in clauses if not _FLOOR.fullmatch(clause)]
     if inherited := [limit for limit in limits if limit in (old or "").split(",")]:

@@ -50,7 +50,8 @@ def changed(source: SourceFile, old: Entry, new: Entry) -> str:
 
 
 def removed(source: SourceFile, entry: Entry) -> str:
-    return with_lines(source, lambda number, line: None if number == entry.line else line)
+    own = range(entry.line, _last_line(source, entry) + 1)
+    return with_lines(source, lambda number, line: None if number in own else line)
 
 
 def added(source: SourceFile, entry: Entry, after: Entry | None) -> str:
@@ -58,7 +59,8 @@ def added(source: SourceFile, entry: Entry, after: Entry | None) -> str:
     heading = [line for line in entry.heading if line not in source.lines]
     newline, text = layout.newline(source), source.text
     block = "".join(line + newline for line in (*heading, as_pep_508(entry) + entry.comment))
-    at = source.offset(after.line + 1) if after and after.line < len(source.lines) else len(text)
+    line = _last_line(source, after) if after else len(source.lines)
+    at = source.offset(line + 1) if line < len(source.lines) else len(text)
     is_open = at > 0 and text[at - 1] not in "\r\n"
     return text[:at] + newline * is_open + block + text[at:]
 
@@ -69,6 +71,14 @@ def with_lines(source: SourceFile, change: Callable[[int, str], str | None]) -> 
     ends = [*pieces[1::2], ""]
     lines = (change(number, line) for number, line in enumerate(pieces[::2], 1))
     return "".join(line + end for line, end in zip(lines, ends, strict=True) if line is not None)
+
+
+def _last_line(source: SourceFile, entry: Entry) -> int:
+    """A backslash continues it."""
+    line = entry.line
+    while line < len(source.lines) and source.lines[line - 1].endswith("\\"):
+        line += 1
+    return line
 
 
 def _group(path: str) -> str:

@@ -75,7 +75,19 @@ def added(text: str, keys: Keys, entry: Entry, after: Entry | None) -> str:
         holder.insert(_index(holder, after) + 1 if after else len(holder), item)
     else:
         holder[entry.name] = _table_value(_for_table(entry, is_bare=True), None)
-    return tomlkit.dumps(document)
+    return _above_last_comments(text, tomlkit.dumps(document))
+
+
+def _above_last_comments(before: str, after: str) -> str:
+    """tomlkit adds a key below the comment that heads the next table. This moves it up."""
+    old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
+    at = next((n for n, line in enumerate(old) if line != new[n]), len(old))
+    start = at
+    while start and old[start - 1].strip()[:1] in ("", "#"):
+        start -= 1
+    if new[:at] + new[at + 1 :] != old or old[start:at][:1] != ["\n"]:
+        return after
+    return "".join([*old[:start], new[at], *old[start:]])
 
 
 def with_lists_of(text: str, other: str, taken: list[Keys], left_out: list[Keys]) -> str:
@@ -114,8 +126,10 @@ def _in_table(values: dict[str, Any]) -> Iterator[Entry]:
     for name, value in values.items():
         if name != "python":
             # A list gives several ranges, each for some Pythons or systems.
-            keys = {"version": "|"} if isinstance(value, list) else value
-            yield _from_keys(name, keys if isinstance(keys, dict) else {"version": keys})
+            if isinstance(value, list):
+                ranges = (from_poetry(str(table(each).get("version", ""))) for each in value)
+                value = "||".join(ranges) + "||" * (len(value) == 1)
+            yield _from_keys(name, value if isinstance(value, dict) else {"version": value})
 
 
 def _from_keys(name: str, keys: dict[str, Any]) -> Entry:
