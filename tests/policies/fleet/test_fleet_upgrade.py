@@ -248,6 +248,14 @@ def test_a_stale_lock_is_a_draft_until_it_is_refreshed_once(pinned, tmp_path, mo
     call = "pip compile requirements.txt --quiet --output-file=requirements.lock\n"
     assert (tmp_path / "calls").read_text() == call
 
+    # The team merges it, but with the old lock.
+    git(project, "merge", "--quiet", BRANCH)
+    commit(project, {"requirements.lock": lock})
+    assert stages(fleet.upgrade(status=1)) == {"shop": ("drifted", None)}
+    assert stages(fleet.upgrade("--relock")) == {"shop": OPENED}
+    assert stages(fleet.upgrade()) == {"shop": OPEN}
+    assert fleet.json("status")["projects"][0]["upgrade"] == "request open"
+
 
 def test_a_request_warns_of_a_file_that_any_clone_may_have_and_of_new_errors(pinned):
     starter, project, fleet = pinned

@@ -4,6 +4,7 @@ import os
 import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from keelway_policies.errors import CheckError
 from keelway_policies.fleet.checkout import Checkout, Tip, digest
@@ -52,6 +53,16 @@ class Prepared:
     obstacle: str = ""
 
 
+class _Staged(NamedTuple):
+    """What the checkout holds, ready to be committed."""
+
+    change: str
+    # Whether the branch lacks any of it.
+    is_new: bool
+    # The commit to add it to, where the branch has a team's commits.
+    onto: str | None = None
+
+
 def prepare(job: Job, member: Member) -> Prepared | Problem:
     if member.problem:
         return member.problem
@@ -76,53 +87,58 @@ def _prepare(job: Job, member: Member, folder: Path) -> Prepared:
     before = _verdict(folder, job.policy, projects)
     plans = upgrade_projects(job, projects)
     prepared = Prepared(checkout, summaries(plans, folder), existing := checkout.tip())
-    if not (changes := checkout.stage()):
+    request, changes = member.open_request, checkout.stage()
+    # A lock that has fallen behind may be all that there is to mend.
+    may_lock = any(plan.stale_locks for plan in plans) and (job.relock or request)
+    if not changes and not may_lock:
         return prepared
     if declined(member, target_of(prepared.upgrades)):
         return replace(prepared, is_declined=True)
-    request, parents = member.open_request, []
     change = digest(changes + _lock_hashes(plans), title_for(prepared.upgrades))
     if existing and existing.change is None and request:
         is_newer = mark_of(request.proposal).target != digest(target_of(prepared.upgrades))
         branch = TeamBranch(job, checkout, existing.commit, plans)
         if obstacle := branch.bring_up_to_date(is_newer=is_newer):
             return replace(prepared, obstacle=obstacle)
-        parents, is_needed = [branch.head], branch.has_changes
+        staged = _Staged(change, branch.has_changes, onto=branch.head)
+        projects = [ProjectModel(root, folder) for root in projects_in(folder)]
     else:
-        is_the_same = bool(request and existing and existing.change == change)
-        has_new_locks = _lock(job, checkout, plans, existing if is_the_same else None)
+        same = existing if request and existing and existing.change == change else None
+        has_new_locks = _lock(job, checkout, plans, same)
+        if not changes and not checkout.stage():
+            return replace(prepared, upgrades=summaries(plans, folder))
         # When only the default branch has moved, a push would restart CI and drop approvals.
-        is_needed = has_new_locks or not is_the_same
-    upgrades = summaries(plans, folder)
+        staged, projects = _Staged(change, has_new_locks or not same), _upgraded(plans)
     verification = verify(job, folder, plans) if job.verify else None
-    projects = (
-        [ProjectModel(root, folder) for root in projects_in(folder)]
-        if parents
-        else _upgraded(plans)
-    )
-    evidence = Evidence(upgrades, before, _verdict(folder, job.policy, projects), verification)
-    proposal, commit = proposal_for(evidence), None
-    message = proposal.title
-    if member.folder:
-        # With no forge to hold the wording, the commit does.
-        message = f"{DRAFT * proposal.draft}{proposal.title}\n\n{proposal.body}"
-        is_needed |= request is None or mark_of(request.proposal) != mark_of(proposal)
-    if is_needed:
-        is_only_a_merge = parents and not member.folder and not checkout.stage()
-        commit = (
-            Tip(parents[0], None)
-            if is_only_a_merge
-            else checkout.commit(message, change, onto=parents)
-        )
+    after = _verdict(folder, job.policy, projects)
+    evidence = Evidence(summaries(plans, folder), before, after, verification)
+    proposal = proposal_for(evidence)
     return replace(
         prepared,
-        upgrades=upgrades,
+        upgrades=evidence.upgrades,
         proposal=proposal,
-        commit=commit,
+        commit=_commit(member, checkout, staged, proposal),
         diff=checkout.diff() if job.dry_run else "",
         why_draft=evidence.why_draft,
-        is_addition=bool(parents),
+        is_addition=staged.onto is not None,
     )
+
+
+def _commit(member: Member, checkout: Checkout, staged: _Staged, proposal: Proposal) -> Tip | None:
+    """None if the branch can stay as it is."""
+    request, parents = member.open_request, [staged.onto] if staged.onto else []
+    if member.folder:
+        # With no forge to hold the wording, the commit does.
+        if not staged.is_new and request and mark_of(request.proposal) == mark_of(proposal):
+            return None
+        message = f"{DRAFT * proposal.draft}{proposal.title}\n\n{proposal.body}"
+        return checkout.commit(message, staged.change, onto=parents)
+    if not staged.is_new:
+        return None
+    if staged.onto and not checkout.stage():
+        # The merge with the default branch is all.
+        return Tip(staged.onto, None)
+    return checkout.commit(proposal.title, staged.change, onto=parents)
 
 
 def _lock_hashes(plans: list[Plan]) -> str:

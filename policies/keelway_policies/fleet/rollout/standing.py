@@ -23,7 +23,8 @@ def standing(job: Job, member: Member, folder: Path, roots: Sequence[Path]) -> S
     upgrades = summaries(plans, folder.resolve())
     lacks = {it.folder: in_words(it.lacks) for it in upgrades if it.lacks}
     is_due = any(plan.has_changes for plan in plans)
-    if is_due and (request := member.open_request):
+    request = member.open_request
+    if request and (is_due or any(plan.stale_locks for plan in plans)):
         return Standing(Stage.DRAFT if request.proposal.draft else Stage.OPEN, request, lacks)
     if lacks:
         return Standing(Stage.DRIFTED, None, lacks)
