@@ -6,6 +6,7 @@ import tempfile
 import zipfile
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -56,6 +57,8 @@ def _commit_of(revision: str, clone: Path) -> str:
     raise GitError(f"It has no branch, tag or commit '{revision}'.")
 
 
+# A fleet asks once for each project, and a folder on disk would be asked for its commit each time.
+@lru_cache(maxsize=32)
 def fetch_platform(source: str, revision: str | None, cache: Path) -> tuple[Path, str | None]:
     """The packaged templates of the Keelway that pip would install from a source, and their commit.
 

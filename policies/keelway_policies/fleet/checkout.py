@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +16,6 @@ from keelway_policies.fleet.login import GitLogin
 
 BRANCH = "keelway/upgrade"
 _NO_HOOKS = f"core.hooksPath={os.devnull}"
-_NO_GC = "receive.autogc=false"
 # The same input must give the same commit, whatever the git settings of the machine.
 _SETTINGS = (_NO_HOOKS, f"core.excludesFile={os.devnull}", "core.autocrlf=false", "gc.auto=0")
 _TRAILERS = re.compile(r"(?s)(.*\nKeelway-Change: (\w+)\n)Keelway-(Seal|Addition): (\w+)\s*")
@@ -51,12 +51,16 @@ class Checkout:
             self._remote("fetch", "--unshallow", "--no-tags", "origin")
 
     def tip(self) -> Tip | None:
-        ref = f"refs/remotes/origin/{BRANCH}"
-        commit = self._git("for-each-ref", "--format=%(objectname)", ref).strip()
-        if not commit:
+        if not (commit := self._refs.get(f"refs/remotes/origin/{BRANCH}")):
             return None
         trailers = self._own_trailers(commit)
         return Tip(commit, trailers[2] if trailers and trailers[3] == "Seal" else None)
+
+    @cached_property
+    def _refs(self) -> dict[str, str]:
+        """HEAD and the upgrade branch, as they were cloned."""
+        lines = self._git("show-ref", "--head", f"refs/remotes/origin/{BRANCH}").splitlines()
+        return {name: commit for commit, _, name in (line.partition(" ") for line in lines)}
 
     def is_own(self, commit: str) -> bool:
         """Whether the fleet made a commit, and nobody has changed it since."""
@@ -87,7 +91,7 @@ class Checkout:
         name, so that no version of Keelway takes the branch for one that it may replace.
         """
         tree = self._git("write-tree").strip()
-        parents = onto or [self._git("rev-parse", "HEAD").strip()]
+        parents = onto or [self._refs["HEAD"]]
         message = f"{message.strip()}\n\nKeelway-Change: {change}\n"
         message += f"Keelway-{'Addition' if onto else 'Seal'}: {digest(tree, *parents, message)}\n"
         options = [word for parent in parents for word in ("-p", parent)]
@@ -98,16 +102,32 @@ class Checkout:
         """Fails if the branch has moved since the clone, so nobody's commit is lost in a race."""
         if self.repository.default_branch == BRANCH:
             raise RepositoryError(f"its default branch is {BRANCH}, which is never pushed to")
-        options = [f"--force-with-lease={BRANCH}:{replacing.commit if replacing else ''}"]
-        options += (
-            [] if self.login else [f"--receive-pack=git -c {_NO_HOOKS} -c {_NO_GC} receive-pack"]
-        )
+        expected = replacing.commit if replacing else ""
         try:
-            self._remote("push", *options, "origin", f"{commit}:refs/heads/{BRANCH}")
+            if self.login:
+                lease = f"--force-with-lease={BRANCH}:{expected}"
+                self._remote("push", lease, "origin", f"{commit}:refs/heads/{BRANCH}")
+            else:
+                self._hand_over(commit, expected)
         except GitError as error:
-            if "(stale info)" in str(error):
+            if re.search(r"\(stale info\)|already exists|but expected", str(error)):
                 raise RepositoryError(f"{BRANCH} moved during the run; run again") from None
             raise
+
+    def _hand_over(self, commit: str, expected: str) -> None:
+        """To a repository on this machine. `git push` would start seven processes for this."""
+        folder, ref = Path(self.repository.clone_url), f"refs/heads/{BRANCH}"
+        if expected and git("for-each-ref", "--format=%(worktreepath)", ref, cwd=folder).strip():
+            raise RepositoryError(f"{BRANCH} is checked out in a working tree; switch away from it")
+        options = ("--quiet", "--revs", "--stdout", "--window=0")
+        wanted = "".join(
+            f"{name}\n" for name in (commit, "--not", self._refs["HEAD"], expected) if name
+        )
+        pack = run_git("pack-objects", *options, cwd=self.folder, stdin=wanted.encode())
+        stored = run_git("unpack-objects", "-q", cwd=folder, stdin=pack.stdout)
+        if pack.returncode or stored.returncode:
+            raise GitError(f"git failed: {os.fsdecode(pack.stderr or stored.stderr).strip()}")
+        git("-c", _NO_HOOKS, "update-ref", ref, commit, expected, cwd=folder)
 
     def _remote(self, command: str, *arguments: str) -> None:
         env = {"GIT_LFS_SKIP_SMUDGE": "1"} | (self.login.environment() if self.login else {})

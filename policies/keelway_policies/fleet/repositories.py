@@ -9,7 +9,7 @@ from keelway.masking import remember_secret
 from keelway_policies.fleet.checkout import BRANCH
 from keelway_policies.fleet.errors import FleetError, Problem, RepositoryError, problem_from
 from keelway_policies.fleet.fleet_file import Entry, Fleet, RequestOptions
-from keelway_policies.fleet.forges import FORGES, Check, Forge, PullRequest, Repository
+from keelway_policies.fleet.forges import Check, Forge, PullRequest, Repository
 from keelway_policies.fleet.forges.local import LocalFolders
 from keelway_policies.fleet.login import GitLogin
 
@@ -54,6 +54,9 @@ class Repositories:
                     f"Set {fleet.forge.token_env} to an access token for {fleet.forge.url}."
                 )
             remember_secret(token)
+            # Late: a fleet of folders need not spend a fifth of a second on importing httpx.
+            from keelway_policies.fleet.forges.clients import FORGES
+
             self._hosted = hosted = FORGES[fleet.forge.kind](fleet.forge.url, token)
             self.login = GitLogin(fleet.forge.url, hosted.git_user, token)
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 import pytest
 
 from keelway_policies.fleet.errors import FleetError, RepositoryError
-from keelway_policies.fleet.forges import FORGES, Proposal
+from keelway_policies.fleet.forges import Proposal
+from keelway_policies.fleet.forges.clients import FORGES
 
 BRANCH = "keelway/upgrade"
 READY = Proposal("Upgrade", "Ünïcode, `code` and\n\na second paragraph.", draft=False)

@@ -316,3 +316,17 @@ def test_broken_repositories_are_reported_and_the_others_go_on(repo, tmp_path):
     assert "older than Keelway can read" in rows["old"]["detail"]
     assert rows["empty"]["detail"] == "it is empty"
     assert ".keelway-starter.yml" in rows["broken"]["detail"]
+
+
+def test_a_branch_that_is_checked_out_or_moves_during_the_run_is_not_touched(repo, tmp_path):
+    folder, fleet = repo("a"), FleetCommand(tmp_path, ["a"])
+    fleet.upgrade()
+    git(folder, "worktree", "add", "--quiet", tmp_path / "second", BRANCH)
+    before = branches(folder)
+    assert "checked out" in fleet.upgrade(to="v3", status=1)["a"]["detail"]
+    assert branches(folder) == before
+    git(folder, "worktree", "remove", tmp_path / "second")
+    move = f'git -C "{folder}" branch --force {BRANCH} main'
+    assert "moved during" in fleet.upgrade("--verify", move, to="v3", status=1)["a"]["detail"]
+    assert branches(folder)[BRANCH] == before["main"]
+    git(folder, "fsck", "--no-dangling")

@@ -27,6 +27,7 @@ from keelway_policies.fleet.rollout.upgrading import (
 from keelway_policies.gate.checking import GateResult, check_project
 from keelway_policies.model import ProjectModel
 from keelway_policies.model.repository.files import Files
+from keelway_policies.model.repository.tracking import Repository
 from keelway_policies.policy import Policy
 from keelway_policies.rules.registry import all_rules
 from keelway_policies.upgrade import Plan
@@ -84,6 +85,8 @@ def _prepare(job: Job, member: Member, folder: Path) -> Prepared:
     checkout = Checkout(folder, repository, None if member.folder else job.login)
     checkout.clone()
     projects = [ProjectModel(root, folder) for root in projects_in(folder)]
+    for project in projects:
+        project.repository = Repository(project.root, is_new_clone=True)
     before = _verdict(folder, job.policy, projects)
     plans = upgrade_projects(job, projects)
     prepared = Prepared(checkout, summaries(plans, folder), existing := checkout.tip())

@@ -15,8 +15,8 @@ def repository_root(folder: Path) -> Path | None:
 class Repository:
     """Outside a repository nothing is tracked or ignored. If git fails, all counts as tracked."""
 
-    def __init__(self, root: Path) -> None:
-        self._root = root
+    def __init__(self, root: Path, *, is_new_clone: bool = False) -> None:
+        self._root, self._is_new_clone = root, is_new_clone
 
     def tracks(self, path: str) -> bool:
         return self._tracked is None or path in self._tracked
@@ -38,6 +38,8 @@ class Repository:
 
     @cached_property
     def _ignored(self) -> set[str]:
+        if self._is_new_clone:
+            return set()
         return self._list("--others", "--ignored", "--exclude-standard", "--directory") or set()
 
     def _list(self, *options: str) -> set[str] | None:
