@@ -14,6 +14,12 @@ DATASETS_PACKAGE = "kedro_datasets"
 CONSOLE_HANDLER = "kedro.logging.RichHandler"
 # Distributions that Keelway stands in for, or that would send telemetry.
 NEVER_LOADED = frozenset({"kedro", "kedro-telemetry"})
+# Kedro's own commands, which its plugins may replace or watch, and the groups that they add to.
+GLOBAL_COMMANDS = frozenset({"info", "new", "starter"})
+PROJECT_COMMANDS = frozenset(
+    {"catalog", "ipython", "jupyter", "package", "pipeline", "registry", "run", "server"}
+)
+COMMAND_GROUPS = ("global_commands", "project_commands")
 # First on `sys.path`, this folder makes `import kedro` mean Keelway.
 ALIAS_FOLDER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "compat", "shim")
 

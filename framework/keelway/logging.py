@@ -11,7 +11,7 @@ class ConsoleHandler(logging.Handler):
     """One plain line for each record. Warnings and errors go to stderr, the rest to stdout."""
 
     # While a progress bar tells what Keelway is doing, its own lines would only repeat that.
-    _under_progress_bar = False
+    is_under_progress_bar = False
 
     def __init__(self, level: int | str = logging.NOTSET, **rich_options: Any) -> None:
         super().__init__(level)
@@ -20,7 +20,7 @@ class ConsoleHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         """Write the record as one line."""
         is_routine = record.levelno < logging.WARNING
-        if is_routine and self._under_progress_bar and record.name.startswith("keelway."):
+        if is_routine and self.is_under_progress_bar and record.name.startswith("keelway."):
             return
         # Looked up each time, since a progress bar or a notebook replaces these streams.
         stream = sys.stdout if is_routine else sys.stderr

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from keelway.compat import alias
+from keelway.kedro_names import ALIAS_FOLDER
 from keelway_starters.errors import StarterError
 from keelway_starters.template import Template
 
@@ -20,7 +20,7 @@ def run_scripts(name: str, template: Template, project: Path) -> None:
 
 def _run(script: Path, text: str, project: Path) -> None:
     # The scripts of Kedro's starters import from `kedro`.
-    path = os.pathsep.join(filter(None, [str(alias.FOLDER), os.environ.get("PYTHONPATH")]))
+    path = os.pathsep.join(filter(None, [str(ALIAS_FOLDER), os.environ.get("PYTHONPATH")]))
     env = {**os.environ, "PYTHONPATH": path}
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(scratch, script.name)

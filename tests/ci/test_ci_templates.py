@@ -11,7 +11,7 @@ import yaml
 from click.testing import CliRunner
 
 import keelway_ci
-from keelway.compat.cli.program import cli
+from keelway.__main__ import cli
 from keelway.errors import KeelwayError
 from keelway.git import run_git
 from keelway_ci import JOBS, PROVIDERS, ci_files

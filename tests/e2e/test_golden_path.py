@@ -112,3 +112,12 @@ def test_an_airline_with_dollar_signs_is_drawn(keelway, project):
 
     assert name in [it["name"] for it in rows_of(project / "data/08_reporting/carrier_delays.csv")]
     assert (project / "data/08_reporting/carrier_delays.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_year_typed_with_a_point_passes_the_contract(keelway, project):
+    feed = project / "data/01_raw/flights.csv"
+    feed.write_text(feed.read_text().replace("\n2013,", "\n2013.0,", 1))
+
+    keelway("run", cwd=project)
+
+    assert rows_of(project / "data/08_reporting/carrier_delays.csv")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from keelway.compat.cli.program import cli
+from keelway.__main__ import cli
 
 ROOT = Path(__file__).parents[2]
 PUBLIC_MODULES = """

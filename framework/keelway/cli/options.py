@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 Command = TypeVar("Command", bound=Callable[..., Any])
 # A packaged project puts itself in click's `meta` under this key, as it has no pyproject.toml.
 PROJECT_KEY = "keelway.project"
+# Under this key, the program may put a function that picks the default session class of a project.
+SESSION_KEY = "keelway.session_class"
 
 
 def split_names(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> list[str]:
@@ -83,13 +85,10 @@ def take_selection(flags: dict[str, Any]) -> "Selection":
 
 
 def open_project() -> "Project":
-    from keelway.plugins.setup import SETUP_STEPS
     from keelway.project import Project
 
     meta = click.get_current_context().meta
     project: Project = meta.get(PROJECT_KEY) or meta.setdefault(PROJECT_KEY, Project())
-    for step in SETUP_STEPS:
-        step(project)
     return project
 
 
@@ -98,5 +97,6 @@ def open_session(**flags: Any) -> "Session":
     from keelway.session import Session
 
     project = open_project()
-    cls: type[Session] = project.settings.SESSION_CLASS or Session
+    default = click.get_current_context().meta.get(SESSION_KEY, lambda project: None)
+    cls: type[Session] = project.settings.SESSION_CLASS or default(project) or Session
     return cls.create(project_path=project, **{key: value for key, value in flags.items() if value})

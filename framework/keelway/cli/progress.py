@@ -8,9 +8,8 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from keelway.logging import ConsoleHandler
-from keelway.pipeline import Node
 from keelway.project.logs import logs_as_json
-from keelway.runner.control import Observer
+from keelway.runner.control import Observer, WorkItem
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -25,26 +24,22 @@ class Tally(Observer):
         self.has_started = False
         self._since = time.perf_counter()
         self._planned = 0
-        self._outcomes: dict[str, str] = {}
+        self._outcomes: dict[WorkItem, str] = {}
 
-    def run_planned(self, nodes: Sequence[Node]) -> None:
-        self._planned = len(nodes)
+    def run_planned(self, items: Sequence[WorkItem]) -> None:
+        self._planned = len(items)
 
-    def run_skipped(self, names: Sequence[str]) -> None:
-        self._outcomes = dict.fromkeys(names, "up to date")
-        self._planned = len(self._outcomes)
-
-    def node_started(self, node: Node) -> None:
+    def node_started(self, item: WorkItem) -> None:
         self.has_started = True
 
-    def node_finished(self, node: Node) -> None:
-        self._outcomes[node.identity] = "finished"
+    def node_finished(self, item: WorkItem) -> None:
+        self._outcomes[item] = "finished"
 
-    def node_skipped(self, node: Node) -> None:
-        self._outcomes[node.identity] = "up to date"
+    def node_skipped(self, item: WorkItem) -> None:
+        self._outcomes[item] = "up to date"
 
-    def node_failed(self, node: Node, error: BaseException) -> None:
-        self._outcomes[node.identity] = "failed"
+    def node_failed(self, item: WorkItem, error: BaseException) -> None:
+        self._outcomes[item] = "failed"
 
     def __str__(self) -> str:
         counts = Counter(self._outcomes.values())
@@ -66,12 +61,12 @@ def progress() -> Iterator[list[Observer]]:
     display = Progress(
         *columns, transient=True, auto_refresh=False, redirect_stderr=sys.stderr.isatty()
     )
-    ConsoleHandler._under_progress_bar = True
+    ConsoleHandler.is_under_progress_bar = True
     try:
         with display:
             yield [_Bar(display)]
     finally:
-        ConsoleHandler._under_progress_bar = False
+        ConsoleHandler.is_under_progress_bar = False
 
 
 class _Bar(Observer):
@@ -79,26 +74,26 @@ class _Bar(Observer):
         self._display = display
         self._task = display.add_task("", visible=False)
         self._running: dict[str, None] = {}
-        self._done: set[str] = set()
+        self._done: set[WorkItem] = set()
         self._pause = self._drawn = 0.0
 
-    def run_planned(self, nodes: Sequence[Node]) -> None:
-        self._display.update(self._task, total=len(nodes), visible=True)
-        self._pause = _SECONDS_BETWEEN_DRAWS * (len(nodes) > _ALWAYS_DRAWN_NODES)
+    def run_planned(self, items: Sequence[WorkItem]) -> None:
+        self._display.update(self._task, total=len(items), visible=True)
+        self._pause = _SECONDS_BETWEEN_DRAWS * (len(items) > _ALWAYS_DRAWN_NODES)
 
-    def node_started(self, node: Node) -> None:
-        self._running[node.name] = None
+    def node_started(self, item: WorkItem) -> None:
+        self._running[item.name] = None
         self._draw()
 
-    def node_finished(self, node: Node) -> None:
-        self._running.pop(node.name, None)
-        self._done.add(node.identity)
+    def node_finished(self, item: WorkItem) -> None:
+        self._running.pop(item.name, None)
+        self._done.add(item)
         self._draw()
 
     node_skipped = node_finished
 
-    def node_failed(self, node: Node, error: BaseException) -> None:
-        self.node_finished(node)
+    def node_failed(self, item: WorkItem, error: BaseException) -> None:
+        self.node_finished(item)
 
     def _draw(self) -> None:
         if time.monotonic() - self._drawn >= self._pause:

@@ -1,26 +1,19 @@
 """The one project that Kedro's process-wide names stand for: the one that was opened last."""
 
-from typing import TYPE_CHECKING
+from typing import Any
 
-from keelway.plugins.setup import SETUP_STEPS
+from keelway.project import Project
 
-if TYPE_CHECKING:
-    from keelway.project import Project
-
-project: "Project | None" = None
-package_name: str | None = None
+project: Project | None
+package_name: str | None
 
 
-def bind(opened: "Project") -> None:
-    from keelway.compat.api.catalog_mixins import ProjectCatalog
-    from keelway.compat.api.session import KedroSession
-
-    global project, package_name
-    project, package_name = opened, opened.package_name
-    opened.default_settings = {"DATA_CATALOG_CLASS": ProjectCatalog, "SESSION_CLASS": KedroSession}
+def __getattr__(name: str) -> Any:
+    if name not in ("project", "package_name"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    opened = Project.last_opened
+    return opened and opened.package_name if name == "package_name" else opened
 
 
-def follow_sessions() -> None:
-    """Have every session, and each of its workers, bind the project that it opens."""
-    if bind not in SETUP_STEPS:
-        SETUP_STEPS.append(bind)
+def bind(opened: Project) -> None:
+    Project.last_opened = opened

@@ -8,7 +8,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from keelway.compat import current, surface
+from keelway.compat import surface
 
 # Projects set levels and handlers on these by name.
 _LOGGERS = {
@@ -63,4 +63,3 @@ def serve(package: str) -> None:
         sys.meta_path.insert(0, _Importer())
     for theirs, ours in _LOGGERS.items():
         logging.root.manager.loggerDict[theirs] = logging.getLogger(ours)
-    current.follow_sessions()

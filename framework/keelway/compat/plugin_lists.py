@@ -3,14 +3,8 @@
 from collections.abc import Iterable
 
 from keelway.compat import current
-from keelway.kedro_names import NEVER_LOADED, both_spellings
-from keelway.plugins import EntryPoint, entry_points, permitted_entry_points
-
-
-def declared_entry_points(*kinds: str) -> list[EntryPoint]:
-    """For listing, not for loading: the policy has not been asked."""
-    declared = entry_points(*both_spellings(*kinds))
-    return [entry for entry in declared if entry.distribution not in NEVER_LOADED]
+from keelway.kedro_names import both_spellings
+from keelway.plugins import EntryPoint, permitted_entry_points
 
 
 def enabled_entry_points(*kinds: str, disabled: Iterable[str] | None = None) -> list[EntryPoint]:

@@ -14,7 +14,7 @@ _MODULES: dict[str, dict[str, str]] = {
     },
     "kedro.config.omegaconf_config": {"config": "OmegaConfigLoader"},
     "kedro.framework.cli.catalog": {"cli.commands.catalog": "catalog"},
-    "kedro.framework.cli.cli": {"compat.cli.program": "main cli"},
+    "kedro.framework.cli.cli": {"__main__": "main cli"},
     "kedro.framework.cli.hooks.manager": {
         "compat.cli.hooks": "CLIHooksManager get_cli_hook_manager",
     },

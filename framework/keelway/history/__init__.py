@@ -1,1 +1,1 @@
-"""What earlier runs did, and what a new run can therefore leave out."""
+"""What each run did, kept so that people can look at it and the planner can build on it."""

@@ -1,136 +1,96 @@
-"""Writes a run into the store as it goes."""
+"""Writes one attempt into the store as it goes, and shows that it is alive."""
 
-import json
-import os
-import socket
-import time
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from keelway.history.saves import location_of
+from keelway.errors import SessionError
+from keelway.history.arguments import to_record
+from keelway.history.liveness import BEAT_SECONDS
+from keelway.history.records import Attempt, AttemptDetails, Step
 from keelway.history.store import Store
-from keelway.io import DataCatalog
-from keelway.io.versions import generate_timestamp
-from keelway.masking import MASK, mask, mask_values
-from keelway.pipeline import Node
-from keelway.runner.control import Observer
-from keelway.runner.failures import failure_of
-from keelway.runner.preflight import is_stored
+from keelway.io.versions import generate_timestamp, is_timestamp
+from keelway.masking import mask
 
 
-class Recorder(Observer):
-    """A node that only works in memory costs no write of its own: resuming redoes it anyway."""
+class Recorder:
+    """Steps and notes wait for the next write. A node that works only in memory causes none."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._attempt: int | None = None
-        self._catalog = DataCatalog()
-        self._running: dict[str, tuple[float, dict[str, str]]] = {}
-        self._unwritten: list[tuple[Any, ...]] = []
-
-    def begin(
-        self, arguments: dict[str, Any], run_id: str | None, save_version: str, *, claim: bool
-    ) -> tuple[str, str]:
-        """Returns the run id and save version. With `claim`, the version is one no run has had."""
-        with self._store.transaction():
-            taken = "SELECT 1 FROM attempts WHERE save_version = ?"
-            while claim and self._store.execute(taken, save_version):
-                save_version = generate_timestamp()
-            run_id = run_id or save_version
-            self._store.execute(
-                "INSERT INTO attempts (run_id, save_version, started, status, host, pid, arguments)"
-                " VALUES (?, ?, ?, 'running', ?, ?, ?)",
-                *(run_id, save_version, time.time(), socket.gethostname(), os.getpid()),
-                _as_json(arguments),
-            )
-            # An attempt that ends before it is prepared must not lose what the last one knew.
-            self._store.execute(
-                "UPDATE attempts SET (load_versions, code, config) = (SELECT load_versions, code, "
-                "config FROM attempts AS last WHERE run_id = ? AND id < last_insert_rowid() "
-                "ORDER BY id DESC) WHERE id = last_insert_rowid()",
-                run_id,
-            )
-            for row in self._store.execute("SELECT last_insert_rowid()"):
-                self._attempt = row[0]
-        self._arguments = arguments
-        return run_id, save_version
-
-    def prepared(
-        self, catalog: DataCatalog, load_versions: dict[str, str], code: str, config: str
+    def __init__(
+        self,
+        store: Store,
+        arguments: dict[str, Any],
+        selection: str,
+        run_id: str | None,
+        save_version: str | None,
+        timestamp: str,
+        resumed: Attempt | None,
     ) -> None:
-        self._catalog = catalog
-        # The arguments again, now that building the datasets has shown which texts are secrets.
-        known = json.dumps(load_versions), code, config, _as_json(self._arguments)
-        with self._store.transaction():
-            self._flush()
-            self._store.execute(
-                "UPDATE attempts SET (load_versions, code, config, arguments) = (?, ?, ?, ?) "
-                "WHERE id = ?",
-                *(*known, self._attempt),
+        """Begin an attempt. Without a `save_version`, it gets `timestamp` or a later one."""
+        self.store = store
+        self.steps: list[Step] = []
+        self.notes: dict[str, str] = {}
+        self._arguments = arguments
+        self.key = store.hashing_key()
+        self._stopped = threading.Event()
+        # An attempt that ends early must not lose what the last one knew.
+        self.details = resumed.details if resumed else AttemptDetails(selection=selection)
+        self.details = self.details._replace(writes=(), reads_back=())
+        with store.transaction():
+            if resumed:
+                self._take_over(resumed)
+            self.save_version = save_version or (
+                timestamp if is_timestamp(timestamp) else generate_timestamp()
             )
+            while not save_version and store.is_version_taken(self.save_version):
+                self.save_version = generate_timestamp()
+            self.run_id = run_id or (self.save_version if is_timestamp(timestamp) else timestamp)
+            env = arguments.get("env") or ""
+            self.attempt = store.add_attempt(self.run_id, self.save_version, env, "{}")
+            self.describe()
+        self._heart = threading.Thread(target=self._beat, name="keelway-heartbeat", daemon=True)
+        self._heart.start()
 
-    def node_started(self, node: Node) -> None:
-        outputs = {
-            name: location_of(self._catalog, name, saving=True)
-            for name in node.output_names
-            if is_stored(self._catalog, name)
-        }
-        self._running[node.identity] = time.time(), outputs
-        if outputs:
-            with self._store.transaction():
-                self._for_each("INSERT OR REPLACE INTO saves VALUES (?, ?, 0)", outputs)
+    def _take_over(self, resumed: Attempt) -> None:
+        for attempt in self.store.attempts_of(resumed.run_id):
+            # Two resumes may have been started at once.
+            if attempt.status == "running" or attempt.id > resumed.id:
+                if attempt.details.selection == resumed.details.selection:
+                    raise SessionError(f"Run {resumed.run_id} has just been resumed elsewhere.")
+            elif attempt.status == "killed":
+                self.store.end_attempt(attempt.id, "killed", None)
 
-    def node_finished(self, node: Node) -> None:
-        outputs = self._note(node, "finished", None)
-        if outputs or not node.output_names or node.confirms:
-            with self._store.transaction():
-                self._for_each("DELETE FROM saves WHERE location = ? AND attempt != ?", outputs)
-                self._for_each("INSERT OR REPLACE INTO saves VALUES (?, ?, 1)", outputs)
-                self._flush()
+    def _beat(self) -> None:
+        while not self._stopped.wait(BEAT_SECONDS):
+            self.store.beat(self.attempt)
 
-    def node_skipped(self, node: Node) -> None:
-        self.run_skipped([node.name])
+    def describe(self, **details: Any) -> None:
+        """The arguments are masked anew each time, as the run learns which texts are secrets."""
+        arguments, masked = to_record(self._arguments, self.key)
+        self.details = self.details._replace(masked=masked, **details)
+        self.store.describe_attempt(self.attempt, arguments, self.details)
 
-    def run_skipped(self, names: Sequence[str]) -> None:
-        self._unwritten += [(self._attempt, name, "skipped", *[None] * 4) for name in names]
-
-    def node_failed(self, node: Node, error: BaseException) -> None:
-        outputs = self._note(node, "failed", _describe(error))
-        failure = failure_of(error)
-        with self._store.transaction():
-            if failure and not failure.while_saving:
-                self._for_each("DELETE FROM saves WHERE location = ? AND attempt = ?", outputs)
-            self._flush()
+    @contextmanager
+    def writing(self) -> Iterator[Store]:
+        """A transaction, in which all that has waited is written too."""
+        with self.store.transaction():
+            steps, notes = self.steps[:], dict(self.notes)
+            self.store.keep_notes(notes)
+            self.store.add_steps(steps)
+            del self.steps[: len(steps)]
+            for key in notes:
+                del self.notes[key]
+            yield self.store
 
     def end(self, error: BaseException | None) -> None:
+        self._stopped.set()
+        self._heart.join()
         failed = "failed" if isinstance(error, Exception) else "interrupted"
-        with self._store.transaction():
-            self._flush()
-            self._store.execute(
-                "UPDATE attempts SET ended = ?, status = ?, error = ? WHERE id = ?",
-                time.time(),
-                *(("succeeded", None) if error is None else (failed, _describe(error))),
-                self._attempt,
-            )
-
-    def _note(self, node: Node, status: str, error: str | None) -> dict[str, str]:
-        started, outputs = self._running.pop(node.identity)
-        written = json.dumps(outputs) if outputs and error is None else None
-        row = self._attempt, node.name, status, started, time.time() - started, written, error
-        self._unwritten.append(row)
-        return outputs
-
-    def _for_each(self, statement: str, outputs: dict[str, str]) -> None:
-        self._store.execute_many(statement, [(place, self._attempt) for place in outputs.values()])
-
-    def _flush(self) -> None:
-        self._store.execute_many("INSERT INTO nodes VALUES (?, ?, ?, ?, ?, ?, ?)", self._unwritten)
-        self._unwritten.clear()
+        with self.writing() as store:
+            self.describe()
+            store.end_attempt(self.attempt, failed if error else "succeeded", error_text(error))
 
 
-def _as_json(arguments: dict[str, Any]) -> str:
-    return json.dumps(mask_values(arguments), default=lambda value: MASK)
-
-
-def _describe(error: BaseException) -> str:
-    return mask(f"{type(error).__name__}: {error}")[:2000]
+def error_text(error: BaseException | None) -> str | None:
+    return None if error is None else mask(f"{type(error).__name__}: {error}")[:2000]

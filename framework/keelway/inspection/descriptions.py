@@ -19,10 +19,10 @@ def describe_datasets(catalog: DataCatalog, pipelines: Mapping[str, Pipeline]) -
     for pipeline_name, pipeline in pipelines.items():
         groups: dict[str, dict[str, list[str]]] = {"datasets": {}, "factories": {}, "defaults": {}}
         for name in data_names(pipeline):
-            key = name if name in catalog._assigned else resolver.key(name)
+            key = name if catalog.is_assigned(name) else resolver.key(name)
             group = "defaults" if key is None else "datasets" if key == name else "factories"
             try:
-                groups[group].setdefault(type_name(catalog._class_of(name)), []).append(name)
+                groups[group].setdefault(type_name(catalog.class_of(name)), []).append(name)
             except DatasetError as error:
                 raise entry_error(name, str(error), resolver.position(key, "type")) from None
         described[pipeline_name] = groups
@@ -35,7 +35,7 @@ def resolve_patterns(catalog: DataCatalog, pipelines: Mapping[str, Pipeline]) ->
     used = (name for pipeline in pipelines.values() for name in data_names(pipeline))
     entries = {
         name: resolver.entry(name) or resolver.runtime_entry(name)
-        for name in (*resolver._entries, *used)
+        for name in (*resolver.entries, *used)
     }
     return {name: mask_values(entry) for name, entry in entries.items()}
 

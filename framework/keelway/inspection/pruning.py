@@ -9,9 +9,9 @@ from contextlib import suppress
 from typing import Any
 
 from keelway.errors import DatasetError, InvalidValueError
-from keelway.history.saves import versioned
 from keelway.inspection.descriptions import data_names
 from keelway.io import AbstractVersionedDataset, DataCatalog, Location
+from keelway.io.traits import Traits
 from keelway.io.versions import is_timestamp, timestamp_at
 from keelway.pipeline import Pipeline
 
@@ -37,8 +37,8 @@ def versioned_datasets(
     every = [name for name in sorted({*catalog, *used}) if (entry(name) or {}).get("versioned")]
     found = {}
     for name in names or every:
-        catalog._check_locations(name, catalog[name], write=False)
-        if (dataset := versioned(catalog, name)) is None:
+        catalog.check_locations(name, write=False)
+        if (dataset := Traits(catalog[name]).versioned) is None:
             raise DatasetError(f"'{name}' has no versions, as its entry has no 'versioned: true'.")
         found[name] = dataset
     return found
@@ -64,13 +64,15 @@ def prune(
     written = {name for pipeline in pipelines.values() for name in pipeline.all_outputs()}
     datasets = {name: item for name, item in datasets.items() if names or name in written}
     for name in datasets:
-        catalog._check_locations(name, catalog[name], write=True)
+        catalog.check_locations(name, write=True)
     named_places = _places_of_entries(catalog) if datasets else set()
     for name, dataset in datasets.items():
         # A version whose name is not a timestamp was named by a person, who wants it kept.
         stamped = list(filter(is_timestamp, saved_versions(dataset)))
         in_use = _linked_versions(dataset)
-        folder = Location.parse((dataset._locations() or [str(dataset._filepath)])[0]).resolved()
+        folder = Location.parse(
+            (Traits(dataset).locations() or [Traits(dataset).filepath])[0]
+        ).resolved()
         for version in reversed(stamped[max(keep, 1) :]):
             is_kept = version in in_use or folder.child(version) in named_places
             if not is_kept and (before is None or version < before):
@@ -91,7 +93,7 @@ def _linked_versions(dataset: Versioned) -> set[str]:
     """The versions that a link such as `golden` leads to, and those whose folder is a link."""
     linked = set()
     for version in saved_versions(dataset) if _is_local(dataset) else ():
-        path = dataset._get_versioned_path(version)
+        path = Traits(dataset).version_path(version)
         if os.path.islink(path.parent):
             linked.add(version)
         if os.path.islink(path.parent) or os.path.islink(path):
@@ -100,12 +102,12 @@ def _linked_versions(dataset: Versioned) -> set[str]:
 
 
 def _is_local(dataset: Versioned) -> bool:
-    return dataset._locations() == [str(dataset._filepath)]
+    return Traits(dataset).locations() == [Traits(dataset).filepath]
 
 
 def _remove(name: str, dataset: Versioned, version: str) -> None:
     """Only the dataset's own file goes. Its folder follows if nothing else is in it."""
-    path = dataset._get_versioned_path(version)
+    path = Traits(dataset).version_path(version)
     try:
         if not _is_local(dataset):
             filesystem = getattr(dataset, "_fs", None)

@@ -11,6 +11,7 @@ from typing import Any
 from keelway.config import MissingConfigException, OmegaConfigLoader
 from keelway.inspection.descriptions import data_names
 from keelway.io import CatalogConfigResolver
+from keelway.kedro_names import KEDRO_VERSION
 from keelway.masking import mask
 from keelway.pipeline import Node
 from keelway.project import Project
@@ -95,19 +96,19 @@ def get_project_snapshot(
 
 
 def snapshot_of(session: Session) -> ProjectSnapshot:
-    project = session._project
-    with session._credentials():
-        loader = session._get_config_loader()
+    project = session.project
+    with session.options.as_tenant():
+        loader = session.options.config_loader()
         resolver = CatalogConfigResolver(dict(_config(loader, "catalog")))
         parameters = sorted(map(str, _config(loader, "parameters")))
     registered = project.pipelines()
     used = (name for pipeline in registered.values() for name in data_names(pipeline))
-    entries = {name: resolver.entry(name) for name in (*resolver._entries, *used)}
+    entries = {name: resolver.entry(name) for name in (*resolver.entries, *used)}
     source_of = cache(partial(_source, project.path))
     table = read_metadata(project.path).table if project.source_dir else {}
     return ProjectSnapshot(
         ProjectMetadataSnapshot(
-            project.name, project.package_name, table.get("kedro_init_version", "1.7.0")
+            project.name, project.package_name, table.get("kedro_init_version", KEDRO_VERSION)
         ),
         [
             PipelineSnapshot(

@@ -58,8 +58,8 @@ class CachedDataset(AbstractDataset[Any, Any]):
         self._cache.release()
         self._dataset.release()
 
-    def _prepare(self, usage: Usage) -> None:
-        self._dataset._prepare(usage)
+    def _prepare_for_usage(self, usage: Usage) -> None:
+        self._dataset._prepare_for_usage(usage)
 
     def _locations(self) -> list[str] | None:
         return self._dataset._locations()

@@ -33,31 +33,31 @@ class CatalogConfigResolver:
         credentials: Mapping[str, Any] | None = None,
         default_runtime_patterns: dict[str, Entry] | None = None,
     ) -> None:
-        self._locate: Locate | None = getattr(config, "locate", None)
+        self.locate: Locate | None = getattr(config, "locate", None)
         self._credentials = {} if credentials is None else credentials
-        self._entries: dict[str, Entry] = {}
-        self._factories: dict[str, Entry] = {}
+        self.entries: dict[str, Entry] = {}
+        self.factories: dict[str, Entry] = {}
         for key, entry in (config or {}).items():
             if not isinstance(entry, dict):
                 cause = "An entry needs a 'type' under it. If it is only a value to reuse, start "
                 raise entry_error(key, f"{cause}its name with '_'.", self.position(key))
-            (self._factories if patterns.is_pattern(str(key)) else self._entries)[str(key)] = entry
-        for key, entry in self._factories.items():
+            (self.factories if patterns.is_pattern(str(key)) else self.entries)[str(key)] = entry
+        for key, entry in self.factories.items():
             try:
                 patterns.Pattern(key).check_entry(entry)
             except DatasetError as error:
                 position = self.position(key)
                 raise DatasetError(f"{position}: {error}" if position else error) from None
-        self._patterns = patterns.rank(self._factories)
-        self._runtime_factories = default_runtime_patterns or DEFAULT_RUNTIME_PATTERNS
-        self._runtime_patterns = patterns.rank(self._runtime_factories)
+        self._patterns = patterns.rank(self.factories)
+        self.runtime_factories = default_runtime_patterns or DEFAULT_RUNTIME_PATTERNS
+        self._runtime_patterns = patterns.rank(self.runtime_factories)
 
     is_pattern = staticmethod(patterns.is_pattern)
 
     @property
     def config(self) -> dict[str, Entry]:
         """The explicit entries. Credentials that cannot be had stay as the name of their block."""
-        entries: dict[str, Entry] = copy_entry(self._entries)
+        entries: dict[str, Entry] = copy_entry(self.entries)
         for name, entry in entries.items():
             with suppress(KeelwayError):
                 entries[name] = self._with_credentials(name, entry)
@@ -81,19 +81,19 @@ class CatalogConfigResolver:
 
     def key(self, name: str) -> str | None:
         """The catalog key that covers a dataset: its own name or a factory's."""
-        return name if name in self._entries else _first(self._patterns, name)
+        return name if name in self.entries else _first(self._patterns, name)
 
     def entry(self, name: str) -> Entry | None:
         """The entry that the user wrote for a dataset, with credentials still named."""
-        if name in self._entries:
-            return self._entries[name]
-        return _filled(self._patterns, self._factories, name)
+        if name in self.entries:
+            return self.entries[name]
+        return _filled(self._patterns, self.factories, name)
 
     def runtime_entry(self, name: str) -> Entry:
-        return _filled(self._runtime_patterns, self._runtime_factories, name) or {}
+        return _filled(self._runtime_patterns, self.runtime_factories, name) or {}
 
     def position(self, key: str | None, *keys: str) -> Position | None:
-        return self._locate(key, *keys) if self._locate and key else None
+        return self.locate(key, *keys) if self.locate and key else None
 
     def _with_credentials(self, name: str, entry: Entry) -> Entry:
         resolved = {}
@@ -119,7 +119,7 @@ class CatalogConfigResolver:
 
     def __getstate__(self) -> dict[str, Any]:
         # A worker gets built datasets, and no credentials beyond the ones inside them.
-        return vars(self) | {"_locate": None, "_credentials": {}}
+        return vars(self) | {"locate": None, "_credentials": {}}
 
 
 def _first(candidates: list[patterns.Pattern], name: str) -> str | None:

@@ -3,7 +3,7 @@
 import logging
 import re
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -16,9 +16,11 @@ from keelway.errors import (
 )
 from keelway.io.config_resolver import DEFAULT_RUNTIME_PATTERNS, CatalogConfigResolver, Entry
 from keelway.io.dataset import AbstractDataset, type_name
-from keelway.io.definitions import build_dataset, copy_entry, parse_dataset_definition
+from keelway.io.definitions import build_dataset, copy_entry, entry_error, parse_dataset_definition
 from keelway.io.guard import LocationGuard
 from keelway.io.memory_dataset import MemoryDataset
+from keelway.io.traits import Traits, is_stored
+from keelway.io.usage import Usage
 from keelway.io.validators import DatasetValidators
 from keelway.io.versions import Version, check_version
 
@@ -30,7 +32,10 @@ class DataCatalog:
     """A dict-like registry of datasets. One that comes from config is built when first used."""
 
     default_runtime_patterns = DEFAULT_RUNTIME_PATTERNS
-    _guard: LocationGuard | None = None
+    #: Approves every location that a dataset reads or writes. A tenant's run has one.
+    guard: LocationGuard | None = None
+    # Says how the project uses a dataset.
+    _usage: Callable[[str], Usage] | None = None
 
     def __init__(
         self,
@@ -43,16 +48,16 @@ class DataCatalog:
         resolver = config_resolver or CatalogConfigResolver({}, {}, self.default_runtime_patterns)
         self._config_resolver = resolver
         self._datasets: dict[str, Dataset] = {}
-        self._unbuilt = dict.fromkeys(resolver._entries)
+        self._unbuilt = dict.fromkeys(resolver.entries)
         # Names that were put in by hand, and so are not what the config says of them.
         self._assigned: set[str] = set()
         self._load_versions = dict(load_versions or {})
         self._save_version = save_version
         self._building = threading.RLock()
-        self._validators = DatasetValidators(enabled=validation_enabled, locate=resolver._locate)
-        for name, entry in resolver._entries.items():
+        self.validation = DatasetValidators(enabled=validation_enabled, locate=resolver.locate)
+        for name, entry in resolver.entries.items():
             if "validator" in entry:
-                self._validators.declare(name, entry["validator"])
+                self.validation.declare(name, entry["validator"])
         for name, dataset in (datasets or {}).items():
             self[name] = dataset
 
@@ -73,12 +78,12 @@ class DataCatalog:
             if resolver.key(name) is None:
                 raise DatasetNotFoundError(
                     f"A version of '{name}' was asked for, but it is not in the catalog."
-                    f"{did_you_mean(name, resolver._entries)}"
+                    f"{did_you_mean(name, resolver.entries)}"
                 )
         built = cls(
             config_resolver=resolver, load_versions=load_versions, save_version=save_version
         )
-        built._validators.enabled = validation_enabled and built._validators.enabled
+        built.validation.enabled = validation_enabled and built.validation.enabled
         return built
 
     @property
@@ -87,20 +92,20 @@ class DataCatalog:
 
     @property
     def validation_enabled(self) -> bool:
-        return self._validators.enabled
+        return self.validation.enabled
 
     @validation_enabled.setter
     def validation_enabled(self, enabled: bool) -> None:
-        self._validators.enabled = enabled
+        self.validation.enabled = enabled
 
     @property
     def validator_specs(self) -> dict[str, Any]:
-        return dict(self._validators.specs)
+        return dict(self.validation.specs)
 
     @property
     def validators(self) -> dict[str, Any]:
         """Each declared validator, as its entry would be written."""
-        return {name: spec.to_config() for name, spec in self._validators.specs.items()}
+        return {name: spec.to_config() for name, spec in self.validation.specs.items()}
 
     def keys(self) -> list[str]:
         return [*self._unbuilt, *self._datasets]
@@ -131,7 +136,7 @@ class DataCatalog:
         dataset = value if isinstance(value, AbstractDataset) else MemoryDataset(value)
         if version := getattr(dataset, "_version", None):
             self._adopt_version(ds_name, version)
-        self._validators.forget(ds_name)
+        self.validation.forget(ds_name)
         self._unbuilt.pop(ds_name, None)
         self._assigned.add(ds_name)
         self._datasets[ds_name] = dataset
@@ -157,9 +162,9 @@ class DataCatalog:
             with self._building:
                 dataset = self._datasets.get(key) or self._build(key, fallback_to_runtime_pattern)
         # A hook may call the dataset's own `load` and `save`, and not the catalog's.
-        if self._guard is not None and dataset is not None:
-            dataset._location_check = partial(self._guard.check, key)
-        return dataset if version is None or dataset is None else dataset._at(version)
+        if self.guard is not None and dataset is not None:
+            Traits(dataset).guard_with(partial(self.guard.check, key))
+        return dataset if version is None or dataset is None else Traits(dataset).at(version)
 
     def _build(self, name: str, fallback: bool) -> Dataset | None:
         resolver = self._config_resolver
@@ -167,17 +172,43 @@ class DataCatalog:
         dataset: Dataset
         if key is None and not fallback:
             return None
-        if key is None and resolver._runtime_factories is DEFAULT_RUNTIME_PATTERNS:
+        if key is None and resolver.runtime_factories is DEFAULT_RUNTIME_PATTERNS:
             dataset = MemoryDataset()
         else:
             entry = resolver.resolve_pattern(name)
             versions = self._load_versions.get(name), self._save_version
             dataset = build_dataset(name, entry, *versions, partial(resolver.position, key))
             if key != name and "validator" in entry:
-                self._validators.declare(name, entry["validator"])
+                self.validation.declare(name, entry["validator"])
+            if self._usage is not None:
+                self._prepare(dataset, self._usage(name))
         self._datasets[name] = dataset
         self._unbuilt.pop(name, None)
         return dataset
+
+    @property
+    def built(self) -> dict[str, Dataset]:
+        """The datasets that have been built or assigned so far, by name."""
+        return self._datasets
+
+    def is_assigned(self, ds_name: str) -> bool:
+        """Whether a dataset was put in by hand, and so is not what the config says of it."""
+        return ds_name in self._assigned
+
+    def tell_usage(self, usage: Callable[[str], Usage] | None) -> None:
+        """Have each dataset that is built from now on told how its project uses it."""
+        self._usage = usage
+
+    def prepare(self, ds_name: str, usage: Usage) -> None:
+        """Tell one dataset how it is used. It may refuse that, with a `DatasetError`."""
+        self._prepare(self[ds_name], usage)
+
+    def _prepare(self, dataset: Dataset, usage: Usage) -> None:
+        try:
+            Traits(dataset).prepare(usage)
+        except DatasetError as error:
+            position = self._config_resolver.position(self._config_resolver.key(usage.name))
+            raise entry_error(usage.name, str(error), position) from None
 
     def _not_found(self, name: str) -> DatasetNotFoundError:
         return DatasetNotFoundError(f"The catalog has no '{name}'.{did_you_mean(name, self)}")
@@ -186,40 +217,40 @@ class DataCatalog:
         dataset = self.get(ds_name, version=Version(version, None) if version else None)
         if dataset is None:
             raise self._not_found(ds_name)
-        if self._guard is not None:
-            self._check_locations(ds_name, dataset, write=False)
-        if not dataset._EPHEMERAL:
+        if self.guard is not None:
+            Traits(dataset).check_locations(write=False)
+        if is_stored(dataset):
             logger.info("Loading %s (%s)", ds_name, type(dataset).__name__)
         try:
             data = dataset.load()
         except DatasetError as error:
             _name_dataset(error, ds_name)
             raise
-        return self._validators.on_load(ds_name, data)
+        return self.validation.on_load(ds_name, data)
 
     def save(self, ds_name: str, data: Any) -> None:
         dataset = self[ds_name]
-        if self._guard is not None:
-            self._check_locations(ds_name, dataset, write=True)
-        data = self._validators.on_save(ds_name, data)
-        if not dataset._EPHEMERAL:
+        if self.guard is not None:
+            self.check_locations(ds_name, write=True)
+        data = self.validation.on_save(ds_name, data)
+        if is_stored(dataset):
             logger.info("Saving %s (%s)", ds_name, type(dataset).__name__)
         try:
             dataset.save(data)
         except DatasetError as error:
             _name_dataset(error, ds_name)
             raise
-        self._validators.saved(ds_name)
+        self.validation.saved(ds_name)
 
     def exists(self, ds_name: str) -> bool:
         dataset = self.get(ds_name)
-        if dataset is not None and self._guard is not None:
-            self._check_locations(ds_name, dataset, write=False)
+        if dataset is not None:
+            self.check_locations(ds_name, write=False)
         return dataset is not None and dataset.exists()
 
     def release(self, ds_name: str) -> None:
         self[ds_name].release()
-        self._validators.released(ds_name)
+        self.validation.released(ds_name)
 
     def confirm(self, ds_name: str) -> None:
         """Tell an incremental dataset that what it last gave has been dealt with."""
@@ -229,20 +260,20 @@ class DataCatalog:
                 f"'{ds_name}' is a {type(dataset).__name__}, which has nothing to confirm. "
                 "Remove it from the node's 'confirms'."
             )
-        if self._guard is not None:
-            self._check_locations(ds_name, dataset, write=False)
+        self.check_locations(ds_name, write=False)
         dataset.confirm()
 
-    def _check_locations(self, name: str, dataset: Dataset, *, write: bool) -> None:
-        if self._guard is not None:
-            dataset._location_check = partial(self._guard.check, name)
-            dataset._check_own_locations(write=write)
+    def check_locations(self, ds_name: str, *, write: bool) -> None:
+        """Raise if the catalog's `guard` forbids the dataset to read, or to write, where it is."""
+        if self.guard is not None:
+            Traits(self[ds_name]).check_locations(write=write)
 
     def get_type(self, ds_name: str) -> str | None:
         """The dotted path of a dataset's class. This needs no credentials and builds nothing."""
-        return type_name(self._class_of(ds_name)) if ds_name in self else None
+        return type_name(self.class_of(ds_name)) if ds_name in self else None
 
-    def _class_of(self, name: str) -> type:
+    def class_of(self, name: str) -> type:
+        """A dataset's class. This needs no credentials and builds nothing."""
         if name in self._datasets:
             return type(self._datasets[name])
         resolver = self._config_resolver
@@ -262,10 +293,10 @@ class DataCatalog:
             names = list(filter(_regex(name_regex).search, names))
         if type_regex:
             fits = _regex(type_regex).search
-            names = [name for name in names if fits(type_name(self._class_of(name)))]
+            names = [name for name in names if fits(type_name(self.class_of(name)))]
         if by_type:
             types = {by_type} if isinstance(by_type, type) else set(by_type)
-            names = [name for name in names if self._class_of(name) in types]
+            names = [name for name in names if self.class_of(name) in types]
         return names
 
     def to_config(self) -> tuple[dict[str, Entry], dict[str, Any], dict[str, Any], str | None]:
@@ -277,7 +308,7 @@ class DataCatalog:
             if name in self._assigned:
                 if type(self._datasets[name]) is MemoryDataset:
                     continue
-                entry = copy_entry(self._datasets[name]._init_config())
+                entry = copy_entry(Traits(self._datasets[name]).entry())
                 if entry.pop("version", None):
                     entry["versioned"] = True
             else:
@@ -293,12 +324,12 @@ class DataCatalog:
         return self.keys()
 
     def __repr__(self) -> str:
-        entries = self._config_resolver._entries
+        entries = self._config_resolver.entries
         lines = [f"{name!r}: {entries[name].get('type')}" for name in self._unbuilt]
         return "\n".join(lines + [f"{name!r}: {item!r}" for name, item in self._datasets.items()])
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "_building"}
+        return {key: it for key, it in vars(self).items() if key not in ("_building", "_usage")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _building=threading.RLock())

@@ -139,7 +139,7 @@ class AbstractDataset(ABC, Generic[Saved, Loaded]):
     def _release(self) -> None:
         return None
 
-    def _prepare(self, usage: Usage) -> None:
+    def _prepare_for_usage(self, usage: Usage) -> None:
         """Learn how the entry is used, perhaps more than once. A `DatasetError` stops a run."""
         return
 

@@ -39,7 +39,7 @@ class AbstractVersionedDataset(AbstractDataset[Saved, Loaded], ABC):
         self._exists_function = exists_function or os.path.exists
         self._glob_function = glob_function or glob.iglob
 
-    def _prepare(self, usage: Usage) -> None:
+    def _prepare_for_usage(self, usage: Usage) -> None:
         if usage.in_run != self._in_run:
             self._in_run, self._found_version = usage.in_run, None
 

@@ -3,7 +3,7 @@
 import warnings
 from collections import deque
 from collections.abc import Iterator
-from types import GeneratorType
+from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import Any
 
 from keelway.errors import InvalidValueError, KeelwayWarning
@@ -12,10 +12,14 @@ Names = str | list[str] | dict[str, str] | None
 
 
 def name_results(node: object, outputs: Names, result: Any) -> dict[str, Any]:
+    if type(result) in (CoroutineType, AsyncGeneratorType):
+        result = _awaited(node, result)
     if isinstance(outputs, str):
         return {outputs: result}
     if not outputs:
-        if result is not None:
+        if isinstance(result, GeneratorType):
+            deque(result, maxlen=0)  # Its body runs only as it is read.
+        elif result is not None:
             warnings.warn(
                 f"Node {node} has no outputs, so the {type(result).__name__} that it returned "
                 "is dropped. Give the node an output to keep it.",
@@ -27,6 +31,26 @@ def name_results(node: object, outputs: Names, result: Any) -> dict[str, Any]:
         chunks = (_split(node, outputs, chunk) for chunk in result)
         return _streams(chunks, outputs.values() if isinstance(outputs, dict) else outputs)
     return _split(node, outputs, result)
+
+
+def _awaited(node: object, result: Any) -> Any:
+    # Together these take 30 ms to import.
+    import asyncio
+    from concurrent.futures import ThreadPoolExecutor
+
+    if isinstance(result, AsyncGeneratorType):
+        raise InvalidValueError(
+            f"Node {node} is an 'async def' that yields. Make it a plain generator, or return "
+            "all its results at once."
+        )
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:  # As in a notebook. A thread has room for only one loop.
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(asyncio.run, result).result()
+    return asyncio.run(result)
 
 
 def _split(node: object, outputs: list[str] | dict[str, str], result: Any) -> dict[str, Any]:

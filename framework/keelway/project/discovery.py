@@ -7,13 +7,26 @@ from collections.abc import Collection
 from contextvars import ContextVar
 from importlib import import_module
 from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
 
 from keelway.errors import KeelwayWarning, ProjectError
 from keelway.pipeline import Pipeline
 
 DEFAULT = "__default__"
-# The package whose registry is being called, and the only pipelines that the caller needs.
-being_registered: ContextVar[tuple[str, Collection[str] | None]] = ContextVar("being_registered")
+
+
+class Search(NamedTuple):
+    """A call of a project's registry."""
+
+    package: str
+    # The only pipelines that the caller needs.
+    wanted: Collection[str] | None
+    # Filled with the reason for each pipeline that is left out.
+    left_out: dict[str, ProjectError]
+
+
+being_registered: ContextVar[Search] = ContextVar("being_registered")
 
 
 class PipelineImportError(ProjectError, ImportError):
@@ -27,10 +40,21 @@ def find_pipelines(
 ) -> dict[str, Pipeline]:
     """The pipeline of each `<package>.pipelines.<name>` that has a `create_pipeline`, by name.
 
-    Without `raise_errors`, a module that fails is left out with a warning.
+    Args:
+        raise_errors: Raise as soon as a module fails. Without it the pipeline is left out with a
+            warning, and only a run that may need it stops.
+        pipelines_to_find: Import only these.
+
+    Raises:
+        ProjectError: With `raise_errors`, a module cannot be imported or gives no pipeline.
+
+    Example:
+        >>> def register_pipelines():
+        ...     pipelines = find_pipelines(raise_errors=True)
+        ...     return pipelines | {"__default__": sum(pipelines.values())}
     """
     caller = sys._getframe(1).f_globals["__name__"].partition(".")[0]
-    package, wanted = being_registered.get((caller, None))
+    package, wanted, left_out = being_registered.get(Search(caller, None, {}))
     wanted = wanted if pipelines_to_find is None else pipelines_to_find
     found = {DEFAULT: Pipeline([])}
     if wanted is not None and DEFAULT not in wanted:
@@ -43,8 +67,17 @@ def find_pipelines(
         if wanted is None or name in wanted:
             modules[name] = f"{package}.pipelines.{name}"
     for name, module in modules.items():
-        if (pipeline := _create(module, raise_errors)) is not None:
-            found[name] = pipeline
+        made = _create(module)
+        if isinstance(made, Pipeline):
+            found[name] = made
+            continue
+        is_pipeline = _defines_a_pipeline(module)
+        if raise_errors and (is_pipeline or made.__cause__):
+            raise made
+        if is_pipeline:
+            left_out[name] = made
+        cause = f" {type(made.__cause__).__name__}: {made.__cause__}." if made.__cause__ else ""
+        warnings.warn(f"{made}{cause} It is left out.", KeelwayWarning, stacklevel=2)
     return found
 
 
@@ -59,25 +92,32 @@ def pipeline_folders(package: str) -> list[str]:
     )
 
 
-def _create(module_name: str, raise_errors: bool) -> Pipeline | None:
+def _create(module_name: str) -> Pipeline | ProjectError:
     try:
         module = import_module(module_name)
-    except Exception as error:
-        problem = f"The pipeline module {module_name} cannot be imported"
-        if raise_errors:
-            raise PipelineImportError(f"{problem}.") from error
-        return _left_out(f"{problem} ({type(error).__name__}: {error})")
+    except Exception as error:  # Importing runs the user's code.
+        problem = PipelineImportError(f"The pipeline module {module_name} cannot be imported.")
+        problem.__cause__ = error
+        return problem
     if not hasattr(module, "create_pipeline"):
-        return _left_out(f"{module_name} does not export a create_pipeline function")
+        fix = " Add 'from .pipeline import create_pipeline' to its __init__.py."
+        return ProjectError(
+            f"{module_name} does not export a create_pipeline function."
+            + (fix if _defines_a_pipeline(module_name) else "")
+        )
     pipeline = module.create_pipeline()
     if isinstance(pipeline, Pipeline):
         return pipeline
-    problem = f"{module_name}.create_pipeline returned {type(pipeline).__name__}, not a Pipeline"
-    if raise_errors:
-        raise ProjectError(f"{problem}. Is a 'return' missing?")
-    return _left_out(problem)
+    return ProjectError(
+        f"{module_name}.create_pipeline returned {type(pipeline).__name__}, not a Pipeline. "
+        "Is a 'return' missing?"
+    )
 
 
-def _left_out(problem: str) -> Pipeline | None:
-    warnings.warn(f"{problem}, so it is left out.", KeelwayWarning, stacklevel=4)
-    return None
+def _defines_a_pipeline(module_name: str) -> bool:
+    """As against a package of helpers. It goes by the text, since the import may have failed."""
+    spec = find_spec(module_name)
+    folders = (spec and spec.submodule_search_locations) or ()
+    files = [Path(it, name) for it in folders for name in ("__init__.py", "pipeline.py")]
+    files = files or [Path(str(spec and spec.origin))]
+    return any(file.is_file() and b"create_pipeline" in file.read_bytes() for file in files)

@@ -19,20 +19,23 @@ class Metadata(NamedTuple):
     project_name: str
     source_dir: Path
     table: dict[str, Any]
+    # Whether the table is Kedro's.
+    is_kedro: bool
 
 
 def find_root(start: Path) -> Path | None:
     """The nearest folder, from `start` upwards, that holds a project."""
-    return next((path for path in (start, *start.parents) if _table(path) is not None), None)
+    return next((path for path in (start, *start.parents) if _tools(path)), None)
 
 
 def read_metadata(root: Path) -> Metadata:
-    file, table = root / "pyproject.toml", _table(root)
-    if table is None:
+    file, tools = root / "pyproject.toml", _tools(root)
+    if not tools:
         raise ProjectError(
             f"{root} is not in a project: no pyproject.toml there has a [tool.keelway] or "
             "[tool.kedro] table. Change to the project's folder, or make one with `keelway new`."
         )
+    table = next(iter(tools.values()))
     package = table.get("package_name")
     if not isinstance(package, str) or not all(map(str.isidentifier, package.split("."))):
         raise ProjectError(f"{file}: set package_name to the name of the project's Python package.")
@@ -45,18 +48,18 @@ def read_metadata(root: Path) -> Metadata:
     source = (root / Path(str(table.get("source_dir", "src"))).expanduser()).resolve()
     if not source.is_dir():
         raise ProjectError(f"{file}: the source folder {source} is missing. Check source_dir.")
-    return Metadata(root, package, str(table.get("project_name", package)), source, table)
+    name = str(table.get("project_name", package))
+    return Metadata(root, package, name, source, table, is_kedro="keelway" not in tools)
 
 
-def _table(folder: Path) -> dict[str, Any] | None:
+def _tools(folder: Path) -> dict[str, Any]:
     file = folder / "pyproject.toml"
     if not file.is_file():
-        return None
+        return {}
     try:
         tools = tomllib.loads(file.read_text(encoding="utf-8-sig")).get("tool", {})
     except UnicodeDecodeError:
         raise ProjectError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise ProjectError(f"{file} is not valid TOML: {error}.") from None
-    table: dict[str, Any] | None = tools.get("keelway", tools.get(kedro_names.TABLE))
-    return table
+    return {name: tools[name] for name in ("keelway", kedro_names.TABLE) if name in tools}

@@ -1,10 +1,9 @@
 """A project's `settings.py`, over the defaults."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from keelway.errors import KeelwayWarning, ProjectError, nearest
+from keelway.errors import ProjectError, nearest
 
 
 class Settings:
@@ -30,11 +29,13 @@ class Settings:
         self.CONFIG_LOADER_ARGS = environments | given.get("CONFIG_LOADER_ARGS", {})
         place = namespace.get("__file__", "settings.py")
         self._check(place)
-        for name in given.keys() - Settings.__annotations__.keys():
-            meant = nearest(name, Settings.__annotations__.keys() - given.keys())
-            if meant and not name.startswith("SESSION_STORE"):
-                message = f"{place}: {name} is not a setting. Did you mean {meant}?"
-                warnings.warn(message, KeelwayWarning, stacklevel=1)
+        unset = Settings.__annotations__.keys() - given.keys()
+        for name in sorted(namespace.keys() - Settings.__annotations__.keys()):
+            if name.startswith(("_", "SESSION_STORE")):
+                continue
+            meant = nearest(name, unset) if name.isupper() else name.upper()
+            if meant in unset and _could_be(meant, namespace[name]):
+                raise ProjectError(f"{place}: {name} is not a setting. Did you mean {meant}?")
 
     def _check(self, place: str) -> None:
         for name in ("HOOKS", "DISABLE_HOOKS_FOR_PLUGINS", "RUNNER_MODULE_ALLOWLIST"):
@@ -48,3 +49,16 @@ class Settings:
                 raise ProjectError(f"{place}: {name} must be a class, not {getattr(self, name)!r}.")
         if self.DISCARDED_OUTPUTS not in ("error", "warn", "ignore"):
             raise ProjectError(f'{place}: DISCARDED_OUTPUTS is "error", "warn" or "ignore".')
+
+
+def _could_be(setting: str, value: Any) -> bool:
+    """A project's own constant may happen to have a name that is near a setting's."""
+    if setting == "HOOKS":
+        hooks = value if isinstance(value, list | tuple) else [value]
+        kinds = (it if isinstance(it, type) else type(it) for it in hooks)
+        return any(
+            name.startswith(("before_", "after_", "on_")) for it in kinds for name in dir(it)
+        )
+    default = getattr(Settings, setting, {})
+    kind = type if default is None else (list, tuple) if default == () else type(default)
+    return isinstance(value, kind)

@@ -6,9 +6,10 @@ otherwise cost two copies for each step of a pipeline.
 
 import sys
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 from keelway.io import DataCatalog, MemoryDataset
+from keelway.io.traits import copies_by_default, held_by, hold
 
 
 def take(catalog: DataCatalog, names: Iterable[str]) -> dict[str, Any]:
@@ -17,8 +18,8 @@ def take(catalog: DataCatalog, names: Iterable[str]) -> dict[str, Any]:
     if "numpy" in sys.modules:
         for name in names:
             memory = _plain_memory(catalog, name)
-            if memory and _is_plain_array(memory._data):
-                taken[name] = memory._data
+            if memory and _is_plain_array(held_by(memory)):
+                taken[name] = held_by(memory)
                 memory.release()
     return taken
 
@@ -29,14 +30,16 @@ def hand_over(catalog: DataCatalog, outputs: dict[str, Any]) -> None:
         for name in [name for name in outputs if _is_plain_array(outputs[name])]:
             memory = _plain_memory(catalog, name)
             if memory and _references(outputs, name) == _ONLY_THE_DICT:
-                memory._data = outputs.pop(name)
+                hold(memory, outputs.pop(name))
 
 
 def _plain_memory(catalog: DataCatalog, name: str) -> MemoryDataset | None:
-    if type(catalog) is not DataCatalog or name in catalog._validators.specs:
+    """A catalog with a `load` or `save` of its own, and a validator, must see every value."""
+    cls, dataset = type(catalog), catalog[name]
+    is_watched = cls.load is not DataCatalog.load or cls.save is not DataCatalog.save
+    if is_watched or name in catalog.validation.specs or not copies_by_default(dataset):
         return None
-    dataset = catalog[name]
-    return dataset if type(dataset) is MemoryDataset and dataset._copy_mode is None else None
+    return cast(MemoryDataset, dataset)
 
 
 def _is_plain_array(data: Any) -> bool:
@@ -50,6 +53,7 @@ def _is_plain_array(data: Any) -> bool:
 
 
 def _references(holder: dict[str, Any], key: str) -> int:
+    """Only the count shows that a node kept no reference. It spares two copies of each array."""
     return sys.getrefcount(holder[key])
 
 

@@ -1,63 +1,92 @@
-"""What a session tells a runner beyond the pipeline and the catalog."""
+"""What a session tells a runner beyond the pipeline and the catalog, and what it hears back."""
 
-import logging
-import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from types import MappingProxyType
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol
 
+from keelway.io import DataCatalog
 from keelway.pipeline import Node
+from keelway.runner.retries import Retry
 
-Result = TypeVar("Result")
+Data = dict[str, Any]
+# Hooks registered under this prefix hold connections, and are written to start afresh in a worker.
+ALWAYS_REBUILT = "approved:"
 # Entered in a fresh worker process. Given the names of the hooks that could not be sent there,
 # it prepares the process and builds those hooks anew.
 WorkerInitializer = Callable[[Collection[str]], AbstractContextManager[Mapping[str, Any]]]
-logger = logging.getLogger(__name__)
+
+
+class WorkItem(NamedTuple):
+    """One call of a node. `key` names the partition, for a node that runs once for each."""
+
+    node: Node
+    key: str | None = None
+
+    @property
+    def name(self) -> str:
+        """The node's name, with the key in brackets if there is one."""
+        return self.node.name if self.key is None else f"{self.node.name}[{self.key}]"
 
 
 class Observer:
     """Follows a run from the process that leads it, whichever runner does the work."""
 
-    def run_planned(self, nodes: Sequence[Node]) -> None: ...
+    def run_planned(self, items: Sequence[WorkItem]) -> None:
+        """These are selected. Each is then skipped, or started, unless a failure comes first."""
 
-    def run_skipped(self, names: Sequence[str]) -> None:
-        """In place of all other calls, where every node is up to date and none was imported."""
+    def node_started(self, item: WorkItem) -> None:
+        """Its inputs are about to be loaded."""
 
-    def node_started(self, node: Node) -> None: ...
+    def node_finished(self, item: WorkItem) -> None:
+        """Its outputs are saved."""
 
-    def node_finished(self, node: Node) -> None: ...
+    def node_skipped(self, item: WorkItem) -> None:
+        """It need not run. It may yet start, if another needs its output in memory."""
 
-    def node_skipped(self, node: Node) -> None: ...
+    def node_failed(self, item: WorkItem, error: BaseException) -> None:
+        """It raised, or was stopped."""
 
-    def node_failed(self, node: Node, error: BaseException) -> None: ...
+
+class Tracker(Protocol):
+    """Goes with one work item to wherever it runs, and comes back knowing what it did there."""
+
+    def __enter__(self) -> None: ...
+
+    def __exit__(self, *exception: Any) -> None: ...
+
+    def load(self, catalog: DataCatalog, name: str) -> Any: ...
+
+    def call(self, node: Node, inputs: Data) -> Data: ...
+
+    def wants_saved(self, name: str, data: Any) -> bool:
+        """False where an earlier run or attempt has saved this data."""
+
+    def save(self, catalog: DataCatalog, name: str, data: Any) -> None: ...
+
+    def retried(self, error: Exception) -> None: ...
 
 
-class Retry(NamedTuple):
-    """Up to `attempts` tries. The pause starts at `delay` seconds and grows by `backoff`."""
+class Supervisor(Protocol):
+    """Decides which work items run, and keeps their record. Each call may refuse, by raising."""
 
-    attempts: int = 1
-    delay: float = 1
-    backoff: float = 2
+    def must_run(self, item: WorkItem) -> bool:
+        """Asked once for each item, when its inputs are final."""
 
-    def call(self, what: str, action: Callable[[], Result]) -> Result:
-        for attempt in range(1, self.attempts):
-            try:
-                return action()
-            except Exception as error:
-                pause = self.delay * self.backoff ** (attempt - 1)
-                logger.warning(
-                    "%s failed (%s: %s). Try %d of %d follows in %g s.",
-                    *(what, type(error).__name__, error, attempt + 1, self.attempts, pause),
-                )
-                time.sleep(pause)
-        return action()
+    def starting(self, item: WorkItem) -> Tracker: ...
+
+    def saving(self, item: WorkItem) -> None:
+        """Before its first save or, if it runs in another process, before it is sent there."""
+
+    def ended(self, item: WorkItem, tracker: Any, error: BaseException | None) -> None:
+        """`tracker` is None if the process that had it was lost."""
 
 
 class RunControl(NamedTuple):
+    """The settings of one run."""
+
     observers: Sequence[Observer] = ()
     keep_going: bool = False
     retries: Mapping[str, Retry] = MappingProxyType({})
-    # Asked once for each node, when its inputs are final.
-    can_skip: Callable[[Node], bool] | None = None
+    supervisor: Supervisor | None = None
     worker_initializer: WorkerInitializer | None = None

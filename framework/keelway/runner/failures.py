@@ -19,8 +19,6 @@ class Terminated(BaseException):
 
 class Failure(NamedTuple):
     node: str
-    # Whether any output may have been touched.
-    while_saving: bool
     # Set where the frames were in another process.
     traceback: str | None = None
 
@@ -59,7 +57,7 @@ def user_traceback(error: BaseException) -> str:
 
 def pickled_error(error: BaseException, node: str) -> bytes:
     """For the way to another process, with its traceback as text."""
-    failure = failure_of(error) or Failure(node, while_saving=True)
+    failure = failure_of(error) or Failure(node)
     failure = failure._replace(traceback=user_traceback(error))
     sendable: BaseException = RunError(
         str(error) if isinstance(error, KeelwayError) else failure.traceback

@@ -3,16 +3,15 @@
 import logging
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
+from copy import copy
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from keelway.errors import InvalidValueError
 from keelway.io import DataCatalog
-from keelway.pipeline import Node, Pipeline
+from keelway.pipeline import Pipeline
 from keelway.runner.control import RunControl
 from keelway.runner.preflight import missing_outputs, prepare_datasets
-from keelway.runner.schedule import Schedule
+from keelway.runner.schedule import Job, Schedule
 from keelway.runner.task import NodeRunner
 
 if TYPE_CHECKING:
@@ -20,18 +19,36 @@ if TYPE_CHECKING:
 
     from pluggy import PluginManager
 
+_Runner = TypeVar("_Runner", bound="AbstractRunner")
+
 
 class AbstractRunner(ABC):
-    """A custom runner supplies an executor, and may replace `_run` as well."""
+    """The base of all runners. A custom one supplies `_get_executor`, and may replace `_run`.
+
+    Args:
+        is_async: Load a node's inputs side by side in threads, and save its outputs likewise.
+    """
 
     _control = RunControl()
     _max_workers: int | None = None
-    # Its `--runner-params`, for a resumed run to build it the same way.
-    _built_with: Mapping[str, Any] = MappingProxyType({})
+
+    #: The keyword arguments that it was built with. A resumed run builds it the same way.
+    arguments: dict[str, Any]
+
+    def __new__(cls: type[_Runner], *args: Any, **kwargs: Any) -> _Runner:
+        runner = super().__new__(cls)
+        plain = str | int | float | None
+        runner.arguments = {key: it for key, it in kwargs.items() if isinstance(it, plain)}
+        return runner
 
     def __init__(self, is_async: bool = False) -> None:
-        """With `is_async`, a node's inputs load side by side in threads, as its outputs save."""
         self._is_async = is_async
+
+    def under(self: _Runner, control: RunControl) -> _Runner:
+        """A copy for one run, so that sessions which share this runner do not mix their runs."""
+        runner = copy(self)
+        vars(runner)["_control"] = control
+        return runner
 
     def run(
         self,
@@ -41,7 +58,30 @@ class AbstractRunner(ABC):
         run_id: str | None = None,
         only_missing_outputs: bool = False,
     ) -> dict[str, Any]:
-        """Run the pipeline, and return the dataset of each final output by name."""
+        """Run a pipeline, without a project.
+
+        Args:
+            pipeline: The nodes to run.
+            catalog: Their inputs and outputs. An output without an entry is kept in memory.
+            hook_manager: From `create_hook_manager`, if hooks are to be called.
+            run_id: Passed on to the hooks.
+            only_missing_outputs: Run only the nodes whose stored outputs are missing, and those
+                that follow them.
+
+        Returns:
+            The dataset of each final output, by name.
+
+        Raises:
+            InvalidValueError: Nothing provides an input.
+            DatasetError: A dataset cannot be built, loaded or saved. A node's own exception
+                reaches the caller as it is.
+
+        Example:
+            >>> catalog = DataCatalog({"numbers": MemoryDataset([1, 2])})
+            >>> pipeline = Pipeline([Node(len, "numbers", "count")])
+            >>> SequentialRunner().run(pipeline, catalog)["count"].load()
+            2
+        """
         if only_missing_outputs:
             pipeline = Pipeline(missing_outputs(pipeline, catalog))
         prepare_datasets(pipeline, catalog)
@@ -59,15 +99,19 @@ class AbstractRunner(ABC):
         hook_manager: "PluginManager | None" = None,
         run_id: str | None = None,
     ) -> None:
-        nodes = NodeRunner(catalog, self._is_async, hook_manager, run_id, self._control.retries)
+        retries, read = self._control.retries, pipeline.wiring.read
+        nodes = NodeRunner(catalog, self._is_async, hook_manager, run_id, retries, read)
         schedule = Schedule(pipeline, catalog, self._control)
+        self._work_through(pipeline, schedule, nodes)
+        schedule.close()
+
+    def _work_through(self, pipeline: Pipeline, schedule: Schedule, nodes: NodeRunner) -> None:
         workers = self._get_required_workers_count(pipeline)
         executor = self._get_executor(workers)
         if executor is None:
             _run_here(schedule, nodes)
         else:
             _run_on(executor, workers, schedule, nodes)
-        schedule.close()
 
     def _get_required_workers_count(self, pipeline: Pipeline) -> int:
         # The nodes of the longest chain can never overlap.
@@ -108,13 +152,13 @@ class ThreadRunner(AbstractRunner):
 
 
 def _run_here(schedule: Schedule, nodes: NodeRunner) -> None:
-    while node := schedule.take():
+    while job := schedule.take():
         try:
-            nodes.run(node, schedule.last_reader_of(node))
-        except BaseException as error:
-            schedule.fail(node, error)
+            nodes.run(job, schedule.saving)
+        except BaseException as error:  # The schedule raises it again, once it is recorded.
+            schedule.end(job, error)
         else:
-            schedule.finish(node)
+            schedule.end(job)
 
 
 def _run_on(executor: "Executor", workers: int, schedule: Schedule, nodes: NodeRunner) -> None:
@@ -123,19 +167,15 @@ def _run_on(executor: "Executor", workers: int, schedule: Schedule, nodes: NodeR
     from keelway.runner.threads import InterruptibleNodes
 
     threads = InterruptibleNodes(nodes)
-    running: dict[Future[None], Node] = {}
+    running: dict[Future[None], Job] = {}
     try:
         while True:
-            while len(running) < workers and (node := schedule.take()):
-                running[executor.submit(threads.run, node, schedule.last_reader_of(node))] = node
+            while len(running) < workers and (job := schedule.take()):
+                running[executor.submit(threads.run, job, schedule.saving)] = job
             if not running:
                 break
             for future in wait(running, return_when=FIRST_COMPLETED).done:
-                node = running.pop(future)
-                if error := future.exception():
-                    schedule.fail(node, error)
-                else:
-                    schedule.finish(node)
+                schedule.end(running.pop(future), future.exception())
     except BaseException as error:
         threads.interrupt(error)
         executor.shutdown(wait=False)

@@ -1,23 +1,25 @@
 """Carries out one node: loads its inputs, calls it, saves its outputs, with hooks around each."""
 
-import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
 from types import GeneratorType
 from typing import TYPE_CHECKING, Any
 
-from keelway.errors import InvalidTypeError, KeelwayWarning
+from keelway.errors import InvalidTypeError
 from keelway.io import DataCatalog
+from keelway.io.traits import Traits
 from keelway.pipeline import Node
 from keelway.runner import arrays
-from keelway.runner.control import Retry
+from keelway.runner.chunks import chunks_of
+from keelway.runner.control import Data, Tracker, WorkItem
 from keelway.runner.failures import Failure, note_failure
+from keelway.runner.retries import Retry
+from keelway.runner.schedule import Job
 from keelway.validation.parameters import with_own_models
 
 if TYPE_CHECKING:
     from pluggy import PluginManager
 
-Data = dict[str, Any]
 _HOOKS = (
     "before_node_run", "after_node_run", "on_node_error",
     "before_dataset_loaded", "after_dataset_loaded", "before_dataset_saved", "after_dataset_saved",
@@ -34,7 +36,10 @@ class NodeRunner:
         hook_manager: "PluginManager | None" = None,
         run_id: str | None = None,
         retries: Mapping[str, Retry] | None = None,
+        read: Collection[str] = (),
     ) -> None:
+        """`read` has the datasets that the run's nodes read."""
+        self.read = read
         self.catalog = catalog
         self.is_async = is_async
         self.hook_manager = hook_manager
@@ -46,43 +51,51 @@ class NodeRunner:
         )
         self._hooks = {name: call for name, call in callers.items() if call.get_hookimpls()}
 
-    def run(self, node: Node, last_reader_of: Iterable[str] = ()) -> None:
-        """`last_reader_of` names the inputs that no other node is going to read."""
-        retry = self.retries.get(node.name) if self.retries else None
-        saving = False
+    def run(self, job: Job, before_saving: Callable[[Job], None] | None = None) -> None:
         try:
-            if retry:
-                outputs = retry.call(f"Node {node.name}", partial(self._compute, node, ()))
+            if job.tracker is None:
+                self._run(job, None)
             else:
-                outputs = self._compute(node, () if self._hooks else last_reader_of)
-            saving = True
-            self._store(node, outputs, retry)
-            if node.confirms:
-                for name in node.confirms:
-                    self.catalog.confirm(name)
+                with job.tracker:
+                    self._run(job, before_saving)
         except BaseException as error:
-            note_failure(error, Failure(node.name, saving))
+            note_failure(error, Failure(job.item.name))
             if not isinstance(error, Exception):
-                self.report_error(node, error, {})
+                self.report_error(job.item.node, error, {})
             raise
+
+    def _run(self, job: Job, before_saving: Callable[[Job], None] | None) -> None:
+        node, tracker = job.item.node, job.tracker
+        retry = self.retries.get(node.name) if self.retries else None
+        if retry:
+            compute = partial(self._compute, node, (), tracker)
+            failed = tracker.retried if tracker else None
+            outputs = retry.call(f"Node {job.item.name}", compute, failed)
+        else:
+            outputs = self._compute(node, () if self._hooks else job.last_reader_of, tracker)
+        if before_saving:
+            before_saving(job)
+        self._store(node, outputs, retry, tracker)
+        for name in node.confirms:
+            self.catalog.confirm(name)
 
     def report_error(self, node: Node, error: BaseException, inputs: Data) -> None:
         self._call_node_hook("on_node_error", node, inputs, error=error)
 
-    def _compute(self, node: Node, last_reader_of: Iterable[str]) -> Data:
+    def _compute(self, node: Node, last_reader_of: Sequence[str], tracker: Tracker | None) -> Data:
         inputs = arrays.take(self.catalog, last_reader_of)
         names = [name for name in node.input_names if name not in inputs]
         if self.is_async:
-            loaded = _in_threads(partial(self._load, node), names)
+            loaded = _in_threads(partial(self._load, node, tracker), names)
             inputs.update(zip(names, loaded, strict=True))
         else:
             for name in names:
-                inputs[name] = self._load(node, name)
+                inputs[name] = self._load(node, tracker, name)
         inputs = with_own_models(node, inputs)
         if self._hooks:
             inputs.update(self._replacements(node, inputs))
         try:
-            outputs = node.run(inputs)
+            outputs = tracker.call(node, inputs) if tracker else node.run(inputs)
         except Exception as error:
             self.report_error(node, error, inputs)
             raise
@@ -101,58 +114,48 @@ class NodeRunner:
             replaced.update(answer)
         return replaced
 
-    def _store(self, node: Node, outputs: Data, retry: Retry | None) -> None:
+    def _store(
+        self, node: Node, outputs: Data, retry: Retry | None, tracker: Tracker | None
+    ) -> None:
         if not self._hooks:
             arrays.hand_over(self.catalog, outputs)
         if GeneratorType in map(type, outputs.values()):
             for name, chunk in self._chunks(node, outputs):
-                self._save(node, name, chunk, retry)
+                self._save(node, name, chunk, retry, tracker)
         elif self.is_async:
-            _in_threads(lambda name: self._save(node, name, outputs[name], retry), list(outputs))
+            _in_threads(lambda it: self._save(node, it, outputs[it], retry, tracker), list(outputs))
         else:
             for name, data in outputs.items():
-                self._save(node, name, data, retry)
+                self._save(node, name, data, retry, tracker)
 
     def _chunks(self, node: Node, outputs: Data) -> Iterator[tuple[str, Any]]:
-        """One chunk of each output in turn, so that no output's chunks pile up."""
-        streams = {n: v if type(v) is GeneratorType else iter([v]) for n, v in outputs.items()}
-        started = set()
-        while streams:
-            for name, stream in list(streams.items()):
-                try:
-                    chunk = next(stream)
-                except StopIteration:
-                    del streams[name]
-                    continue
-                except Exception as error:
-                    self.report_error(node, error, {})
-                    raise
-                if name in started and self.catalog[name]._EPHEMERAL:
-                    warnings.warn(
-                        f"Node {node.name} yields chunks of '{name}', and memory keeps only the "
-                        "last. Give it a catalog entry that appends, or return all at once.",
-                        KeelwayWarning,
-                        stacklevel=1,
-                    )
-                started.add(name)
-                yield name, chunk
+        try:
+            yield from chunks_of(node, outputs, self.catalog, self.read)
+        except Exception as error:
+            self.report_error(node, error, {})
+            raise
 
-    def _load(self, node: Node, name: str) -> Any:
-        if not self._hooks:
-            return self.catalog.load(name)
-        self._call_hook("before_dataset_loaded", dataset_name=name, node=node)
-        data = self.catalog.load(name)
-        self._call_hook("after_dataset_loaded", dataset_name=name, data=data, node=node)
+    def _load(self, node: Node, tracker: Tracker | None, name: str) -> Any:
+        if self._hooks:
+            self._call_hook("before_dataset_loaded", dataset_name=name, node=node)
+        data = tracker.load(self.catalog, name) if tracker else self.catalog.load(name)
+        if self._hooks:
+            self._call_hook("after_dataset_loaded", dataset_name=name, data=data, node=node)
         return data
 
-    def _save(self, node: Node, name: str, data: Any, retry: Retry | None) -> None:
+    def _save(
+        self, node: Node, name: str, data: Any, retry: Retry | None, tracker: Tracker | None
+    ) -> None:
+        if tracker and not tracker.wants_saved(name, data):
+            return
         if self._hooks:
             self._call_hook("before_dataset_saved", dataset_name=name, data=data, node=node)
+        save = partial(tracker.save, self.catalog) if tracker else self.catalog.save
         # A failed save that was not atomic may have left half its rows; again would double them.
-        if retry and self.catalog[name]._atomic:
-            retry.call(f"Saving {name}", partial(self.catalog.save, name, data))
+        if retry and Traits(self.catalog[name]).is_atomic:
+            retry.call(f"Saving {name}", partial(save, name, data), None)
         else:
-            self.catalog.save(name, data)
+            save(name, data)
         if self._hooks:
             self._call_hook("after_dataset_saved", dataset_name=name, data=data, node=node)
 
@@ -184,7 +187,9 @@ class Task:
         self.parallel = parallel
 
     def execute(self) -> Node:
-        NodeRunner(self.catalog, self.is_async, self.hook_manager, self.run_id).run(self.node)
+        """Load the node's inputs, call it and save its outputs, with hooks. Returns the node."""
+        nodes = NodeRunner(self.catalog, self.is_async, self.hook_manager, self.run_id)
+        nodes.run(Job(WorkItem(self.node)))
         return self.node
 
     __call__ = execute

@@ -3,10 +3,11 @@
 import ctypes
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Callable
 
 from keelway.pipeline import Node
 from keelway.runner.failures import Terminated
+from keelway.runner.schedule import Job
 from keelway.runner.task import NodeRunner
 
 GRACE_SECONDS = 3
@@ -18,16 +19,20 @@ class InterruptibleNodes:
         self._running: dict[int, Node] = {}
         self._is_stopped = False
 
-    def run(self, node: Node, last_reader_of: Iterable[str]) -> None:
-        self._running[threading.get_ident()] = node
+    def run(self, job: Job, before_saving: Callable[[Job], None]) -> None:
+        self._running[threading.get_ident()] = job.item.node
         try:
             if not self._is_stopped:
-                self._nodes.run(node, last_reader_of)
+                self._nodes.run(job, before_saving)
         finally:
             del self._running[threading.get_ident()]
 
     def interrupt(self, cause: BaseException) -> None:
-        """Raise inside each running node, so that its hooks fire and its temporary files go."""
+        """Raise inside each running node, so that its hooks fire and its temporary files go.
+
+        Python has no other way to stop a thread, and waiting would make Ctrl-C last as long as
+        the node does.
+        """
         self._is_stopped = True
         kind = KeyboardInterrupt if isinstance(cause, KeyboardInterrupt) else Terminated
         for thread in list(self._running):

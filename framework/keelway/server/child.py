@@ -12,15 +12,14 @@ from keelway.config.untrusted import refuse_interpolations
 from keelway.errors import InvalidValueError, KeelwayError
 from keelway.inspection.descriptions import describe_datasets
 from keelway.inspection.snapshot import snapshot_of
+from keelway.kedro_names import both_spellings
 from keelway.masking import mask, remember_secrets_in
 from keelway.masking.streams import mask_standard_streams
 from keelway.project import Project
 from keelway.project.logs import configure_logging
-from keelway.runner import AbstractRunner
 from keelway.runner.failures import failure_of, user_traceback
 from keelway.server.jobs import Check, Job, Outcome, Pipelines, Problem, Served, Snapshot
-from keelway.session import Session
-from keelway.session.run.runners import build_runner
+from keelway.session import RunRequest, Session
 from keelway.tenancy import read_tenants
 
 logger = logging.getLogger(__name__)
@@ -56,22 +55,23 @@ def _run(served: Served, project: Project, job: Pipelines) -> None:
     remember_secrets_in(params)
     configure_logging(project)
     with _session(served, project, job.tenant, runtime_params=params, run_id=job.run_id) as session:
-        runner = _runner(project, options.pop("runner", None), options.pop("is_async", False))
-        session.run(runner=runner, **options)
+        options["runner"] = _runner(project, options.get("runner"))
+        options["runner_params"] = {"is_async": True} if options.get("is_async") else {}
+        session.execute(RunRequest.from_record(options)._replace(wait_for_others=True))
 
 
-def _runner(project: Project, name: str | None, is_async: bool) -> AbstractRunner:
+def _runner(project: Project, name: str | None) -> str:
     """The module is checked before it is imported, since importing runs its code."""
     module, _, attribute = (name or "SequentialRunner").rpartition(".")
     allowed = (project.package_name, *project.settings.RUNNER_MODULE_ALLOWLIST)
-    if module in ("", "keelway.runner", "kedro.runner"):
+    if module in ("", *both_spellings("runner")):
         name = attribute
     elif "__main__" in module or not f"{module}.".startswith(tuple(f"{m}." for m in allowed)):
         raise InvalidValueError(
             f"A request may not take a runner from '{module}'. Name one of Keelway's or the "
             "project's, or add the module to RUNNER_MODULE_ALLOWLIST in settings.py."
         )
-    return build_runner(str(name), {"is_async": True} if is_async else {})
+    return str(name)
 
 
 def _snapshot(served: Served, project: Project, job: Snapshot) -> dict[str, Any]:

@@ -6,11 +6,10 @@ from importlib import import_module
 from typing import Any
 
 from keelway.io.dataset_types import dataset_class
-from keelway.plugins.setup import SETUP_STEPS
 from keelway.project import Project
 from keelway.server.jobs import Served
-from keelway.session import options as opening
 from keelway.session.hooks import project_hooks
+from keelway.session.options import SessionOptions
 
 
 def preload(served: Served) -> Project | None:
@@ -20,8 +19,6 @@ def preload(served: Served) -> Project | None:
         import_module("keelway.config.full_grammar")
         if served.preloads:
             project = Project(served.project_path)
-            for step in SETUP_STEPS:
-                step(project)
             dict(project_hooks(project.settings))
             project.pipelines()
             _import_catalog_classes(project, served)
@@ -30,10 +27,10 @@ def preload(served: Served) -> Project | None:
 
 def _import_catalog_classes(project: Project, served: Served) -> None:
     """From the files as they are written: resolving them could take a tenant or credentials."""
-    source = opening.conf_source_of(project, None, served.conf_source)
-    if "://" in source:  # A remote file system starts threads, which do not survive a fork.
+    options = SessionOptions(project, served.env, {}, served.conf_source, None, None, None, True)
+    if "://" in options.conf_source:  # A remote file system starts threads, which a fork loses.
         return
-    loader = opening.config_loader(project, None, source, served.env, {}, untrusted_params=True)
+    loader = options.config_loader()
     for env in loader.environments():
         for document in loader.files.documents(env, loader.config_patterns["catalog"]):
             for key, name in _texts(document.data):

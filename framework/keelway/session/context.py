@@ -7,12 +7,17 @@ from typing import TYPE_CHECKING, Any
 
 from keelway.config import AbstractConfigLoader, MissingConfigException, OmegaConfigLoader
 from keelway.config.merging import soft_merge
-from keelway.errors import ContextError, KeelwayError
-from keelway.io import DataCatalog, MemoryDataset
+from keelway.errors import KeelwayError
+from keelway.io import DataCatalog
 from keelway.pipeline import Pipeline
-from keelway.project.settings import Settings
-from keelway.session.entries import catalog_entries
-from keelway.session.parameters import as_datasets
+from keelway.session.catalog import (
+    CatalogSetup,
+    Usages,
+    add_parameters,
+    as_datasets,
+    build_catalog,
+    catalog_entries,
+)
 from keelway.validation import typed_parameters
 
 if TYPE_CHECKING:
@@ -20,13 +25,16 @@ if TYPE_CHECKING:
 
 
 class Context:
-    """What hooks, notebooks and plugins see of a project. `Session.load_context` makes one."""
+    """What hooks, notebooks and plugins see of a project. `Session.load_context` makes one.
 
-    tenant: "Tenant | None" = None
-    _settings = Settings({})
+    Attributes:
+        project_path: The project's folder.
+        config_loader: Gives each kind of config by name, as in `config_loader["parameters"]`.
+        env: The config environment that was asked for, or None for the default.
+    """
+
+    _setup = CatalogSetup()
     _credentials: Mapping[str, Any] | None = None
-    # Gives the pipelines whose annotations say which parameters are models.
-    _annotated: Callable[[], Iterable[Pipeline]] | None = None
 
     def __init__(
         self,
@@ -44,22 +52,50 @@ class Context:
         self._hook_manager = hook_manager
         self._runtime_params = runtime_params
 
+    @classmethod
+    def with_setup(cls, setup: CatalogSetup, **arguments: Any) -> "Context":
+        """How a session builds one, since a subclass's constructor takes only Kedro's arguments."""
+        context = cls.__new__(cls)
+        vars(context)["_setup"] = setup
+        context.__init__(**arguments)  # type: ignore[misc]
+        return context
+
+    @property
+    def tenant(self) -> "Tenant | None":
+        """The tenant that the session works for, if it has one."""
+        return self._setup.tenant
+
+    @property
+    def package_name(self) -> str:
+        """The name of the project's Python package."""
+        return self._package_name
+
     @property
     def conf_source(self) -> str:
+        """The folder, archive or URL that the config is read from."""
         return os.fspath(self.config_loader.conf_source)
 
     @property
     def params(self) -> dict[str, Any]:
         """The parameters, with runtime parameters laid over them and models where asked for."""
-        plain = soft_merge(dict(self._load("parameters")), self._runtime_params_to_merge())
-        return typed_parameters(plain, self._annotated() if self._annotated else ())
+        return typed_parameters(self.written_params, self._setup.pipelines())
+
+    @property
+    def written_params(self) -> dict[str, Any]:
+        """As `params`, but without models, for which the pipelines would have to be imported."""
+        merged: dict[str, Any] = soft_merge(
+            dict(self._load("parameters")), self._runtime_params_to_merge()
+        )
+        return merged
 
     @property
     def credentials(self) -> Mapping[str, Any]:
         """Blocks by name, each resolved when a dataset asks for it. A hook may assign others."""
         if self._credentials is not None:
             return self._credentials
-        is_replaced = type(self)._get_config_credentials is not Context._get_config_credentials
+        is_replaced = (
+            type(self)._get_config_credentials is not vars(Context)["_get_config_credentials"]
+        )
         return self._get_config_credentials() if is_replaced else self._load("credentials")
 
     @credentials.setter
@@ -71,27 +107,38 @@ class Context:
         """A new catalog each time, from the config as it is now."""
         return self._get_catalog()
 
+    def catalog_for(
+        self,
+        pipelines: Callable[[], Iterable[Pipeline]],
+        save_version: str | None = None,
+        load_versions: dict[str, str] | None = None,
+    ) -> DataCatalog:
+        """A new catalog for some pipelines only, so that the others need not be imported.
+
+        Args:
+            pipelines: Gives the pipelines whose annotations say which parameters are models.
+            save_version: The version that versioned datasets save under. By default, now.
+            load_versions: By dataset, a version to load in place of the newest.
+        """
+        setup, self._setup = self._setup, self._setup._replace(pipelines=pipelines)
+        try:
+            return self._get_catalog(save_version=save_version, load_versions=load_versions)
+        finally:
+            self._setup = setup
+
     def _get_catalog(
         self,
         catalog_class: type[DataCatalog] | None = None,
         save_version: str | None = None,
         load_versions: dict[str, str] | None = None,
     ) -> DataCatalog:
-        cls = catalog_class or self._settings.DATA_CATALOG_CLASS or DataCatalog
+        setup = self._setup
+        cls = catalog_class or setup.settings.DATA_CATALOG_CLASS or setup.default_class
         entries = catalog_entries(self._load("catalog"), self.project_path, self.config_loader)
-        credentials = self.credentials
-        catalog: DataCatalog = cls.from_config(
-            catalog=entries,
-            credentials=credentials,
-            load_versions=load_versions,
-            save_version=save_version,
-        )
-        self._protect(catalog)
+        catalog = build_catalog(cls, entries, self.credentials, setup, save_version, load_versions)
+        catalog.tell_usage(Usages(catalog, self.project_path, setup.pipelines))
         parameters = self._get_parameters()
-        for name, value in parameters.items():
-            # Every load copies it, so it need not be copied on the way in too.
-            catalog[name] = dataset = MemoryDataset()
-            dataset._data = value
+        add_parameters(catalog, parameters)
         self._hook_manager.hook.after_catalog_created(
             catalog=catalog,
             conf_catalog=entries,
@@ -101,16 +148,6 @@ class Context:
             load_versions=load_versions,
         )
         return catalog
-
-    def _protect(self, catalog: DataCatalog) -> None:
-        if not isinstance(catalog, DataCatalog):
-            raise ContextError(
-                "DATA_CATALOG_CLASS must be a subclass of DataCatalog, whose loads and saves "
-                "apply validators and keep tenants apart."
-            )
-        catalog._validators.enabled = bool(self._settings.DATASET_VALIDATION)
-        if self.tenant:
-            catalog._guard = self.tenant.guard()
 
     def _get_parameters(self) -> dict[str, Any]:
         return as_datasets(self.params)

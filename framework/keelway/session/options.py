@@ -1,17 +1,22 @@
-"""Where a session finds its tenant, its config and its history."""
+"""What a session is opened with, and where that puts its config and its history."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from copy import deepcopy
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from keelway.config import OmegaConfigLoader
+from keelway.config.merging import soft_merge
+from keelway.config.typed_params import typed_texts, with_texts
 from keelway.errors import SessionError
-from keelway.pipeline import Pipeline
+from keelway.history.records import Scope
+from keelway.history.store import Store
+from keelway.io.versions import check_version
+from keelway.kedro_names import variable
+from keelway.masking import mask_values, remember_secrets_in
 from keelway.project import Project
-from keelway.project.discovery import being_registered
-from keelway.session.run.selection import Selection
 
 if TYPE_CHECKING:
     from keelway.tenancy import Tenant
@@ -19,71 +24,121 @@ if TYPE_CHECKING:
 FilePath = str | os.PathLike[str]
 
 
-def tenant_of(name: str | None, tenants_file: FilePath | None) -> "Tenant | None":
-    if not (name or tenants_file or os.getenv("KEELWAY_TENANT") or os.getenv("KEELWAY_TENANTS")):
-        return None
-    from keelway.tenancy import tenant_in_force
+class SessionOptions(NamedTuple):
+    """The arguments of `Session.create`, with their defaults filled in."""
 
-    return tenant_in_force(name, tenants_file)
+    project: Project
+    env: str | None
+    runtime_params: dict[str, Any]
+    # As it was given, made absolute. None stands for the tenant's or the project's own.
+    given_conf_source: str | None
+    tenant: "Tenant | None"
+    run_id: str | None
+    save_version: str | None
+    untrusted_params: bool
 
+    @classmethod
+    def settle(
+        cls,
+        project: Project,
+        *,
+        env: str | None = None,
+        runtime_params: dict[str, Any] | None = None,
+        conf_source: FilePath | None = None,
+        tenant: str | None = None,
+        tenants: FilePath | None = None,
+        run_id: str | None = None,
+        save_version: str | None = None,
+        untrusted_params: bool = False,
+    ) -> "SessionOptions":
+        """This runs none of the project's code, and reaches none of a tenant's services."""
+        in_force = None
+        if tenant or tenants or os.getenv("KEELWAY_TENANT") or os.getenv("KEELWAY_TENANTS"):
+            from keelway.tenancy import tenant_in_force  # 10 ms that other runs need not pay.
 
-def state_dir_of(project: Project, tenant: "Tenant | None") -> Path:
-    return project.state_dir / "tenants" / tenant.name if tenant else project.state_dir
-
-
-def conf_source_of(project: Project, tenant: "Tenant | None", given: FilePath | None) -> str:
-    source = given and _absolute(os.fspath(given), Path.cwd())
-    if tenant and tenant.conf_source:
-        if source and source != tenant.conf_source:
+            in_force = tenant_in_force(tenant, tenants)
+        source = _absolute(os.fspath(conf_source), Path.cwd()) if conf_source else None
+        if in_force and in_force.conf_source and source not in (None, in_force.conf_source):
             raise SessionError(
-                f"Tenant '{tenant.name}' has its own config source. Leave out --conf-source."
+                f"Tenant '{in_force.name}' has its own config source. Leave out --conf-source."
             )
-        return tenant.conf_source
-    return str(source or _absolute(os.fspath(project.settings.CONF_SOURCE), project.path))
+        if save_version:
+            check_version(save_version)
+        remember_secrets_in(runtime_params)
+        params = deepcopy(runtime_params or {})
+        env = env or variable("ENV")
+        return cls(project, env, params, source, in_force, run_id, save_version, untrusted_params)
+
+    def with_params(self, more: Mapping[str, Any]) -> "SessionOptions":
+        """With more runtime parameters laid over its own."""
+        remember_secrets_in(more)
+        texts = {**typed_texts(self.runtime_params), **typed_texts(more)}
+        merged = deepcopy(soft_merge(dict(self.runtime_params), dict(more)))
+        return self._replace(runtime_params=with_texts(merged, texts) if texts else merged)
+
+    def to_record(self) -> dict[str, Any]:
+        """What a resumed run takes over."""
+        params = self.runtime_params
+        arguments = {
+            "env": self.env,
+            "runtime_params": dict(params),
+            "typed_params": with_texts(mask_values(params), typed_texts(params)).typed,
+            "conf_source": self.given_conf_source,
+            "untrusted_params": self.untrusted_params,
+        }
+        return {key: value for key, value in arguments.items() if value}
+
+    def from_record(self, arguments: Mapping[str, Any]) -> "SessionOptions":
+        """The options of a recorded run, with these runtime parameters laid over its own."""
+        params = with_texts(arguments.get("runtime_params", {}), arguments.get("typed_params", {}))
+        return self._replace(
+            env=arguments.get("env"),
+            runtime_params=params if params.typed else dict(params),
+            given_conf_source=arguments.get("conf_source"),
+            untrusted_params=arguments.get("untrusted_params", False),
+        ).with_params(self.runtime_params)
+
+    @property
+    def conf_source(self) -> str:
+        own = self.tenant.conf_source if self.tenant else None
+        default = os.fspath(self.project.settings.CONF_SOURCE)
+        return own or self.given_conf_source or _absolute(default, self.project.path)
+
+    def as_tenant(self) -> AbstractContextManager[None]:
+        """Inside the block, a tenant with a role has that role's credentials and no others."""
+        return self.tenant.credentials() if self.tenant else nullcontext()
+
+    def history(self, *, writes: bool = False) -> Store:
+        folder, tenant = self.project.state_dir, self.tenant.name if self.tenant else ""
+        scope = Scope(self.project.package_name, tenant)
+        return Store(folder / "tenants" / tenant if tenant else folder, scope, writes=writes)
+
+    def config_loader(self) -> Any:
+        settings, tenant, env = self.project.settings, self.tenant, self.env
+        if tenant and env and (os.path.isabs(env) or ".." in Path(env).parts):
+            raise SessionError(
+                f"Tenant '{tenant.name}' may not use the environment '{env}', which leads out of "
+                "its config source. Give the name of a folder inside it."
+            )
+        cls = settings.CONFIG_LOADER_CLASS or OmegaConfigLoader
+        params = deepcopy(self.runtime_params)
+        loader = cls(
+            conf_source=self.conf_source,
+            env=env,
+            runtime_params=params if issubclass(cls, OmegaConfigLoader) else dict(params),
+            **settings.CONFIG_LOADER_ARGS,
+        )
+        if isinstance(loader, OmegaConfigLoader):
+            loader.restrict_runtime_params_type_selection |= self.untrusted_params
+            if tenant:
+                loader.add_resolver("tenant", tenant.setting)
+        elif self.untrusted_params and self.runtime_params:
+            raise SessionError(
+                f"{cls.__name__} cannot keep a request's parameters from choosing code. "
+                "Derive it from OmegaConfigLoader, or send no parameters."
+            )
+        return loader
 
 
 def _absolute(location: str, start: Path) -> str:
     return location if "://" in location else os.path.normpath(start / os.path.expanduser(location))
-
-
-def config_loader(
-    project: Project,
-    tenant: "Tenant | None",
-    conf_source: str,
-    env: str | None,
-    runtime_params: dict[str, Any],
-    *,
-    untrusted_params: bool,
-) -> Any:
-    if tenant and env and (os.path.isabs(env) or ".." in Path(env).parts):
-        raise SessionError(
-            f"Tenant '{tenant.name}' may not use the environment '{env}', which leads out of its "
-            "config source. Give the name of a folder inside it."
-        )
-    arguments = dict(project.settings.CONFIG_LOADER_ARGS)
-    cls = project.settings.CONFIG_LOADER_CLASS or OmegaConfigLoader
-    loader = cls(
-        conf_source=conf_source, env=env, runtime_params=deepcopy(runtime_params), **arguments
-    )
-    if isinstance(loader, OmegaConfigLoader):
-        loader.restrict_runtime_params_type_selection |= untrusted_params
-        if tenant:
-            loader.add_resolver("tenant", tenant.setting)
-    elif untrusted_params and runtime_params:
-        raise SessionError(
-            f"{cls.__name__} cannot keep a request's parameters from choosing code. "
-            "Derive it from OmegaConfigLoader, or send no parameters."
-        )
-    return loader
-
-
-def annotated(
-    project: Project, selection: Selection, every_pipeline: bool
-) -> Callable[[], list[Pipeline]]:
-    def pipelines() -> list[Pipeline]:
-        # A registry may read the parameters to build its pipelines from them.
-        if being_registered.get(None):
-            return []
-        return [*project.pipelines().values()] if every_pipeline else [selection.pipelines(project)]
-
-    return pipelines

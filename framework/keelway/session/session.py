@@ -1,46 +1,57 @@
 """Opens a project, in one environment and for one tenant, and runs it once."""
 
 import logging
-import os
 import warnings
-from collections.abc import Iterable
-from contextlib import AbstractContextManager, closing, nullcontext
+from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from keelway.errors import InvalidTypeError, KeelwayDeprecationWarning, SessionError
 from keelway.history.recorder import Recorder
-from keelway.history.store import Store
-from keelway.hooks import create_hook_manager
-from keelway.io.versions import check_version, generate_timestamp
-from keelway.masking import remember_secrets_in
-from keelway.plugins.setup import SETUP_STEPS
+from keelway.history.records import Attempt
+from keelway.io import DataCatalog
+from keelway.io.versions import generate_timestamp
+from keelway.kedro_names import KEDRO_VERSION
+from keelway.pipeline import Pipeline
+from keelway.planning.fingerprints import digest_of
+from keelway.planning.planner import Plan
+from keelway.planning.recipes import hook_facts
+from keelway.planning.values import Description
 from keelway.project import Project, logs
+from keelway.project.discovery import being_registered
 from keelway.runner import AbstractRunner
 from keelway.runner.control import Observer
-from keelway.session import options as opening
+from keelway.session.catalog import CatalogSetup
 from keelway.session.context import Context
-from keelway.session.hooks import ApprovedHook, approved_hooks, project_hooks
-from keelway.session.run.execution import Run
-from keelway.session.run.request import Request
+from keelway.session.hooks import ApprovedHook, approved_hooks, hook_manager_of
+from keelway.session.options import FilePath, SessionOptions
+from keelway.session.run.execution import Execution, Opened
+from keelway.session.run.request import RunRequest
 from keelway.session.run.runners import build_runner, name_of
 from keelway.session.run.selection import Selection
 from keelway.session.workers import WorkerSetup
 
-if TYPE_CHECKING:
-    from keelway.history.runs import Run as EarlierRun
-    from keelway.session.dry_run import Plan
-    from keelway.session.seal import Seal
-
-FilePath = str | os.PathLike[str]
 Names = Iterable[str] | None
 _Self = TypeVar("_Self", bound="Session")
 logger = logging.getLogger(__name__)
 
 
 class Session:
-    """Make one with `Session.create`."""
+    """One run of a project, as `keelway run` does it: with its config, hooks and history.
+
+    Make one with `Session.create`, which describes the arguments.
+
+    Attributes:
+        session_id: The run's id, as `keelway runs` shows it and `resume` takes it.
+        project: The project that is open.
+
+    Example:
+        >>> with Session.create("flight-ops", env="prod", runtime_params={"year": 2013}) as session:
+        ...     outputs = session.run(pipeline_names=["report"])
+        >>> outputs["carrier_delays"].load()
+    """
+
+    _default_catalog_class = DataCatalog
 
     def __init__(
         self,
@@ -55,32 +66,23 @@ class Session:
         save_version: str | None = None,
         untrusted_params: bool = False,
     ) -> None:
+        self.project = project
+        self.options = SessionOptions.settle(
+            project,
+            env=env,
+            runtime_params=runtime_params,
+            conf_source=conf_source,
+            tenant=tenant,
+            tenants=tenants,
+            run_id=run_id,
+            save_version=save_version,
+            untrusted_params=untrusted_params,
+        )
         self.session_id = run_id or save_version or generate_timestamp()
-        self._project = project
-        self._project_path = project.path
-        self._package_name = project.package_name
-        self._tenant = opening.tenant_of(tenant, tenants)
-        self._env = env or os.getenv("KEELWAY_ENV") or os.getenv("KEDRO_ENV") or None
-        self._runtime_params = deepcopy(runtime_params or {})
-        self._untrusted_params = untrusted_params
-        self._given_run_id, self._given_version = run_id, save_version
         self._has_run = False
-        self._is_in_new_process = False
-        self._observers: list[Observer] = []
         self._approved_hooks: list[ApprovedHook] = []
-        if save_version:
-            check_version(save_version)
-        remember_secrets_in(self._runtime_params)
-        with self._credentials():
-            for step in SETUP_STEPS:
-                step(project)
-            self._conf_source = opening.conf_source_of(project, self._tenant, conf_source)
-            self._hook_manager = create_hook_manager()
-            for name, hook in project_hooks(project.settings):
-                if not (
-                    self._hook_manager.is_registered(hook) or self._hook_manager.has_plugin(name)
-                ):
-                    self._hook_manager.register(hook, name)
+        with self.options.as_tenant():
+            self._hook_manager = hook_manager_of(project.settings)
 
     @classmethod
     def create(
@@ -96,13 +98,25 @@ class Session:
         save_version: str | None = None,
         untrusted_params: bool = False,
     ) -> _Self:
-        """Open the project that holds `project_path`, or the working directory.
+        """Open a project.
 
-        The tasks of one orchestrated run share a `run_id` and a `save_version`.
-        `untrusted_params` keeps runtime parameters from choosing a class or reaching a resolver.
+        Args:
+            project_path: The project, or any folder inside it. By default the working folder.
+            env: The config environment to lay over `base`. By default `KEELWAY_ENV`, or `local`.
+            runtime_params: Parameters to lay over those of the config.
+            conf_source: A folder, archive or URL to read config from, in place of `conf`.
+            tenant: The tenant to work for. By default `KEELWAY_TENANT`.
+            tenants: The tenants file. By default `KEELWAY_TENANTS`.
+            run_id: An id for the tasks of one orchestrated run to share.
+            save_version: The version that versioned datasets save under. Such tasks share it too.
+            untrusted_params: Keep runtime parameters from choosing a class or leaving a path.
+
+        Raises:
+            ProjectError: There is no project there, or its settings are wrong.
+            TenantError: The tenant is not in the tenants file.
         """
         return cls(
-            project_path if isinstance(project_path, Project) else cls._open(project_path),
+            project_path if isinstance(project_path, Project) else Project(project_path),
             env=env,
             runtime_params=runtime_params,
             conf_source=conf_source,
@@ -113,46 +127,46 @@ class Session:
             untrusted_params=untrusted_params,
         )
 
-    @classmethod
-    def _open(cls, project_path: FilePath | None) -> Project:
-        return Project(project_path)
-
     def load_context(self) -> Context:
-        """The project's config and catalog, to look at without a run."""
-        return self._load_context(Selection(), every_pipeline=True)
+        """The project's config and catalog, to look at without a run.
 
-    def _load_context(self, selection: Selection, *, every_pipeline: bool = False) -> Context:
-        with self._credentials():
-            loader, manager = self._get_config_loader(), self._hook_manager
+        Raises:
+            ConfigError: The config cannot be read.
+        """
+        return self._load_context(lambda: self.project.pipelines().values())
+
+    def _load_context(self, pipelines: Callable[[], Iterable[Pipeline]]) -> Context:
+        options, project, manager = self.options, self.project, self._hook_manager
+        with options.as_tenant():
+            loader = self._get_config_loader()
             for hook in self._approved_hooks:
                 manager.unregister(name=hook.registered_name)
             self._approved_hooks = approved_hooks(loader)
             for hook in self._approved_hooks:
-                if self._tenant:
-                    self._tenant.check_hook(hook.name, hook.options, self._project.path)
+                if options.tenant:
+                    options.tenant.check_hook(hook.name, hook.options, project.path)
                 manager.register(hook.build(), hook.registered_name)
-            context: Context = (self._project.settings.CONTEXT_CLASS or Context)(
-                project_path=self._project.path,
-                config_loader=loader,
-                env=self._env,
-                package_name=self._package_name,
-                hook_manager=manager,
-                runtime_params=deepcopy(self._runtime_params),
+            setup = CatalogSetup(
+                project.settings,
+                options.tenant,
+                # A registry may read the parameters to build its pipelines from them.
+                lambda: () if being_registered.get(None) else pipelines(),
+                self._default_catalog_class,
             )
-            context.tenant, context._settings = self._tenant, self._project.settings
-            context._annotated = opening.annotated(self._project, selection, every_pipeline)
+            context: Context = (project.settings.CONTEXT_CLASS or Context).with_setup(
+                setup,
+                project_path=project.path,
+                config_loader=loader,
+                env=options.env,
+                package_name=project.package_name,
+                hook_manager=manager,
+                runtime_params=deepcopy(dict(options.runtime_params)),
+            )
             manager.hook.after_context_created(context=context)
         return context
 
     def _get_config_loader(self) -> Any:
-        return opening.config_loader(
-            self._project,
-            self._tenant,
-            self._conf_source,
-            self._env,
-            self._runtime_params,
-            untrusted_params=self._untrusted_params,
-        )
+        return self.options.config_loader()
 
     def run(
         self,
@@ -173,88 +187,155 @@ class Session:
         exclude: Names = None,
         stale_only: bool = False,
         keep_going: bool = False,
+        observers: Sequence[Observer] = (),
     ) -> dict[str, Any]:
-        """Run the nodes that pass every filter. Returns the dataset of each final output."""
+        """Run the nodes that pass every filter. The arguments are the flags of `keelway run`.
+
+        Args:
+            pipeline_name: Kedro's older spelling of `pipeline_names`, for one name.
+            pipeline_names: Registered pipelines. By default `__default__`.
+            tags: Only nodes with any of these tags.
+            runner: An instance, such as `ThreadRunner()`. By default a `SequentialRunner`.
+            node_names: Only these nodes.
+            from_nodes: These nodes and all that follow them.
+            to_nodes: These nodes and all that they need.
+            from_inputs: All that follows from these datasets.
+            to_outputs: All that these datasets need.
+            load_versions: By dataset, a version to load in place of the newest.
+            namespaces: Only nodes in these namespaces.
+            only_missing_outputs: Skip nodes whose outputs are stored.
+            select: Selectors, such as `+report` or `tag:daily`.
+            exclude: Selectors of nodes to leave out.
+            stale_only: Skip nodes that would give the same result as before.
+            keep_going: After a failure, finish all that does not depend on it.
+            observers: Told as each node starts and ends.
+
+        Returns:
+            The dataset of each final output, by name.
+
+        Raises:
+            SessionError: This session has run already.
+            KeelwayError: The run was refused, or a dataset failed. A node's own exception reaches
+                the caller as it is.
+        """
         if pipeline_name:
             message = "Use pipeline_names=[…] in place of pipeline_name."
             warnings.warn(message, KeelwayDeprecationWarning, stacklevel=2)
         if not isinstance(runner, AbstractRunner | None):
             raise InvalidTypeError("The runner must be an instance, as in SequentialRunner().")
-        runner = runner or build_runner("SequentialRunner", {})
         filters = (tags, node_names, from_nodes, to_nodes, from_inputs, to_outputs, namespaces)
-        selection = Selection(
-            *map(_as_list, (pipeline_names or pipeline_name, *filters, select, exclude))
+        names = (pipeline_names or pipeline_name, *filters, select, exclude)
+        request = RunRequest(
+            Selection(*([it] if isinstance(it, str) else list(it or ()) for it in names)),
+            name_of(runner) if runner else RunRequest().runner,
+            runner.arguments if runner else {},
+            load_versions or {},
+            only_missing_outputs,
+            stale_only,
+            keep_going,
         )
-        flags = only_missing_outputs, stale_only, keep_going
-        params = runner._built_with
-        return self._run(
-            Request(selection, name_of(runner), params, load_versions or {}, *flags), runner
-        )
+        return self.execute(request, runner, observers)
+
+    def execute(
+        self,
+        request: RunRequest,
+        runner: AbstractRunner | None = None,
+        observers: Sequence[Observer] = (),
+    ) -> dict[str, Any]:
+        """As `run`, with the arguments in one object. Without a `runner`, the request names it."""
+        return self._execute(request, runner, observers, None)
 
     def resume(
-        self, run_id: str | None = None, runner: AbstractRunner | None = None
+        self,
+        run_id: str | None = None,
+        runner: AbstractRunner | None = None,
+        observers: Sequence[Observer] = (),
     ) -> dict[str, Any]:
-        """Go on with a run that failed or was killed, by default the latest, as it was asked."""
-        earlier, request = self._take_over(run_id)
+        """Go on with a run that failed or was killed. Whatever has changed since runs again.
+
+        Args:
+            run_id: By default the latest run that started a node.
+            runner: By default the one that the run had.
+            observers: Told as each node starts and ends.
+
+        Returns:
+            The dataset of each final output, by name. Nothing if the run had succeeded.
+
+        Raises:
+            SessionError: The run is still going, or had a secret parameter that was not given.
+            RunError: Going on would double or mix the rows of an append.
+        """
+        request, earlier = self._take_over(run_id)
         if earlier.status == "succeeded":
             logger.warning("Run %s succeeded, so there is nothing to resume.", earlier.run_id)
             return {}
-        runner = runner or build_runner(request.runner, request.runner_params)
-        return self._run(request, runner, earlier)
+        if runner:
+            request = request._replace(runner=name_of(runner), runner_params=runner.arguments)
+        return self._execute(request, runner, observers, earlier)
 
-    def _take_over(self, run_id: str | None) -> tuple["EarlierRun", Request]:
-        from keelway.history.runs import find_run
-        from keelway.session.resuming import runtime_params_of
+    def plan(self, request: RunRequest | None = None, *, resume: str | bool = False) -> Plan:
+        """What a run would do, and why, as `--dry-run` shows it. Nothing is run or written.
 
-        with closing(Store(self._state_dir, create=False)) as store:
-            earlier = find_run(store, run_id)
-        if earlier.status == "running":
-            raise SessionError(f"Run {earlier.run_id} is still going. Wait for it, or stop it.")
-        self.session_id = self._given_run_id = earlier.run_id
-        self._given_version = earlier.save_version
-        self._env = earlier.arguments.get("env")
-        self._runtime_params = runtime_params_of(earlier, self._runtime_params)
-        self._untrusted_params = earlier.arguments.get("untrusted_params", False)
-        source = earlier.arguments.get("conf_source")
-        self._conf_source = opening.conf_source_of(self._project, self._tenant, source)
-        return earlier, Request.from_arguments(earlier.arguments)
+        Args:
+            request: By default a plain run of `__default__`.
+            resume: In place of a request, the id of a run to resume, or True for the latest.
 
-    def _plan(self, request: Request, earlier: "EarlierRun | None" = None) -> "Plan":
-        version = self._given_version or generate_timestamp()
-        with self._credentials(), closing(Store(self._state_dir, create=False)) as store:
-            context = self._load_context(request.selection)
-            return Run(self._project, context, request, store, version, earlier).plan()
+        Example:
+            >>> plan = Session.create().plan(RunRequest(stale_only=True))
+            >>> {item.name: reason for item, reason in plan.reasons.items()}
+            {'report': "the parameter 'year' changed"}
+        """
+        earlier = None
+        if resume:
+            request, earlier = self._take_over(resume if isinstance(resume, str) else None)
+            if earlier.status == "succeeded":
+                return Plan({}, [], [])
+        with self.options.as_tenant(), self.options.history() as store:
+            opened = self._open(request or RunRequest(), earlier)
+            return Execution(opened, store, self.options.save_version or self.session_id).plan()
 
-    def _run(
-        self, request: Request, runner: AbstractRunner, earlier: "EarlierRun | None" = None
+    def _take_over(self, run_id: str | None) -> tuple[RunRequest, Attempt]:
+        from keelway.session.run.resumption import resumed_run  # Few runs are resumed.
+
+        earlier, self.options, request = resumed_run(self.options, run_id)
+        self.session_id = earlier.run_id
+        return request, earlier
+
+    def _open(self, request: RunRequest, earlier: Attempt | None) -> Opened:
+        manager = self._hook_manager
+        approved = {hook.registered_name for hook in self._approved_hooks}
+        own = [(n, hook) for n, hook in manager.list_name_plugin() if hook and n not in approved]
+        facts = hook_facts(own, str(self.project.path))
+        if type(self).load_context is Session.load_context:
+            context = self._load_context(lambda: [request.selection.pipelines(self.project)])
+        else:
+            context = self.load_context()
+        for hook in self._approved_hooks:
+            facts.settings[f"the hook {hook.name}"] = Description(hook.options).digest
+        return Opened(self.options, request, context, manager, facts, earlier)
+
+    def _execute(
+        self,
+        request: RunRequest,
+        runner: AbstractRunner | None,
+        observers: Sequence[Observer],
+        earlier: Attempt | None,
     ) -> dict[str, Any]:
         if self._has_run:
             raise SessionError("A session runs once, and this one has. Create another.")
-        with self._credentials(), closing(Store(self._state_dir, create=True)) as store:
-            recorder = Recorder(store)
-            self.session_id, version = recorder.begin(
-                self._arguments() | request.as_arguments(),
-                self._given_run_id,
-                self._given_version
-                or (generate_timestamp() if self._given_run_id else self.session_id),
-                claim=not self._given_version,
+        options = self.options
+        runner = runner or build_runner(request.runner, request.runner_params)
+        with options.as_tenant(), options.history(writes=True) as store:
+            recorder = Recorder(
+                store,
+                options.to_record() | request.to_record(),
+                digest_of(list(map(list, request.selection))),
+                *(options.run_id, options.save_version, self.session_id, earlier),
             )
-            logs.label_logs(self.session_id, self._tenant.name if self._tenant else None)
+            self.session_id = recorder.run_id
+            logs.label_logs(self.session_id, options.tenant.name if options.tenant else None)
             try:
-                context = self._context_for(request.selection)
-                seal = None if earlier else self._seal(context, request, store)
-                result = seal.end_run([recorder, *self._observers]) if seal else None
-                if result is None:
-                    result = Run(self._project, context, request, store, version, earlier).execute(
-                        runner,
-                        self._run_params(request, runner),
-                        recorder,
-                        self._observers,
-                        self._worker_setup().enter,
-                        # A task that is tried again may find its own earlier save.
-                        replaces_versions=bool(self._given_run_id and self._given_version),
-                        seal=seal,
-                    )
+                result = self._run_opened(self._open(request, earlier), runner, recorder, observers)
             except BaseException as error:
                 recorder.end(error)
                 raise
@@ -262,78 +343,58 @@ class Session:
         self._has_run = True
         return result
 
-    def _seal(self, context: Context, request: Request, store: Store) -> "Seal | None":
-        # Hooks are handed the pipeline. And code that a notebook imported may not be its source.
-        if not (request.stale_only and self._is_in_new_process) or request.only_missing_outputs:
-            return None
-        if self._hook_manager.get_plugins():
-            return None
-        from keelway.session.seal import Seal
+    def _run_opened(
+        self,
+        opened: Opened,
+        runner: AbstractRunner,
+        recorder: Recorder,
+        observers: Sequence[Observer],
+    ) -> dict[str, Any]:
+        run_params, shortcut = self._run_params(opened.request, runner), None
+        if opened.request.stale_only and not opened.resumed:
+            from keelway.session.run.shortcut import Shortcut  # A plain run has no use for it.
 
-        return Seal(self._package_name, context, request, store)
-
-    def _context_for(self, selection: Selection) -> Context:
-        is_replaced = type(self).load_context is not Session.load_context
-        return self.load_context() if is_replaced else self._load_context(selection)
-
-    def _arguments(self) -> dict[str, Any]:
-        is_default = self._conf_source == opening.conf_source_of(self._project, self._tenant, None)
-        arguments = {
-            "env": self._env,
-            "runtime_params": self._runtime_params,
-            "conf_source": None if is_default else self._conf_source,
-            "untrusted_params": self._untrusted_params,
-        }
-        return {key: value for key, value in arguments.items() if value}
-
-    def _run_params(self, request: Request, runner: AbstractRunner) -> dict[str, Any]:
-        selection = request.selection._asdict()
-        return {
-            "run_id": self.session_id,
-            "project_path": self._project.path.as_posix(),
-            "env": self._env,
-            "kedro_version": "1.7.0",
-            **{
-                key: list(names)
-                for key, names in selection.items()
-                if key not in ("select", "exclude")
-            },
-            "tags": tuple(selection["tags"]),
-            "node_names": tuple(selection["node_names"]),
-            "load_versions": request.load_versions,
-            "runtime_params": self._runtime_params,
-            "runner": str(runner),
-            "only_missing_outputs": request.only_missing_outputs,
-        }
-
-    def _worker_setup(self) -> WorkerSetup:
-        return WorkerSetup(
-            str(self._project.path),
-            self._package_name,
-            self._project.source_dir is None,
-            list(SETUP_STEPS),
-            self._tenant,
+            shortcut = Shortcut(opened, recorder)
+            if (result := shortcut.take(run_params, observers)) is not None:
+                return result
+        workers = WorkerSetup(
+            str(self.project.path),
+            self.project.package_name,
+            self.project.source_dir is None,
+            opened.options.tenant,
             self._approved_hooks,
             self.session_id,
             logs.is_configured(),
         )
+        execution = Execution(opened, recorder.store, recorder.save_version)
+        result, supervision = execution.run(runner, run_params, recorder, observers, workers.enter)
+        if shortcut:
+            shortcut.renew(supervision, len(execution.whole.wiring.nodes))
+        return result
 
-    @property
-    def _state_dir(self) -> Path:
-        return opening.state_dir_of(self._project, self._tenant)
-
-    def _credentials(self) -> AbstractContextManager[None]:
-        return self._tenant.credentials() if self._tenant else nullcontext()
+    def _run_params(self, request: RunRequest, runner: AbstractRunner) -> dict[str, Any]:
+        """What pipeline hooks are given. Its keys and their types are Kedro's."""
+        selection = request.selection._asdict()
+        del selection["select"], selection["exclude"]
+        return {
+            "run_id": self.session_id,
+            "project_path": self.project.path.as_posix(),
+            "env": self.options.env,
+            "kedro_version": KEDRO_VERSION,
+            **{key: list(names) for key, names in selection.items()},
+            "tags": tuple(selection["tags"]),
+            "node_names": tuple(selection["node_names"]),
+            "load_versions": dict(request.load_versions),
+            "runtime_params": dict(self.options.runtime_params),
+            "runner": str(runner),
+            "only_missing_outputs": request.only_missing_outputs,
+        }
 
     def close(self) -> None:
-        """A session holds nothing open between calls; a subclass may."""
+        """End the session. It holds nothing open between calls, but a subclass may."""
 
     def __enter__(self: _Self) -> _Self:
         return self
 
     def __exit__(self, *exception: Any) -> None:
         self.close()
-
-
-def _as_list(names: Iterable[str] | str | None) -> list[str]:
-    return [names] if isinstance(names, str) else list(names or ())

@@ -1,7 +1,7 @@
 """Makes a fresh process as fit to run a project's nodes as the one that leads the run."""
 
 import os
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -17,7 +17,6 @@ class WorkerSetup(NamedTuple):
     project_path: str
     package_name: str
     is_installed: bool
-    steps: Sequence[Callable[[Any], None]]
     tenant: "Tenant | None"
     approved_hooks: Sequence[ApprovedHook]
     run_id: str
@@ -30,8 +29,6 @@ class WorkerSetup(NamedTuple):
             has_checkout = not self.is_installed and os.path.isdir(self.project_path)
             package = None if has_checkout else self.package_name
             project = Project(self.project_path, package_name=package)
-            for step in self.steps:
-                step(project)
             if self.configures_logging:
                 configure_logging(project)
                 label_logs(self.run_id, self.tenant.name if self.tenant else None)

@@ -76,7 +76,7 @@ def validate_dataset(
     if on not in ("load", "save"):
         raise InvalidValueError(f"'on' is {on!r}. Give 'load' or 'save'.")
     result = ValidationResult(name, None, "errored")
-    if not hasattr(catalog, "_validators"):
+    if not hasattr(catalog, "validation"):
         return replace(result, status="skipped", reason="the catalog does not support validators")
     try:
         spec = declared_spec(catalog, name)
@@ -86,7 +86,7 @@ def validate_dataset(
         if on not in spec.on:
             reason = f"validator declared for {spec.on[0]} only"
             return replace(result, status="skipped", reason=reason)
-        validator = catalog._validators.validator(name)
+        validator = catalog.validation.validator(name)
         if data is _STORED:
             data = _load_unchecked(catalog, name, version)
         return replace(result, status="passed", data=_check_all(validator, spec, name, data))
@@ -99,7 +99,7 @@ def validate_dataset(
 def validate_catalog(catalog: Any, names: list[str] | None = None) -> dict[str, ValidationResult]:
     """Check the named datasets, or all that have a validator."""
     if names is None:
-        names = list(catalog._validators.specs) if hasattr(catalog, "_validators") else []
+        names = list(catalog.validation.specs) if hasattr(catalog, "validation") else []
     return {name: validate_dataset(catalog, name) for name in names}
 
 
@@ -114,7 +114,7 @@ def preflight_check(specs: dict[str, ValidatorSpec]) -> list[str]:
 
 
 def declared_spec(catalog: Any, name: str) -> ValidatorSpec | None:
-    specs: dict[str, ValidatorSpec] = catalog._validators.specs
+    specs: dict[str, ValidatorSpec] = catalog.validation.specs
     if name not in specs:
         catalog[name]  # A factory's validator is declared when its dataset is built.
     return specs.get(name)
@@ -124,7 +124,7 @@ def _load_unchecked(catalog: Any, name: str, version: str | None) -> Any:
     from keelway.io import Version
 
     dataset = catalog.get(name, version=Version(version, None) if version else None)
-    catalog._check_locations(name, dataset, write=False)
+    catalog.check_locations(name, write=False)
     return dataset.load()
 
 

@@ -17,7 +17,7 @@ from keelway_plugins.contracts.promises import ContractError
 def verify(names: Sequence[str], contract: str | None, **options: Any) -> list[ValidationResult]:
     """`contract` takes the place of the named datasets' own validators."""
     try:
-        with open_session(**options) as session, session._credentials():
+        with open_session(**options) as session, session.options.as_tenant():
             catalog = session.load_context().catalog
             chosen = names or list(_with_validators(catalog, session))
             return [_result(catalog, name, contract, bool(names)) for name in chosen]
@@ -26,13 +26,13 @@ def verify(names: Sequence[str], contract: str | None, **options: Any) -> list[V
 
 
 def _with_validators(catalog: DataCatalog, session: Session) -> Iterator[str]:
-    yield from list(catalog._validators.specs)
+    yield from list(catalog.validation.specs)
     resolver = catalog.config_resolver
     # Only the pipelines tell which datasets a factory makes.
-    if any(entry.get("validator") for entry in resolver._factories.values()):
-        pipelines = session._project.pipelines().values()
+    if any(entry.get("validator") for entry in resolver.factories.values()):
+        pipelines = session.project.pipelines().values()
         for name in sorted({name for pipeline in pipelines for name in pipeline.datasets()}):
-            is_made = name not in resolver._entries and not is_parameter(name)
+            is_made = name not in resolver.entries and not is_parameter(name)
             if is_made and (resolver.entry(name) or {}).get("validator"):
                 yield name
 
@@ -47,7 +47,7 @@ def _result(
             name, None, "errored", message=str(error), error_type="dataset_error"
         )
     if contract:
-        catalog._validators.declare(name, contract)
+        catalog.validation.declare(name, contract)
     spec = declared_spec(catalog, name)
     if spec is None or not is_stored:
         cause = "it has no validator" if is_stored else "it is kept only in memory"

@@ -95,8 +95,8 @@ class FileDataset(AbstractVersionedDataset[Saved, Loaded], ABC):
         attributes["_storage"], attributes["_drafts"] = LocalStorage(path), drafts
         return other
 
-    def _prepare(self, usage: Usage) -> None:
-        super()._prepare(usage)
+    def _prepare_for_usage(self, usage: Usage) -> None:
+        super()._prepare_for_usage(usage)
         self._usage = usage._replace(other_locations=dict)
         if usage.in_run and usage.is_written and self._appends:
             self._check_can_append()

@@ -47,8 +47,8 @@ class MatplotlibDataset(FileDataset[Any, NoReturn]):
         self._overwrite = overwrite and not version
         self._clearing = Clearing(self._location, "'overwrite: true'")
 
-    def _prepare(self, usage: Usage) -> None:
-        super()._prepare(usage)
+    def _prepare_for_usage(self, usage: Usage) -> None:
+        super()._prepare_for_usage(usage)
         if self._overwrite:
             self._clearing.prepare(usage)
 

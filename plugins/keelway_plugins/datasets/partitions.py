@@ -75,12 +75,12 @@ class PartitionedDataset(AbstractDataset[Mapping[str, Any], dict[str, Any]]):
         is_ours = self._dataset_type.__module__.startswith(f"{__package__}.")
         self._copies_model = is_ours and self._protocol == "file" and not self._is_versioned
 
-    def _prepare(self, usage: Usage) -> None:
+    def _prepare_for_usage(self, usage: Usage) -> None:
         self._usage = usage._replace(other_locations=dict)
         if self._clearing:
             self._clearing.prepare(usage)
         if self._model:
-            self._model._prepare(usage)
+            self._model._prepare_for_usage(usage)
 
     def _with_access(self, entry: Arguments) -> Arguments:
         return {key: value for key, value in self._access.items() if value} | entry
@@ -120,7 +120,7 @@ class PartitionedDataset(AbstractDataset[Mapping[str, Any], dict[str, Any]]):
         """What this object saves needs no guess at its layout when it is loaded."""
         self._usage = self._usage._replace(is_written=True)
         if self._model:
-            self._model._prepare(self._usage)
+            self._model._prepare_for_usage(self._usage)
 
     def _names_by_path(self, data: Mapping[str, Any]) -> dict[str, str]:
         root = self._storage.root
@@ -192,7 +192,7 @@ class PartitionedDataset(AbstractDataset[Mapping[str, Any], dict[str, Any]]):
             dataset = self._dataset_type(**arguments)
             if isinstance(dataset, FileDataset):
                 dataset._drafts = drafts
-                dataset._prepare(self._usage)
+                dataset._prepare_for_usage(self._usage)
         if self._location_check is None:
             return dataset
         return guarded(dataset, self, write=drafts is not None)
@@ -252,8 +252,8 @@ class IncrementalDataset(PartitionedDataset):
         self._loaded: list[str] | None = None
         self._is_pinned = False
 
-    def _prepare(self, usage: Usage) -> None:
-        super()._prepare(usage)
+    def _prepare_for_usage(self, usage: Usage) -> None:
+        super()._prepare_for_usage(usage)
         if usage.in_run and usage.is_read:
             self._check_folder()
 

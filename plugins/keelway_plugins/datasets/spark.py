@@ -64,8 +64,8 @@ class SparkDataset(AbstractVersionedDataset[Any, Any]):
             and str(self._save_args["mode"]).lower() == "overwrite"
         )
 
-    def _prepare(self, usage: Usage) -> None:
-        super()._prepare(usage)
+    def _prepare_for_usage(self, usage: Usage) -> None:
+        super()._prepare_for_usage(usage)
         if self._overwrites and usage.is_written and self._format in _FILE_FORMATS:
             self._clearing.prepare(usage)
 

@@ -107,7 +107,7 @@ class SQLTableDataset(_DatabaseDataset):
             and self._connection_args.get("isolation_level") != "AUTOCOMMIT"
         )
 
-    def _prepare(self, usage: Usage) -> None:
+    def _prepare_for_usage(self, usage: Usage) -> None:
         self._is_read = usage.is_read
 
     def load(self) -> Any:

@@ -14,11 +14,10 @@ from keelway.io import CatalogConfigResolver, DataCatalog
 from keelway.io.dataset_types import short_type
 from keelway.masking import mask_values
 from keelway.pipeline import Pipeline
-from keelway.plugins.setup import SETUP_STEPS
 from keelway.project import Project
-from keelway.session import options as opening
+from keelway.session.options import SessionOptions
 from keelway.session.run.selection import Selection
-from keelway.tenancy import Tenant, read_tenants, tenant_in_force
+from keelway.tenancy import Tenant, read_tenants
 from keelway_plugins.deploy.errors import DeployError
 from keelway_plugins.deploy.settings import Settings, read_settings
 
@@ -80,17 +79,19 @@ def targets(
         *(tenant_names or (read_tenants(tenants_file) if tenants_file else ()))
     ]
     project = Project()
-    for step in SETUP_STEPS:
-        step(project)
     pipeline = Selection(split_outside_brackets(given.get("--pipelines", ""))).pipelines(project)
     for name in names or [None]:
-        tenant = tenant_in_force(name, tenants_file)
-        source = opening.conf_source_of(project, tenant, given.get("--conf-source"))
+        opened = SessionOptions.settle(
+            project,
+            env=given.get("--env"),
+            runtime_params=params,
+            conf_source=given.get("--conf-source"),
+            tenant=name,
+            tenants=tenants_file,
+        )._replace(env=given.get("--env"))
         # No session: whoever writes the files need not hold a tenant's role, or reach its services.
-        with tenant.credentials() if tenant and "://" in source else nullcontext():
-            loader = opening.config_loader(
-                project, tenant, source, given.get("--env"), params, untrusted_params=False
-            )
+        with opened.as_tenant() if "://" in opened.conf_source else nullcontext():
+            loader, tenant = opened.config_loader(), opened.tenant
             catalog, settings = _catalog(project, loader), _settings(loader, flags)
         yield Target(project, pipeline, catalog, settings, tenant, tenants_file, given)
 

@@ -10,8 +10,8 @@ from typing import Any
 
 from keelway.errors import InvalidValueError
 from keelway.git import GitError, git
-from keelway.history.saves import versioned
 from keelway.io import DataCatalog
+from keelway.io.traits import Traits
 from keelway.masking import mask_values
 from keelway.pipeline import Pipeline
 from keelway_plugins.hooks.address import address
@@ -91,7 +91,7 @@ def _outputs(pipeline: Pipeline, catalog: DataCatalog) -> list[dict[str, Any]]:
 
 def _saved_version(catalog: DataCatalog, name: str) -> str | None:
     """This run's or, where the node was skipped, the newest."""
-    dataset = versioned(catalog, name)
+    dataset = Traits(catalog[name]).versioned
     if dataset is None or not (versions := dataset.list_versions(full_path=False)):
         return None
     own = dataset.resolve_save_version()

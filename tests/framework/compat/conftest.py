@@ -44,7 +44,7 @@ def aliased(tmp_path):
         script = tmp_path / "script.py"
         script.write_text(textwrap.dedent(code))
         start = (
-            "import runpy, sys; from keelway.compat import alias; alias.install();"
+            "import runpy, sys; from keelway.plugins import alias; alias.install();"
             "runpy.run_path(sys.argv[1], run_name='__main__')"
         )
         result = subprocess.run(

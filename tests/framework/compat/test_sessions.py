@@ -38,7 +38,7 @@ def test_a_store_gets_the_error_and_no_secret(keelway, legacy, write_files):
     """
     write_files(legacy, {"src/legacy/settings.py": settings})
 
-    keelway("run", "--params", "word=1,password=hunter22", cwd=legacy, status=1)
+    keelway("run", "--params", "word=[1],password=hunter22", cwd=legacy, status=1)
 
     kept = (legacy / "kept.txt").read_text()
     assert "'type': 'AttributeError'" in kept

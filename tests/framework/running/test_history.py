@@ -85,8 +85,8 @@ def test_a_setting_moves_the_store_and_a_newer_format_is_left_alone(demo):
     demo("run")
     store = demo.root.parent / "state/history.db"
     with closing(sqlite3.connect(store)) as connection:
-        assert connection.execute("PRAGMA user_version").fetchone() == (1,)
-        connection.execute("PRAGMA user_version = 2")
+        assert connection.execute("PRAGMA user_version").fetchone() == (2,)
+        connection.execute("PRAGMA user_version = 3")
     before = store.read_bytes()
     assert "a newer Keelway wrote it" in demo("run").stderr
     assert store.read_bytes() == before

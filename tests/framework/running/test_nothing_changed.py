@@ -1,11 +1,9 @@
 """`--stale-only` ends before importing the pipelines, but only where that cannot matter."""
 
 import json
-import sys
 
 import pytest
 
-from keelway.history.import_effects import follows_from_source
 from tests.framework.running.projects import RECORDING_HOOKS
 
 NODES, CATALOG = "src/demo/nodes.py", "conf/base/catalog.yml"
@@ -75,52 +73,3 @@ def test_hooks_still_hear_of_the_run(demo):
     for _ in range(2):
         demo("run", "--stale-only")
         assert "before_pipeline" in demo.calls()
-
-
-HEAD = """
-import os
-import random
-from dataclasses import dataclass
-from datetime import date
-from functools import cache, partial
-
-from keelway import Node, Pipeline
-
-def draw(_=None):
-    return random.random()
-"""
-PURE = [
-    "LIMITS = {'a': [1, 2]}\nNAMES = sorted(f'{key}_x' for key in LIMITS)",
-    "def create_pipeline():\n    return Pipeline([Node(draw, 'a', f'b{n}') for n in range(2)])",
-    "@cache\ndef today() -> date:\n    return date.today()",
-    "@dataclass\nclass Rule:\n    day: date\n    def age(self):\n        return date.today()",
-]
-IMPURE = [
-    "DAY = date.today()",
-    "HOME = os.environ['PATH']",
-    "TEXT = open(__file__).read()",
-    "SEED = draw()",
-    "again = draw\nSEED = again()",
-    "SEEDS = sorted([1], key=draw)",
-    "def step(day=date.today()): ...",
-    "def now(f):\n    return f()\n@now\ndef SEED():\n    return draw()",
-    "def create_pipeline():\n    return Node(partial(max, draw()), 'a', 'b')",
-    "def create_pipeline():\n    from time import time as t\n    return t()",
-    "class Rule:\n    def __post_init__(self):\n        self.day = date.today()",
-    "class Rule:\n    def check(self):\n        draw()\ndef step(rule: 'Rule | None'): ...",
-    "SEED = Node(draw, None, 'a').run()",
-    "SETTING = Node(os.environ.get, 'a', 'b')",
-    "from sys import argv",
-    "from time import *",
-]
-
-
-@pytest.mark.parametrize("code", [*PURE, *IMPURE])
-def test_what_counts_as_following_from_the_source(code, tmp_path, monkeypatch):
-    (tmp_path / "specimen.py").write_text(f"{HEAD}\n{code}\n")
-    monkeypatch.syspath_prepend(tmp_path)
-    __import__("specimen")
-    try:
-        assert follows_from_source("specimen") == (code in PURE)
-    finally:
-        del sys.modules["specimen"]

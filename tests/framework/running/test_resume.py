@@ -20,7 +20,7 @@ def test_the_printed_command_goes_on_with_the_same_arguments(demo):
     )
     command = shlex.split(re.search("keelway run (--resume .*)", failed.stderr)[1])
     assert demo("run", *command, "--dry-run").stdout.splitlines()[:2] == [
-        "total   report needs 'amount' in memory",
+        "total   a later node needs its output in memory",
         "report  it failed",
     ]
     assert demo.ran(*command) == ["report", "total"]
@@ -45,22 +45,30 @@ def test_a_killed_run_keeps_its_load_and_save_versions(demo):
 
 
 @pytest.mark.parametrize(
-    ("path", "old", "new", "what"),
+    ("change", "flags", "ran", "total"),
     [
-        ("src/demo/nodes.py", "x > 0", "x > 1", "code"),
-        ("conf/base/parameters.yml", "2", "3", "config"),
+        (("src/demo/nodes.py", "x > 0", "x > 1"), [], ["clean", "report", "total"], 4),
+        (("conf/base/parameters.yml", "2", "3"), [], ["report", "total"], 9),
+        (("data/raw.json", "-5", "5"), [], ["clean", "count", "report", "total"], 16),
+        (("conf/base/parameters.yml", "alpha: 1", "alpha: 2"), [], ["report", "total"], 6),
+        (("data/raw.json", "1", "1"), ["--params", "model.scale=5"], ["report", "total"], 15),
     ],
+    ids=["code", "parameter", "input", "unused parameter", "flag"],
 )
-def test_a_change_in_between_is_reported(demo, path, old, new, what):
+def test_what_a_change_in_between_reaches_runs_again(demo, change, flags, ran, total):
     fail_at(demo, "report")
-    demo.edit(path, old, new)
-    assert f"The project's {what} changed since run" in demo("run", "--resume").stderr
+    demo.edit(*change)
+    assert demo.ran("--resume", *flags) == ran
+    assert demo.data("report") == {"total": total}
 
 
 def test_an_output_that_another_run_overwrote_is_made_again(demo):
+    demo.write({"other.json": "[7]"})
+    demo.edit(CATALOG, "data/raw.json", "'${runtime_params:raw,data/raw.json}'")
     fail_at(demo, "report", "--run-id", "first")
-    demo("run", "--nodes", "clean")
+    demo("run", "--nodes", "clean", "--params", "raw=other.json")
     assert demo.ran("--resume", "first") == ["clean", "report", "total"]
+    assert demo.data("report") == {"total": 6}
 
 
 def test_what_only_missing_outputs_left_out_stays_out(demo):

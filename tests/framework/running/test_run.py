@@ -142,8 +142,8 @@ def test_a_misspelt_flag_value_gets_one_line(demo, flags, message):
 
 
 def test_an_output_that_would_be_discarded_is_a_warning_or_an_error(demo):
-    demo.edit(CATALOG, "report:", "reprot:")
-    hint = "Did you mean 'report' by the unused catalog entry 'reprot' (conf/base/catalog.yml:4)?"
+    demo.edit(CATALOG, "report:", "report2:")
+    hint = "Did you mean 'report' by the unused catalog entry 'report2' (conf/base/catalog.yml:4)?"
     demo.write({"src/demo/settings.py": 'DISCARDED_OUTPUTS = "error"'})
     assert hint in demo("run", status=1).stderr
     assert not (demo.root / "data/cleaned.json").exists()

@@ -199,7 +199,7 @@ def test_a_format_that_cannot_take_an_append_stops(disk, type, name, settings, m
     disk.write(name, b"precious")
     dataset = disk.dataset(type, name, **settings, **mode)
     with pytest.raises(DatasetError, match="cannot be appended to"):
-        dataset._prepare(Usage("a", is_written=True, in_run=True))
+        dataset._prepare_for_usage(Usage("a", is_written=True, in_run=True))
     with pytest.raises(DatasetError, match="cannot be appended to"):
         dataset.save(pl.DataFrame({"x": [1]}) if type == POLARS else rows(x=1))
     assert (disk.read(name), disk.files()) == (b"precious", [name])

@@ -31,7 +31,7 @@ BY_PATTERN = pa.DataFrameSchema({"z.*": pa.Column(str, regex=True)})
 
 def load(place, type, name, schema="Places", **settings):
     dataset = place.dataset(type, name, **settings)
-    dataset._prepare(Usage("a", validators=[ValidatorSpec(f"{__name__}.{schema}")]))
+    dataset._prepare_for_usage(Usage("a", validators=[ValidatorSpec(f"{__name__}.{schema}")]))
     return dataset.load()
 
 

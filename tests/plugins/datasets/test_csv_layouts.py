@@ -176,7 +176,7 @@ def test_what_the_entry_leaves_open_is_still_found(disk, content, load_args, exp
 def test_a_file_that_a_pipeline_writes_is_never_guessed_at(disk, reader):
     disk.write("a.csv", b"a;b\n1;2\n")
     dataset = disk.dataset(READERS[reader][0], "a.csv", **READERS[reader][1])
-    dataset._prepare(Usage("a", is_written=True))
+    dataset._prepare_for_usage(Usage("a", is_written=True))
     frame = dataset.load()
     assert list((frame.collect() if reader == "lazy" else frame).columns) == ["a;b"]
 

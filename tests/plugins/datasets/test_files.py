@@ -176,7 +176,7 @@ def test_a_named_index_is_saved_unless_a_node_would_get_a_column_more(disk, type
     def saved(data, is_read=False, **save_args):
         settings = {"load_args": arguments, "save_args": arguments | save_args}
         dataset = disk.dataset(f"pandas.{type}", "a", **settings)
-        dataset._prepare(Usage("a", is_read=is_read, is_written=True, in_run=True))
+        dataset._prepare_for_usage(Usage("a", is_read=is_read, is_written=True, in_run=True))
         dataset.save(data)
         return dataset.load().to_dict("list")
 

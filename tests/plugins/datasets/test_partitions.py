@@ -176,10 +176,13 @@ def test_confirm_covers_what_was_loaded_or_pinned_and_no_more(disk):
 
 def test_a_missing_incremental_folder_stops_unless_a_node_fills_it(disk):
     dataset = incremental(disk)
-    for action in (dataset.load, lambda: dataset._prepare(Usage("p", is_read=True, in_run=True))):
+    for action in (
+        dataset.load,
+        lambda: dataset._prepare_for_usage(Usage("p", is_read=True, in_run=True)),
+    ):
         with pytest.raises(DatasetError, match="There is no folder"):
             action()
-    dataset._prepare(Usage("p", is_read=True, is_written=True, in_run=True))
+    dataset._prepare_for_usage(Usage("p", is_read=True, is_written=True, in_run=True))
     assert dataset.load() == {}
 
 
@@ -221,9 +224,9 @@ def test_overwrite_stops_in_a_folder_that_holds_more(tmp_path, write_files, path
     others = {"raw": [f"{project}/data/raw/a.txt"]}
     usage = Usage("p", False, True, project, lambda: others, in_run=in_run)
     if not in_run:
-        dataset._prepare(usage)
+        dataset._prepare_for_usage(usage)
     with pytest.raises(DatasetError, match=f"holds .*{holds}"):
-        dataset._prepare(usage) if in_run else dataset.save({"a": "new"})
+        dataset._prepare_for_usage(usage) if in_run else dataset.save({"a": "new"})
     assert {(project / name).read_text() for name in files} == {"precious"}
 
 
@@ -231,7 +234,9 @@ def test_overwrite_knows_a_project_without_being_told_and_shares_its_own_path(di
     disk.write("p/a.txt", b"old")
     dataset, folder = partitioned(disk, overwrite=True), f"{disk.root}/p"
     others = {"feed": [f"{folder}/", f"{folder}/CHECKPOINT"], "all": [f"{folder}/*.txt"]}
-    dataset._prepare(Usage("p", is_written=True, other_locations=lambda: others, in_run=True))
+    dataset._prepare_for_usage(
+        Usage("p", is_written=True, other_locations=lambda: others, in_run=True)
+    )
     dataset.save({"b": "new"})
     disk.write("p/.git/HEAD", b"")
     with pytest.raises(DatasetError, match="holds a project"):
@@ -252,7 +257,7 @@ def test_the_tenant_guard_sees_each_partition_and_the_checkpoint(tmp_path, write
             },
         }
     )
-    catalog._guard = TenantGuard("acme", [f"{tmp_path}/ours"], [f"{tmp_path}/shared"], [])
+    catalog.guard = TenantGuard("acme", [f"{tmp_path}/ours"], [f"{tmp_path}/shared"], [])
     with pytest.raises(TenantError):
         catalog.save("own", {"a": "new", "linked/a": "new"})
     assert catalog.load("feed") == {"a": "1"}

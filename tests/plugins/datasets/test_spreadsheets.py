@@ -44,7 +44,7 @@ def test_a_sheet_is_read_as_it_stands_if_the_entry_says_how_or_a_pipeline_writes
     rows = [["Flights"], *TABLE]
     assert workbook(disk, rows, load_args={"header": 0}).load().columns[0] == "Flights"
     written = workbook(disk, rows)
-    written._prepare(Usage("a", is_written=True))
+    written._prepare_for_usage(Usage("a", is_written=True))
     assert written.load().columns[0] == "Flights"
 
 

@@ -35,7 +35,7 @@ def test_only_a_run_keeps_to_the_version_that_it_found(disk, in_run, expected):
     versioned(disk, V1).save(V1)
     dataset = versioned(disk)
     if in_run is not None:
-        dataset._prepare(Usage("a", in_run=in_run))
+        dataset._prepare_for_usage(Usage("a", in_run=in_run))
     assert dataset.load() == V1
     versioned(disk, V2).save(V2)
     assert dataset.load() == expected
@@ -44,7 +44,7 @@ def test_only_a_run_keeps_to_the_version_that_it_found(disk, in_run, expected):
 @pytest.mark.parametrize(("in_run", "expected"), [(False, V3), (True, V2)])
 def test_a_run_loads_its_own_save_and_a_notebook_the_newest(disk, in_run, expected):
     dataset = versioned(disk, V2)
-    dataset._prepare(Usage("a", in_run=in_run))
+    dataset._prepare_for_usage(Usage("a", in_run=in_run))
     dataset.save(V2)
     versioned(disk, V3).save(V3)
     assert dataset.load() == expected

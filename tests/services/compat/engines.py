@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from keelway.compat import alias
+from keelway.kedro_names import ALIAS_FOLDER
 from tests.services.programs import program
 
 REPOSITORY = Path(__file__).parents[3]
@@ -21,7 +21,7 @@ class Engine(NamedTuple):
 
     def environment(self, more=None, *, aliased=False):
         # The other environment must test this checkout, whichever one it was installed from.
-        ours = [alias.FOLDER] * aliased + [REPOSITORY / "framework", REPOSITORY / "plugins"]
+        ours = [ALIAS_FOLDER] * aliased + [REPOSITORY / "framework", REPOSITORY / "plugins"]
         return {
             **os.environ,
             "PYTHONPATH": os.pathsep.join(map(str, ours if self.module == "keelway" else [])),

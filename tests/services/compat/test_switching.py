@@ -34,7 +34,7 @@ def test_a_bare_python_gets_keelway_only_between_enable_and_disable(tmp_path):
 
 
 def test_the_alias_refuses_to_start_after_real_kedro(tmp_path):
-    code = "import kedro; from keelway.compat import alias; alias.install()"
+    code = "import kedro; from keelway.plugins import alias; alias.install()"
     engine = keelway_beside_kedro()
 
     result = subprocess.run(

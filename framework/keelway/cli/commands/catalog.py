@@ -55,7 +55,7 @@ def versions(names: tuple[str, ...], **flags: Any) -> None:
     from keelway.inspection.pruning import saved_versions, versioned_datasets
 
     session = open_session(**flags)
-    with session._credentials():
+    with session.options.as_tenant():
         found = versioned_datasets(session.load_context().catalog, _registered([]), names)
         rows = [(name, v) for name, dataset in found.items() for v in saved_versions(dataset)]
     echo_table(("dataset", "version"), rows)
@@ -77,7 +77,7 @@ def prune(
         raise click.UsageError("Say what to remove, with --keep N or --older-than AGE.")
     before = None if older_than is None else pruning.version_of_age(older_than)
     session, count = open_session(**flags), 0
-    with session._credentials():
+    with session.options.as_tenant():
         datasets = session.load_context().catalog
         for name, version in pruning.prune(
             datasets, _registered([]), names, keep or 1, before, dry_run=dry_run
@@ -88,10 +88,8 @@ def prune(
 
 
 def _catalog(flags: dict[str, Any]) -> "DataCatalog":
-    context = open_session(**flags).load_context()
     # Nothing here reads a parameter, so none is made a model, and no pipeline is imported for it.
-    context._annotated = None
-    return context.catalog
+    return open_session(**flags).load_context().catalog_for(tuple)
 
 
 def _registered(names: list[str]) -> dict[str, "Pipeline"]:

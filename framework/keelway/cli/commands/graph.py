@@ -34,10 +34,12 @@ def graph(style: str | None, output: Any, **flags: Any) -> None:
 
     from keelway.graph import text_formats
     from keelway.inspection.pipeline_graph import project_flow
+    from keelway.session.options import SessionOptions
 
     # What a project prints as it is imported must not end up in the graph.
     with redirect_stdout(sys.stderr):
-        flow = project_flow(open_project(), take_selection(flags), **flags)
+        selection = take_selection(flags)
+        flow = project_flow(SessionOptions.settle(open_project(), **flags), selection)
     style = style or _BY_SUFFIX.get(output.name.rpartition(".")[2].lower(), "mermaid")
     if style == "html":
         from keelway.graph.pipeline_page import to_html

@@ -7,9 +7,10 @@ import click
 
 from keelway.cli.options import open_project, tenant_options
 from keelway.cli.printing import echo_table
+from keelway.masking import mask
 
 if TYPE_CHECKING:
-    from keelway.history.runs import Run
+    from keelway.history.records import Attempt, RunRecord, Step
     from keelway.history.store import Store
 
 _format = click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
@@ -28,19 +29,20 @@ def runs() -> None:
 @tenant_options
 def list_runs(limit: int, form: str, as_json: bool, **tenancy: Any) -> None:
     """List the latest runs, newest first."""
-    from keelway.history.runs import recent_runs
+    from keelway.history.summary import status_text
 
-    found = recent_runs(open_history(**tenancy), limit)
+    store = open_history(**tenancy)
+    found = store.recent_runs(limit)
     if as_json or form == "json":
-        _echo_json({"runs": [_summary(run) for run in found]})
+        _echo_json({"runs": [_summary(store, run) for run in found]})
         return
     rows = [
         (
             run.run_id,
-            run.status,
-            _started(run),
+            status_text(store, run),
+            _moment(run.attempts[0].started),
             _seconds(run.seconds),
-            ",".join(run.arguments.get("pipeline_names", ["__default__"])),
+            mask(",".join(run.deciding.arguments.get("pipeline_names", ["__default__"]))),
         )
         for run in found
     ]
@@ -53,41 +55,83 @@ def list_runs(limit: int, form: str, as_json: bool, **tenancy: Any) -> None:
 @_json
 @tenant_options
 def show(run_id: str | None, form: str, as_json: bool, **tenancy: Any) -> None:
-    """Show the nodes of one run, by default the latest."""
-    from keelway.history.runs import find_run, nodes_of
+    """Show the nodes and the attempts of one run, by default the latest."""
+    from keelway.history.summary import nodes_of, status_text
 
     store = open_history(**tenancy)
-    run = find_run(store, run_id)
-    nodes = nodes_of(store, run.run_id).values()
+    run = store.find_run(run_id)
+    nodes = nodes_of(store, run)
+    numbers = {attempt.id: number for number, attempt in enumerate(run.attempts, 1)}
     if as_json or form == "json":
-        _echo_json(_summary(run) | {"nodes": [node._asdict() for node in nodes]})
+        listed = [it._asdict() | {"tries": [_try(s, numbers) for s in it.tries]} for it in nodes]
+        _echo_json(_summary(store, run) | {"nodes": listed})
         return
-    click.echo(f"Run {run.run_id}: {run.status}, started {_started(run)}, {_seconds(run.seconds)}")
-    for name, value in run.arguments.items():
+    started, status = _moment(run.attempts[0].started), status_text(store, run)
+    click.echo(f"Run {run.run_id}: {status}, started {started}, {_seconds(run.seconds)}")
+    for name, value in _arguments(run).items():
         click.echo(f"  {name}: {value}")
     rows = [(n.name, n.status, _seconds(n.seconds), ", ".join(n.outputs.values())) for n in nodes]
     echo_table(("node", "status", "time", "saved to"), rows)
-    errors = [f"{node.name}: {node.error}" for node in nodes if node.error]
-    for error in errors or filter(None, [run.error]):
-        click.echo(error)
+    if len(run.attempts) > 1:
+        attempts = [(str(numbers[it.id]), _attempt(it)) for it in run.attempts]
+        rows = [(n, it["status"], it["started"], _seconds(it["seconds"])) for n, it in attempts]
+        click.echo()
+        echo_table(("attempt", "status", "started", "time"), rows)
+    for attempt in run.attempts:
+        label = f"Attempt {numbers[attempt.id]}, " if len(run.attempts) > 1 else ""
+        failed = [(it.name, step) for it in nodes for step in it.tries if step.error]
+        errors = [f"{name}: {step.error}" for name, step in failed if step.attempt == attempt.id]
+        for error in errors or filter(None, [attempt.error]):
+            click.echo(f"{label}{error}")
 
 
 def open_history(tenant: str | None, tenants: str | None) -> "Store":
-    from keelway.history.store import Store
-    from keelway.session.options import state_dir_of, tenant_of
+    from keelway.session.options import SessionOptions
 
-    store = Store(state_dir_of(open_project(), tenant_of(tenant, tenants)), create=False)
+    store = SessionOptions.settle(open_project(), tenant=tenant, tenants=tenants).history()
     click.get_current_context().call_on_close(store.close)
     return store
 
 
-def _summary(run: "Run") -> dict[str, Any]:
-    fields = {key: value for key, value in run._asdict().items() if key not in ("code", "config")}
-    return fields | {"started": _started(run)}
+def _summary(store: "Store", run: "RunRecord") -> dict[str, Any]:
+    from keelway.history.summary import coverage
+
+    last, part = run.deciding, coverage(store, run)
+    return {
+        "run_id": run.run_id,
+        "status": run.status,
+        "partial": part and {"selected_nodes": part[0], "pipeline_nodes": part[1]},
+        "started": _moment(run.attempts[0].started),
+        "seconds": run.seconds,
+        "arguments": _arguments(run),
+        "save_version": last.save_version,
+        "load_versions": dict(last.details.load_versions),
+        "error": last.error,
+        "attempts": list(map(_attempt, run.attempts)),
+    }
 
 
-def _started(run: "Run") -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(run.started))
+def _arguments(run: "RunRecord") -> dict[str, Any]:
+    return {key: it for key, it in run.deciding.arguments.items() if key != "typed_params"}
+
+
+def _attempt(attempt: "Attempt") -> dict[str, Any]:
+    return {
+        "status": attempt.status,
+        "started": _moment(attempt.started),
+        "seconds": attempt.ended and attempt.ended - attempt.started,
+        "host": attempt.host,
+        "error": attempt.error,
+    }
+
+
+def _try(step: "Step", numbers: dict[int, int]) -> dict[str, Any]:
+    times = {"started": _moment(step.started or 0), "seconds": step.seconds}
+    return {"attempt": numbers[step.attempt], "status": step.status, **times, "error": step.error}
+
+
+def _moment(seconds: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
 def _seconds(seconds: float | None) -> str:

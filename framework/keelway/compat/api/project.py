@@ -103,7 +103,9 @@ def find_pipelines(
 ) -> dict[str, Pipeline]:
     """As Keelway's, but a script or a notebook gets the pipelines of the current project."""
     caller = sys._getframe(1).f_globals["__name__"].partition(".")[0]
-    search = discovery.being_registered.get((current.package_name or caller, None))
+    search = discovery.being_registered.get(
+        discovery.Search(current.package_name or caller, None, {})
+    )
     token = discovery.being_registered.set(search)
     try:
         return discovery.find_pipelines(raise_errors, pipelines_to_find)

@@ -2,20 +2,18 @@
 
 import uuid
 from collections.abc import Iterable
-from copy import copy, deepcopy
+from copy import copy
 from typing import Any
 
 from keelway.compat.api.session import FilePath, KedroSession
-from keelway.config.merging import soft_merge
 from keelway.hooks import create_hook_manager
 from keelway.io.versions import generate_timestamp
-from keelway.masking import remember_secrets_in
 from keelway.project import Project
 from keelway.project.discovery import DEFAULT
 from keelway.runner import AbstractRunner
-from keelway.runner.processes.shipping import ALWAYS_REBUILT
+from keelway.runner.control import ALWAYS_REBUILT
 from keelway.session import Context, Session
-from keelway.session.run.request import Request
+from keelway.session.run.request import RunRequest
 
 Names = Iterable[str] | None
 
@@ -48,7 +46,7 @@ class KedroServiceSession(KedroSession):
             session_id or str(uuid.uuid4()), None, project_path, conf_source, env, **options
         )
         if serving_mode:
-            session._project.pipelines()
+            session.project.pipelines()
         return session
 
     def load_context(self, runtime_params: dict[str, Any] | None = None) -> Context:
@@ -72,24 +70,23 @@ class KedroServiceSession(KedroSession):
         **options: Any,
     ) -> dict[str, Any]:
         one = self._with(runtime_params)
-        one._given_run_id = run_id or self._given_run_id
-        one.session_id = one._given_run_id or self._given_version or generate_timestamp()
+        one.options = one.options._replace(run_id=run_id or self.options.run_id)
+        one.session_id = one.options.run_id or self.options.save_version or generate_timestamp()
         slices = node_names, from_nodes, to_nodes, from_inputs, to_outputs
         rest = load_versions, namespaces, only_missing_outputs
         names = pipeline_names or [DEFAULT]
-        # A runner holds the state of the run that it is in.
-        return Session.run(one, None, names, tags, copy(runner), *slices, *rest, **options)
+        return Session.run(one, None, names, tags, runner, *slices, *rest, **options)
 
     def _with(self, runtime_params: dict[str, Any] | None) -> "KedroServiceSession":
         """A copy that shares this session's hooks, and nothing that a run changes."""
         one = copy(self)
-        one._runtime_params = deepcopy(soft_merge(self._runtime_params, runtime_params or {}))
-        remember_secrets_in(one._runtime_params)
-        one._hook_manager, one._approved_hooks = create_hook_manager(), []
+        manager = create_hook_manager()
         for name, hook in self._hook_manager.list_name_plugin():
             if hook is not None and not name.startswith(ALWAYS_REBUILT):
-                one._hook_manager.register(hook, name)
+                manager.register(hook, name)
+        vars(one).update(_hook_manager=manager, _approved_hooks=[])
+        one.options = self.options.with_params(runtime_params or {})
         return one
 
-    def _run_params(self, request: Request, runner: AbstractRunner) -> dict[str, Any]:
+    def _run_params(self, request: RunRequest, runner: AbstractRunner) -> dict[str, Any]:
         return {"session_id": self._service_id, **super()._run_params(request, runner)}

@@ -2,18 +2,19 @@
 
 import os
 from abc import ABC, abstractmethod
-from copy import deepcopy
 from functools import cached_property
 from typing import Any, TypeVar
 
+from keelway.compat import current
+from keelway.compat.api.catalog_mixins import ProjectCatalog
 from keelway.compat.api.session_store import BaseSessionStore, facts_about
 from keelway.compat.api.startup import project_at
 from keelway.io.versions import generate_timestamp
-from keelway.masking import mask, remember_secrets_in
+from keelway.masking import mask
 from keelway.project import Project
 from keelway.runner import AbstractRunner
 from keelway.session import Session
-from keelway.session.run.request import Request
+from keelway.session.run.request import RunRequest
 
 FilePath = str | os.PathLike[str]
 _Self = TypeVar("_Self", bound="KedroSession")
@@ -42,6 +43,7 @@ class AbstractSession(ABC):
 
 
 class KedroSession(Session, AbstractSession):
+    _default_catalog_class = ProjectCatalog
     _is_from_command_line = False
 
     def __init__(
@@ -55,9 +57,13 @@ class KedroSession(Session, AbstractSession):
     ) -> None:
         """The package is the project's own, so `package_name` is not needed."""
         project = project_path if isinstance(project_path, Project) else project_at(project_path)
+        current.bind(project)
         super().__init__(project, conf_source=conf_source, **options)
-        self.session_id = self._given_run_id or self._given_version or session_id
+        self.session_id = self.options.run_id or self.options.save_version or session_id
         self.save_on_close = save_on_close
+        # Kedro's names, which subclasses and plugins read.
+        self._project_path, self._package_name = project.path, project.package_name
+        self._conf_source = self.options.conf_source
 
     @classmethod
     def create(
@@ -78,13 +84,12 @@ class KedroSession(Session, AbstractSession):
             conf_source=conf_source,
             **options,
         )
-        session._env = env or session._env
-        session._runtime_params = deepcopy(runtime_params or {})
-        remember_secrets_in(runtime_params)
+        settled = session.options.with_params(runtime_params or {})
+        session.options = settled._replace(env=env or settled.env)
         session._is_from_command_line = isinstance(project_path, Project)
         return session
 
-    def _run_params(self, request: Request, runner: AbstractRunner) -> dict[str, Any]:
+    def _run_params(self, request: RunRequest, runner: AbstractRunner) -> dict[str, Any]:
         """What a script did not give is None, where the command line has an empty list."""
         params = super()._run_params(request, runner)
         for name in () if self._is_from_command_line else _OPTIONAL:
@@ -97,7 +102,7 @@ class KedroSession(Session, AbstractSession):
 
     @cached_property
     def _store(self) -> BaseSessionStore:
-        settings = self._project.settings
+        settings = self.project.settings
         arguments = {"path": (self._project_path / "sessions").as_posix()}
         arguments |= getattr(settings, "SESSION_STORE_ARGS", {})
         store = (self._store_class or BaseSessionStore)(**arguments, session_id=self.session_id)
@@ -106,7 +111,7 @@ class KedroSession(Session, AbstractSession):
 
     @property
     def _store_class(self) -> type[BaseSessionStore] | None:
-        return getattr(self._project.settings, "SESSION_STORE_CLASS", None)
+        return getattr(self.project.settings, "SESSION_STORE_CLASS", None)
 
     def close(self) -> None:
         # Filling a store asks git, which a run that keeps no store should not wait for.

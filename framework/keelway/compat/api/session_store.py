@@ -30,12 +30,12 @@ def facts_about(session: Session) -> dict[str, Any]:
     import getpass
 
     facts = {
-        "project_path": session._project_path,
+        "project_path": session.project.path,
         "session_id": session.session_id,
         "cli": _command(),
-        "env": session._env,
-        "runtime_params": mask_values(session._runtime_params),
-        "git": _commit(session._project_path),
+        "env": session.options.env,
+        "runtime_params": mask_values(session.options.runtime_params),
+        "git": _commit(session.project.path),
     }
     with suppress(KeyError, OSError):  # A container's user may have no name.
         facts["username"] = getpass.getuser()

@@ -4,7 +4,7 @@ from typing import Any
 
 from keelway.errors import listed
 from keelway.io import DataCatalog, MemoryDataset
-from keelway.runner.processes.shipping import NotShippableError, _pickled
+from keelway.runner.processes.shipping import NotShippableError, pickled_or_none
 
 
 class SharedMemoryDataset(MemoryDataset):
@@ -22,5 +22,7 @@ class SharedMemoryDataCatalog(DataCatalog):
     def validate_catalog(self) -> None:
         """Raise unless every dataset that is built can be used from another process."""
         built = self._datasets.items()
-        if stuck := [name for name, item in built if item._SINGLE_PROCESS or not _pickled(item)]:
+        if stuck := [
+            name for name, item in built if item._SINGLE_PROCESS or not pickled_or_none(item)
+        ]:
             raise NotShippableError(f"{listed(stuck)} cannot be used from a worker process.")

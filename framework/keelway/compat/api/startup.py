@@ -27,7 +27,7 @@ class ProjectMetadata(NamedTuple):
 
 
 def _get_project_metadata(project_path: str | Path) -> ProjectMetadata:
-    root, package, name, source, table = read_metadata(Path(project_path).expanduser().resolve())
+    root, package, name, source, table, _ = read_metadata(Path(project_path).expanduser().resolve())
     return ProjectMetadata(
         config_file=root / "pyproject.toml",
         package_name=package,
@@ -43,14 +43,13 @@ def _get_project_metadata(project_path: str | Path) -> ProjectMetadata:
 def bootstrap_project(project_path: str | Path) -> ProjectMetadata:
     """Make the project importable, and the current one."""
     metadata = _get_project_metadata(project_path)
-    current.bind(project := Project(metadata.project_path))
-    start_logging(project)
+    start_logging(Project(metadata.project_path))
     return metadata
 
 
 def configure_project(package_name: str, preserve_logging: bool = False) -> None:
     """Make an installed package the current project. Config and data are in the working folder."""
-    current.bind(project := Project(find_root(Path.cwd()), package_name=package_name))
+    project = Project(find_root(Path.cwd()), package_name=package_name)
     if not preserve_logging:
         start_logging(project)
 

@@ -11,8 +11,9 @@ import click
 
 from keelway.cli.boundary import error_boundary
 from keelway.cli.commands.run.flags import run
-from keelway.cli.options import PROJECT_KEY
+from keelway.cli.options import PROJECT_KEY, SESSION_KEY
 from keelway.compat import current
+from keelway.compat.api.session import KedroSession
 from keelway.compat.api.startup import (
     ProjectMetadata,
     _get_project_metadata,
@@ -75,7 +76,7 @@ def find_run_command(package_name: str) -> Callable[..., Any]:
     if current.package_name != package_name:
         configure_project(package_name)
     outer = click.Context(click.Group(), help_option_names=["-h", "--help"])
-    outer.meta[PROJECT_KEY] = project_at(None)
+    outer.meta[PROJECT_KEY], outer.meta[SESSION_KEY] = project_at(None), lambda _: KedroSession
     command = added_command(outer, "run") or run
 
     def main(*args: Any, **kwargs: Any) -> Any:
@@ -92,7 +93,7 @@ def _cli_of(module: str) -> Any:
 def _loaded(entry: EntryPoint) -> Any:
     try:
         return entry.load()
-    except Exception as error:
+    except Exception as error:  # One broken plugin must not take the others' commands away.
         cause = mask(f"{type(error).__name__}: {error}")
         click.echo(f"Left out the plugin {entry.distribution}, which fails: {cause}", err=True)
         return None

@@ -17,10 +17,10 @@ def compat() -> None:
 @compat.command()
 def enable() -> None:
     """Make `import kedro` give Keelway, everywhere in this environment."""
-    from keelway.compat.alias import FOLDER
+    from keelway.kedro_names import ALIAS_FOLDER
 
     # A bare path in a .pth file would come after site-packages, and lose to real Kedro.
-    _write(f"import sys; sys.path.insert(0, {FOLDER!a})\n")
+    _write(f"import sys; sys.path.insert(0, {ALIAS_FOLDER!a})\n")
     click.echo(f"`import kedro` now gives Keelway. To undo: keelway compat disable\n{_switch()}")
 
 
@@ -37,11 +37,11 @@ def status() -> None:
     import subprocess
     import sys
 
-    from keelway.compat.alias import FOLDER
+    from keelway.kedro_names import ALIAS_FOLDER
 
     probe = "from importlib.util import find_spec; print(getattr(find_spec('kedro'), 'origin', ''))"
     origin = subprocess.check_output([sys.executable, "-c", probe], text=True).strip()
-    if origin.startswith(FOLDER):
+    if origin.startswith(ALIAS_FOLDER):
         click.echo("enabled: `import kedro` gives Keelway.")
     else:
         click.echo(f"disabled: `import kedro` {f'gives {origin}' if origin else 'fails'}.")

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from keelway.compat import alias, current
+from keelway.compat import current
 from keelway.compat.api.cli_options import _split_params, env_option
 from keelway.compat.api.project import pipelines, settings
 from keelway.compat.api.startup import _get_project_metadata, bootstrap_project
@@ -18,6 +18,7 @@ from keelway.compat.cli.added_commands import load_entry_points
 from keelway.compat.notebook.node_source import node_as_cell
 from keelway.errors import KeelwayError
 from keelway.pipeline import Pipeline
+from keelway.plugins import alias
 from keelway.project.metadata import find_root
 
 logger = logging.getLogger(__name__)
@@ -25,7 +26,6 @@ logger = logging.getLogger(__name__)
 
 def load_ipython_extension(ipython: Any) -> None:
     alias.install()
-    current.follow_sessions()
     for name in ("reload_keelway", "reload_kedro"):
         ipython.register_magic_function(magic_reload_kedro, magic_name=name)
     ipython.register_magic_function(magic_load_node, magic_name="load_node")

@@ -11,16 +11,17 @@ from uuid import uuid4
 import cloudpickle
 from distributed import Client, Future, KilledWorker
 
-from keelway.errors import RunError
+from keelway.errors import KeelwayError, RunError
+from keelway.io.traits import Traits, is_stored
 from keelway.pipeline import Node, Pipeline
 from keelway.runner.control import WorkerInitializer
 from keelway.runner.dask import tasks
-from keelway.runner.dask.tasks import NodeFailedError, Step
+from keelway.runner.dask.tasks import Step
 from keelway.runner.failures import Failure, failure_of, note_failure
 from keelway.runner.processes import shipping
 from keelway.runner.processes.shipping import NotShippableError
-from keelway.runner.processes.worker import unpickled
-from keelway.runner.schedule import Schedule
+from keelway.runner.processes.worker import Answer, unpickled
+from keelway.runner.schedule import Job, Schedule
 from keelway.runner.task import NodeRunner
 
 logger = logging.getLogger(__name__)
@@ -38,7 +39,9 @@ class Driver:
         # Not the run id, which a resumed run shares with the attempt before it.
         self._key = f"keelway-{uuid4().hex}"
         self._steps = {node.identity: self._step(node) for node in pipeline.nodes}
-        self._running: dict[Future, Node] = {}
+        self._reports = shipping.Reports(nodes.catalog)
+        # By the future of what the driver needs of a job: the job, and the future of all it made.
+        self._running: dict[Future, tuple[Job, Future]] = {}
         self._ended: SimpleQueue[Future] = SimpleQueue()
         # Memory data, which stays on the workers for as long as a future refers to it.
         self._held: dict[str, Future] = {}
@@ -46,26 +49,23 @@ class Driver:
 
     def _step(self, node: Node) -> Step:
         catalog = self._nodes.catalog
-        stored = [name for name in node.outputs if not catalog[name]._EPHEMERAL]
+        stored = [name for name in node.outputs if is_stored(catalog[name])]
+        traits = {name: Traits(catalog[name]) for name in (*node.inputs, *stored)}
         hazards = [
-            *(f"'{name}' is not saved atomically" for name in stored if not catalog[name]._atomic),
-            *(
-                f"'{name}' is incremental"
-                for name in node.inputs
-                if hasattr(catalog[name], "confirm")
-            ),
+            *(f"'{name}' is not saved atomically" for name in stored if not traits[name].is_atomic),
+            *(f"'{name}' is appended to" for name in stored if traits[name].appends),
+            *(f"'{name}' is incremental" for name in node.inputs if traits[name].is_incremental),
             *([] if node.outputs else ["it has no outputs, so it works by side effects"]),
         ]
         try:
             code = cloudpickle.dumps(node)
-        except Exception as error:
+        except Exception as error:  # Pickling runs the user's code, which may raise anything.
             raise NotShippableError(
                 f"Node {node.name} cannot be sent to a worker ({error}). "
                 "Define its function at the top level of a module."
             ) from error
-        return Step(
-            self._key, uuid4().hex, node.name, code, bool(stored), next(iter(hazards), None)
-        )
+        hazard = next(iter(hazards), None)
+        return Step(self._key, "", node.name, code, None, b"", bool(stored), hazard)
 
     def work_through(self, client: Client, schedule: Schedule, most: int | None) -> None:
         # A task's result can be made again when its worker is lost. Scattered data cannot.
@@ -73,9 +73,14 @@ class Driver:
         try:
             while True:
                 room = (most or self._cluster_threads(client)) - len(self._running)
-                while room > 0 and (node := schedule.take()):
-                    self._submit(client, shipment, node)
-                    room -= 1
+                while room > 0 and (job := schedule.take()):
+                    try:
+                        schedule.saving(job)
+                    except KeelwayError as error:
+                        schedule.end(job, error)
+                    else:
+                        self._submit(client, shipment, job)
+                        room -= 1
                 if not self._running:
                     return
                 with suppress(Empty):
@@ -93,53 +98,54 @@ class Driver:
         # A cluster that scales with demand adds workers only when it has a task.
         return max(self._threads, 1)
 
-    def _submit(self, client: Client, shipment: Future, node: Node) -> None:
-        step = self._steps[node.identity]
-        inputs = [self._held[name] for name in node.input_names if name in self._held]
-        future = client.submit(
-            tasks.run_node,
-            pickle.dumps(step),
-            shipment,
-            *inputs,
-            key=f"{node.name}-{step.key}",
+    def _submit(self, client: Client, shipment: Future, job: Job) -> None:
+        node = job.item.node
+        step = self._steps[node.identity]._replace(
+            key=uuid4().hex, name=job.item.name, partition=job.item.key
         )
-        self._running[future] = node
-        future.add_done_callback(self._ended.put)
+        step = step._replace(report=self._reports.sent(job))
+        inputs = [self._held[name] for name in node.input_names if name in self._held]
+        made = client.submit(
+            tasks.run_node, pickle.dumps(step), shipment, *inputs, key=f"{node.name}-{step.key}"
+        )
+        final = [name for name in node.outputs if name in self._final_outputs]
+        stays = self._staying_on_workers(node)
+        fetched = client.submit(tasks.pick, made, final, key=f"end-{step.key}") if stays else made
+        self._running[fetched] = job, made
+        fetched.add_done_callback(self._ended.put)
+
+    def _staying_on_workers(self, node: Node) -> list[str]:
+        names = (name for name in node.outputs if name not in self._final_outputs)
+        return [name for name in names if not is_stored(self._nodes.catalog[name])]
 
     def _collect(self, client: Client, future: Future, schedule: Schedule) -> None:
-        node = self._running.pop(future)
+        job, made = self._running.pop(future)
+        node = job.item.node
         try:
-            if future.status != "finished" and (error := future.exception()):
-                raise error
-            self._hold_outputs(client, future, node)
-        except NodeFailedError as failed:
-            error = pickle.loads(failed.args[0])
-        except Exception as lost:
-            error = _explained(lost, node)
-            self._nodes.report_error(node, error, {})
-        else:
-            for name in schedule.last_reader_of(node):
-                self._held.pop(name, None)
-            schedule.finish(node)
+            answer: Answer = future.result()
+        except Exception as lost:  # Dask raises whatever befell the worker or the connection.
+            self._reports.received(job, None)
+            self._nodes.report_error(node, error := _explained(lost, node), {})
+            schedule.end(job, error)
             return
-        schedule.fail(node, error)
-
-    def _hold_outputs(self, client: Client, future: Future, node: Node) -> None:
-        catalog = self._nodes.catalog
-        in_memory = [name for name in node.outputs if catalog[name]._EPHEMERAL]
+        self._reports.received(job, answer.report)
+        if answer.error is not None:
+            schedule.end(job, pickle.loads(answer.error))
+            return
         for name in node.outputs:
-            catalog.release(name)
-        for name in in_memory:
+            self._nodes.catalog.release(name)
+        shipping.put_in_memory(self._nodes, unpickled(answer.memory_outputs))
+        for name in self._staying_on_workers(node):
             # Apart, so that a reader on another worker fetches only what it reads.
-            part = client.submit(tasks.pick, future, name) if len(in_memory) > 1 else future
-            if name in self._final_outputs:
-                shipping.put_in_memory(self._nodes, unpickled(part.result()))
-            else:
-                self._held[name] = part
+            is_alone = len(node.outputs) == 1
+            self._held[name] = made if is_alone else client.submit(tasks.pick, made, [name])
+        for name in schedule.last_reader_of(node):
+            self._held.pop(name, None)
+        schedule.end(job)
 
     def _stop(self, client: Client) -> None:
         with suppress(OSError, RuntimeError):
-            client.cancel([*self._running, *self._held.values()])
+            client.cancel([*(made for _, made in self._running.values()), *self._held.values()])
             client.run(tasks.end_run, self._key, on_error="ignore")
             client.set_metadata(self._key, None)
 
@@ -152,5 +158,5 @@ def _explained(error: Any, node: Node) -> Exception:
     else:
         cause = f"{type(error).__name__}: {error}"
     explained = RunError(f"Dask could not run node {node.name}: {cause}.")
-    note_failure(explained, Failure(node.name, while_saving=True))
+    note_failure(explained, Failure(node.name))
     return explained

@@ -1,18 +1,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from keelway.errors import RunError
-from keelway.io import DataCatalog
 from keelway.pipeline import Pipeline
 from keelway.plugins import missing_extra
 from keelway.runner.runner import AbstractRunner
 from keelway.runner.schedule import Schedule
 from keelway.runner.task import NodeRunner
-
-if TYPE_CHECKING:
-    from pluggy import PluginManager
 
 
 class DaskRunner(AbstractRunner):
@@ -35,21 +31,12 @@ class DaskRunner(AbstractRunner):
         # Dask's own executor would bring every result back to this process.
         return None
 
-    def _run(
-        self,
-        pipeline: Pipeline,
-        catalog: DataCatalog,
-        hook_manager: "PluginManager | None" = None,
-        run_id: str | None = None,
-    ) -> None:
-        from keelway.runner.dask.driver import Driver
+    def _work_through(self, pipeline: Pipeline, schedule: Schedule, nodes: NodeRunner) -> None:
+        from keelway.runner.dask.driver import Driver  # Dask is an extra.
 
-        nodes = NodeRunner(catalog, self._is_async, hook_manager, run_id, self._control.retries)
         driver = Driver(pipeline, nodes, self._control.worker_initializer)
-        schedule = Schedule(pipeline, catalog, self._control)
         with self._connected() if self._address else self._started(pipeline) as client:
             driver.work_through(client, schedule, self._max_workers)
-        schedule.close()
 
     def _connected(self) -> Any:
         from distributed import Client

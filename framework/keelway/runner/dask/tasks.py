@@ -16,7 +16,7 @@ from distributed.utils import sync
 
 from keelway.errors import RunError
 from keelway.runner.failures import Failure, note_failure
-from keelway.runner.processes.worker import Answer, Pickled, Request, Worker
+from keelway.runner.processes.worker import Answer, NodeMessage, Worker
 
 # For the processes of a run whose driver was killed, and so never ended it.
 _IDLE_SECONDS = 600
@@ -30,21 +30,14 @@ class Step(NamedTuple):
     key: str
     name: str
     node: bytes
+    partition: str | None
+    report: bytes
     saves: bool
     # Why running the node twice could do harm, if it could.
     hazard: str | None
 
 
-class NodeFailedError(Exception):
-    """Carries a node's error still pickled, since only the project can import its class."""
-
-    def __repr__(self) -> str:
-        return "NodeFailedError()"  # Dask logs this, and the pickle may hold secrets.
-
-    __str__ = __repr__
-
-
-def run_node(pickled_step: bytes, shipment: bytes, *memory_inputs: Pickled) -> Pickled:
+def run_node(pickled_step: bytes, shipment: bytes, *memory_inputs: Answer) -> Answer:
     step: Step = pickle.loads(pickled_step)
     again = bool(step.saves or step.hazard) and _was_started(step)
     if again and step.hazard:
@@ -52,22 +45,22 @@ def run_node(pickled_step: bytes, shipment: bytes, *memory_inputs: Pickled) -> P
             f"A Dask worker was lost with node {step.name}, which is not safe to repeat: "
             f"{step.hazard}. Check what it wrote, then resume the run."
         )
-        note_failure(error, Failure(step.name, while_saving=True))
+        note_failure(error, Failure(step.name))
         raise error
-    inputs = {name: data for part in memory_inputs for name, data in part.items()}
+    inputs = {name: data for part in memory_inputs for name, data in part.memory_outputs.items()}
     worker = _take_process(step.run, shipment)
-    worker.send(Request(step.name, step.node, inputs, again))
+    worker.send(NodeMessage(step.name, step.node, step.partition, step.report, inputs, again))
     answer = _await_answer(worker)
     _give_back(worker, is_alive=answer is not None)
     if answer is None:
         raise worker.death(step.name)
-    if answer.error is not None:
-        raise NodeFailedError(answer.error)
-    return answer.memory_outputs
+    return answer
 
 
-def pick(memory_outputs: Pickled, name: str) -> Pickled:
-    return {name: memory_outputs[name]}
+def pick(answer: Answer, names: list[str]) -> Answer:
+    """The answer with only some of its memory data, which is all that then has to travel."""
+    made = answer.memory_outputs
+    return answer._replace(memory_outputs={name: made[name] for name in names if name in made})
 
 
 async def end_run(run: str) -> None:

@@ -1,18 +1,19 @@
 """The worker processes of a parallel run."""
 
 import multiprocessing
-import os
 import pickle
 from multiprocessing.connection import wait
 from typing import Any
 
-from keelway.errors import InvalidValueError
+from keelway.errors import InvalidValueError, KeelwayError
+from keelway.kedro_names import variable
 from keelway.pipeline import Node, Pipeline
 from keelway.runner.control import WorkerInitializer
+from keelway.runner.preflight import memory_inputs
 from keelway.runner.processes import shipping
 from keelway.runner.processes.shipping import NotShippableError
-from keelway.runner.processes.worker import Request, Worker, pickled, stops_held_back, unpickled
-from keelway.runner.schedule import Schedule
+from keelway.runner.processes.worker import NodeMessage, Worker, pickled, stops_held_back, unpickled
+from keelway.runner.schedule import Job, Schedule
 from keelway.runner.task import NodeRunner
 
 
@@ -22,10 +23,11 @@ class ProcessPool:
     ) -> None:
         shipping.refuse_single_process_datasets(pipeline, nodes)
         self._nodes = nodes
-        self._produced = pipeline.wiring.producers
+        self._pipeline = pipeline
+        self._reports = shipping.Reports(nodes.catalog)
         self._context = _start_method()
         self._idle: list[Worker] = []
-        self._busy: dict[Worker, Node] = {}
+        self._busy: dict[Worker, Job] = {}
         # A forked worker has everything already, lambdas included.
         self._work: tuple[Any, Any] = (nodes, pipeline.wiring.nodes)
         self._sent: dict[str, bytes] = {}
@@ -36,8 +38,11 @@ class ProcessPool:
     def work_through(self, schedule: Schedule, most_workers: int) -> None:
         try:
             while True:
-                while len(self._busy) < most_workers and (node := schedule.take()):
-                    self._submit(node)
+                while len(self._busy) < most_workers and (job := schedule.take()):
+                    try:
+                        self._submit(job, schedule)
+                    except KeelwayError as error:
+                        schedule.end(job, error)
                 if not self._busy:
                     return
                 signs = {sign: w for w in self._busy for sign in (w.pipe, w.process.sentinel)}
@@ -46,35 +51,34 @@ class ProcessPool:
         finally:
             self._stop()
 
-    def _submit(self, node: Node) -> None:
-        in_memory = [
-            name
-            for name, dataset in zip(node.input_names, node.reads, strict=True)
-            if dataset in self._produced and self._nodes.catalog[name]._EPHEMERAL
-        ]
+    def _submit(self, job: Job, schedule: Schedule) -> None:
+        node = job.item.node
+        in_memory = memory_inputs(node, self._pipeline, self._nodes.catalog)
         inputs = pickled(shipping.from_memory(self._nodes, in_memory))
+        schedule.saving(job)
         with stops_held_back():
             worker = self._idle.pop() if self._idle else Worker(self._context, *self._work)
-            self._busy[worker] = node
-        worker.send(Request(node.name, self._sent.get(node.identity, node.identity), inputs))
+            self._busy[worker] = job
+        sent = self._sent.get(node.identity, node.identity)
+        worker.send(NodeMessage(job.item.name, sent, job.item.key, self._reports.sent(job), inputs))
 
     def _collect(self, worker: Worker, schedule: Schedule) -> None:
         answer = worker.answer()
         with stops_held_back():
-            node = self._busy.pop(worker)
+            job = self._busy.pop(worker)
             self._idle += [] if answer is None else [worker]
+        self._reports.received(job, answer and answer.report)
         if answer is None:
-            death = worker.death(node.name)
-            self._nodes.report_error(node, death, {})
-            schedule.fail(node, death)
-            return
-        if answer.error is not None:
-            schedule.fail(node, pickle.loads(answer.error))
-            return
-        for name in node.outputs:
-            self._nodes.catalog.release(name)
-        shipping.put_in_memory(self._nodes, unpickled(answer.memory_outputs))
-        schedule.finish(node)
+            death = worker.death(job.item.name)
+            self._nodes.report_error(job.item.node, death, {})
+            schedule.end(job, death)
+        elif answer.error is not None:
+            schedule.end(job, pickle.loads(answer.error))
+        else:
+            for name in job.item.node.outputs:
+                self._nodes.catalog.release(name)
+            shipping.put_in_memory(self._nodes, unpickled(answer.memory_outputs))
+            schedule.end(job)
 
     def _stop(self) -> None:
         for worker in self._busy:
@@ -88,7 +92,7 @@ class ProcessPool:
 def _pickled_node(node: Node) -> bytes:
     try:
         return pickle.dumps(node)
-    except Exception as error:
+    except Exception as error:  # Pickling runs the user's code, which may raise anything.
         raise NotShippableError(
             f"Node {node.name} cannot be sent to a worker process. Define its function at the top "
             "level of a module, not as a lambda or inside another function."
@@ -96,7 +100,7 @@ def _pickled_node(node: Node) -> bytes:
 
 
 def _start_method() -> Any:
-    method = os.environ.get("KEELWAY_MP_CONTEXT") or os.environ.get("KEDRO_MP_CONTEXT") or None
+    method = variable("MP_CONTEXT")
     available = multiprocessing.get_all_start_methods()
     if method is not None and method not in available:
         raise InvalidValueError(f"KEELWAY_MP_CONTEXT is '{method}'. Use {' or '.join(available)}.")

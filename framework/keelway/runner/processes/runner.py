@@ -1,13 +1,7 @@
-from typing import TYPE_CHECKING
-
-from keelway.io import DataCatalog
 from keelway.pipeline import Pipeline
 from keelway.runner.runner import AbstractRunner
 from keelway.runner.schedule import Schedule
 from keelway.runner.task import NodeRunner
-
-if TYPE_CHECKING:
-    from pluggy import PluginManager
 
 
 class ParallelRunner(AbstractRunner):
@@ -24,17 +18,8 @@ class ParallelRunner(AbstractRunner):
         # A ProcessPoolExecutor cannot say which node a dead worker was running.
         return None
 
-    def _run(
-        self,
-        pipeline: Pipeline,
-        catalog: DataCatalog,
-        hook_manager: "PluginManager | None" = None,
-        run_id: str | None = None,
-    ) -> None:
-        from keelway.runner.processes.pool import ProcessPool
+    def _work_through(self, pipeline: Pipeline, schedule: Schedule, nodes: NodeRunner) -> None:
+        from keelway.runner.processes.pool import ProcessPool  # multiprocessing takes 15 ms.
 
-        nodes = NodeRunner(catalog, self._is_async, hook_manager, run_id, self._control.retries)
         pool = ProcessPool(pipeline, nodes, self._control.worker_initializer)
-        schedule = Schedule(pipeline, catalog, self._control)
         pool.work_through(schedule, self._get_required_workers_count(pipeline))
-        schedule.close()

@@ -1,17 +1,20 @@
 """Gets a run's catalog and hooks into another process, and a node's memory data there and back."""
 
 import pickle
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from typing import Any, NamedTuple
 
 from keelway.errors import RunError, listed
 from keelway.hooks import create_hook_manager
-from keelway.io import MemoryDataset
+from keelway.io import DataCatalog, MemoryDataset
+from keelway.io.traits import Traits, held_by, hold, is_stored
 from keelway.masking import known_secrets, remember_secret
-from keelway.pipeline import Node, Pipeline
-from keelway.runner.control import Retry, WorkerInitializer
-from keelway.runner.task import Data, NodeRunner
+from keelway.pipeline import Pipeline
+from keelway.runner.control import ALWAYS_REBUILT, Data, WorkerInitializer, WorkItem
+from keelway.runner.retries import Retry
+from keelway.runner.schedule import Job
+from keelway.runner.task import NodeRunner
 
 _ADVICE = "Use ThreadRunner or SequentialRunner instead."
 
@@ -31,6 +34,7 @@ class Shipment(NamedTuple):
     is_async: bool
     run_id: str | None
     retries: Mapping[str, Retry]
+    read: Collection[str]
     secrets: frozenset[str]
 
     @contextmanager
@@ -45,13 +49,13 @@ class Shipment(NamedTuple):
                     raise NotShippableError(f"The hook {name} cannot be pickled. {_ADVICE}")
                 manager.register(rebuilt[name] if hook is None else pickle.loads(hook), name)
             catalog = pickle.loads(self.catalog)
-            catalog._datasets = {name: pickle.loads(data) for name, data in self.datasets.items()}
-            yield NodeRunner(catalog, self.is_async, manager, self.run_id, self.retries)
+            catalog.built.update({name: pickle.loads(it) for name, it in self.datasets.items()})
+            yield NodeRunner(catalog, self.is_async, manager, self.run_id, self.retries, self.read)
 
 
 def pack(pipeline: Pipeline, nodes: NodeRunner, initializer: WorkerInitializer | None) -> Shipment:
     catalog, used = nodes.catalog, pipeline.datasets()
-    datasets = {name: _pickled(dataset) for name, dataset in catalog._datasets.items()}
+    datasets = {name: pickled_or_none(dataset) for name, dataset in catalog.built.items()}
     if stuck := [name for name in used if datasets[name] is None]:
         raise NotShippableError(f"{listed(stuck)} cannot be pickled for a worker. {_ADVICE}")
     shell = object.__new__(type(catalog))
@@ -62,46 +66,81 @@ def pack(pipeline: Pipeline, nodes: NodeRunner, initializer: WorkerInitializer |
         pickle.dumps(shell),
         {name: data for name, data in datasets.items() if data is not None},
         {
-            name: None if name.startswith(ALWAYS_REBUILT) else _pickled(hook)
+            name: None if name.startswith(ALWAYS_REBUILT) else pickled_or_none(hook)
             for name, hook in plugins
             if hook is not None
         },
         nodes.is_async,
         nodes.run_id,
         nodes.retries,
+        nodes.read,
         known_secrets(),
     )
 
 
-# Hooks registered under this prefix hold connections, and are written to start afresh in a worker.
-ALWAYS_REBUILT = "approved:"
-
-
 def refuse_single_process_datasets(pipeline: Pipeline, nodes: NodeRunner) -> None:
-    if stuck := [name for name in pipeline.datasets() if nodes.catalog[name]._SINGLE_PROCESS]:
+    catalog = nodes.catalog
+    if stuck := [name for name in pipeline.datasets() if Traits(catalog[name]).needs_one_process]:
         raise NotShippableError(f"{listed(stuck)} works in one process only. {_ADVICE}")
 
 
-def run_in_worker(nodes: NodeRunner, node: Node, memory_inputs: Data) -> Data:
-    """Run a node on the memory data that earlier nodes made, and give back what it made."""
-    catalog = nodes.catalog
-    stored = [name for name in node.inputs + node.outputs if not catalog[name]._EPHEMERAL]
-    # Listings and versions that this process has cached predate what other workers saved.
-    for name in stored:
-        catalog.release(name)
-    put_in_memory(nodes, memory_inputs)
-    nodes.run(node, list(memory_inputs))
-    made = from_memory(nodes, [name for name in node.outputs if name not in stored])
-    for name in [*memory_inputs, *made]:
-        catalog.release(name)
-    return made
+class Reports:
+    """What goes to a worker with a job and comes back: its tracker, and the partitions that each
+    incremental dataset has given, which another worker may be the one to confirm."""
+
+    def __init__(self, catalog: DataCatalog) -> None:
+        self._catalog = catalog
+        self._keys: dict[str, list[str]] = {}
+
+    def sent(self, job: Job) -> bytes:
+        names = [*job.item.node.input_names, *job.item.node.confirms]
+        known = {name: self._keys[name] for name in names if name in self._keys}
+        return pickle.dumps((job.tracker, _loaded_keys(self._catalog, names) | known))
+
+    def received(self, job: Job, report: bytes | None) -> None:
+        job.tracker, keys = pickle.loads(report) if report else (None, {})
+        self._keys |= keys
+
+
+def _loaded_keys(catalog: DataCatalog, names: list[str]) -> dict[str, list[str]]:
+    found = {name: Traits(catalog[name]).loaded_keys() for name in names if name in catalog}
+    return {name: keys for name, keys in found.items() if keys is not None}
+
+
+class RemoteJob:
+    """A job in the worker that it was sent to."""
+
+    def __init__(self, nodes: NodeRunner, item: WorkItem, sent: bytes) -> None:
+        self._nodes, self._item = nodes, item
+        self._tracker, self._keys = pickle.loads(sent)
+
+    def run(self, memory_inputs: Data) -> Data:
+        """Run on the memory data that earlier nodes made, and give back what this one made."""
+        catalog, node = self._nodes.catalog, self._item.node
+        stored = [name for name in node.inputs + node.outputs if is_stored(catalog[name])]
+        # Listings and versions that this process has cached predate what other workers saved.
+        for name in stored:
+            catalog.release(name)
+        for name, keys in self._keys.items():
+            Traits(catalog[name]).fix_keys(keys)
+        put_in_memory(self._nodes, memory_inputs)
+        self._nodes.run(Job(self._item, list(memory_inputs), self._tracker))
+        made = from_memory(self._nodes, [name for name in node.outputs if name not in stored])
+        for name in [*memory_inputs, *made]:
+            catalog.release(name)
+        return made
+
+    def report(self) -> bytes:
+        return pickle.dumps(
+            (self._tracker, _loaded_keys(self._nodes.catalog, self._item.node.inputs))
+        )
 
 
 def from_memory(nodes: NodeRunner, names: list[str]) -> Data:
     """Pickling copies the data anyway, and its validator has seen it or will."""
     datasets = {name: nodes.catalog[name] for name in names}
     return {
-        name: dataset._data if type(dataset) is MemoryDataset else dataset.load()
+        name: held_by(dataset) if type(dataset) is MemoryDataset else dataset.load()
         for name, dataset in datasets.items()
     }
 
@@ -110,13 +149,13 @@ def put_in_memory(nodes: NodeRunner, data: Data) -> None:
     for name, value in data.items():
         dataset = nodes.catalog[name]
         if type(dataset) is MemoryDataset:
-            dataset._data = value
+            hold(dataset, value)
         else:
             dataset.save(value)
 
 
-def _pickled(value: Any) -> bytes | None:
+def pickled_or_none(value: Any) -> bytes | None:
     try:
         return pickle.dumps(value)
-    except Exception:
+    except Exception:  # Pickling runs the user's code, which may raise anything.
         return None

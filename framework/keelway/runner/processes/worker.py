@@ -12,8 +12,9 @@ from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
 from keelway.errors import RunError
-from keelway.io import AbstractVersionedDataset
+from keelway.io.traits import Traits
 from keelway.pipeline import Node
+from keelway.runner.control import WorkItem
 from keelway.runner.failures import (
     Failure,
     Terminated,
@@ -21,18 +22,20 @@ from keelway.runner.failures import (
     pickled_error,
     raise_terminated,
 )
-from keelway.runner.processes import shipping
-from keelway.runner.processes.shipping import NotShippableError, Shipment
+from keelway.runner.processes.shipping import NotShippableError, RemoteJob, Shipment
 from keelway.runner.task import NodeRunner
 
 Pickled = dict[str, bytes]
 _GRACE_SECONDS = 5
 
 
-class Request(NamedTuple):
+class NodeMessage(NamedTuple):
     name: str
-    # A pickled node, or the key of one that the worker inherited.
+    # A pickled node, or the identity of one that the worker inherited.
     node: bytes | str
+    key: str | None
+    # See `shipping.Reports`.
+    report: bytes
     memory_inputs: Pickled
     # Whether the node has been started before in this run, and may have saved.
     again: bool = False
@@ -40,6 +43,7 @@ class Request(NamedTuple):
 
 class Answer(NamedTuple):
     memory_outputs: Pickled
+    report: bytes | None
     error: bytes | None = None
 
 
@@ -52,7 +56,7 @@ class Worker:
         self.process.start()
         theirs.close()
 
-    def send(self, request: Request | None) -> None:
+    def send(self, request: NodeMessage | None) -> None:
         """None asks an idle worker to end."""
         with suppress(OSError):  # A worker that is dead already is noticed when it is waited for.
             self.pipe.send(request)
@@ -71,7 +75,7 @@ class Worker:
         how = f"was killed by signal {-code}" if code < 0 else f"ended with status {code}"
         hint = " The system kills like this when memory runs out." if code == -9 else ""
         error = RunError(f"The worker process {how} while it ran node {node_name}.{hint}")
-        note_failure(error, Failure(node_name, while_saving=True))
+        note_failure(error, Failure(node_name))
         return error
 
     def join(self) -> None:
@@ -80,6 +84,7 @@ class Worker:
             self.process.kill()
             self.process.join()
         self.pipe.close()
+        _end_group(self.process.pid)
 
 
 @contextmanager
@@ -113,31 +118,46 @@ def unpickled(data: Pickled) -> dict[str, Any]:
 
 
 def _serve(pipe: Connection, work: NodeRunner | Shipment, inherited: Mapping[str, Node]) -> None:
-    # Ctrl-C reaches the whole process group; the parent passes it on as SIGTERM.
+    # A group of its own, so that whatever a node leaves running can be ended with the worker.
+    if sys.platform != "win32":
+        os.setsid()
+    # The parent passes Ctrl-C on as SIGTERM.
     signal.signal(signal.SIGINT, lambda *_: None)
     signal.signal(signal.SIGTERM, raise_terminated)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     with suppress(Terminated, EOFError), ExitStack() as stack:
         _hold_stops(False)
         while request := pipe.recv():
+            job = None
             try:
                 if isinstance(work, Shipment):
                     work = stack.enter_context(work.open())
-                pipe.send(Answer(_run(work, request, inherited)))
-            except Exception as error:
-                pipe.send(Answer({}, pickled_error(error, request.name)))
+                job = _job(work, request, inherited)
+                pipe.send(Answer(pickled(job.run(unpickled(request.memory_inputs))), job.report()))
+            except Exception as error:  # The boundary of a process: the parent raises it again.
+                report = job.report() if job else None
+                pipe.send(Answer({}, report, pickled_error(error, request.name)))
+    # A process waits for its children before it ends, and joblib's idle for minutes.
+    for child in multiprocessing.active_children():
+        child.terminate()
 
 
-def _run(nodes: NodeRunner, request: Request, inherited: Mapping[str, Node]) -> Pickled:
+def _job(nodes: NodeRunner, request: NodeMessage, inherited: Mapping[str, Node]) -> RemoteJob:
     node = inherited[request.node] if isinstance(request.node, str) else pickle.loads(request.node)
     for name in node.outputs if request.again else ():
-        if isinstance(dataset := nodes.catalog[name], AbstractVersionedDataset):
-            dataset._replaces_version = True
-    return pickled(shipping.run_in_worker(nodes, node, unpickled(request.memory_inputs)))
+        Traits(nodes.catalog[name]).allow_saving_again()
+    return RemoteJob(nodes, WorkItem(node, request.key), request.report)
+
+
+def _end_group(leader: int) -> None:
+    if sys.platform != "win32":
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(leader, signal.SIGTERM)
 
 
 def _exit_with_parent() -> None:
     """A worker that outlived a killed run would go on saving behind the back of the next."""
     if parent := multiprocessing.parent_process():
         parent.join()
+        _end_group(os.getpid())
         os._exit(1)

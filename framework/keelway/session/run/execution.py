@@ -2,168 +2,159 @@
 
 import logging
 import time
-from collections.abc import Sequence
-from contextlib import suppress
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
 
-from keelway.config import OmegaConfigLoader
-from keelway.config.unread_params import check_runtime_params
+from pluggy import PluginManager
+
 from keelway.errors import VersionNotFoundError
-from keelway.history.digests import source_digest
 from keelway.history.recorder import Recorder
-from keelway.history.saves import is_torn, versioned
+from keelway.history.records import Attempt
 from keelway.history.store import Store
-from keelway.pipeline import Node, Pipeline
-from keelway.project import Project
+from keelway.io import DataCatalog
+from keelway.io.traits import Traits, is_stored
+from keelway.pipeline import Pipeline
+from keelway.planning.planner import Plan, Planner, Question
+from keelway.planning.recipes import HookFacts
+from keelway.planning.supervision import Supervision
 from keelway.runner import AbstractRunner
 from keelway.runner.control import Observer, RunControl, WorkerInitializer
-from keelway.runner.preflight import missing_outputs, prepare_datasets, require_inputs
+from keelway.runner.preflight import prepare_datasets, require_inputs
+from keelway.session.catalog import Usages
 from keelway.session.context import Context
-from keelway.session.run import checks as advice
-from keelway.session.run.request import Request
+from keelway.session.hooks import refuse_misspelt_hooks
+from keelway.session.options import SessionOptions
+from keelway.session.run import checks
+from keelway.session.run.request import RunRequest
 from keelway.session.run.retries import read_retries
-
-if TYPE_CHECKING:
-    from keelway.history.freshness import Freshness
-    from keelway.history.runs import Run as EarlierRun
-    from keelway.session.dry_run import Plan
-    from keelway.session.seal import Seal
 
 logger = logging.getLogger(__name__)
 
 
-class Run:
-    def __init__(
-        self,
-        project: Project,
-        context: Context,
-        request: Request,
-        store: Store,
-        save_version: str,
-        earlier: "EarlierRun | None",
-    ) -> None:
-        self._project = project
-        self._context = context
-        self._request = request
-        self._store = store
-        self._earlier = earlier
-        self._whole = request.selection.pipelines(project)
-        self._pipeline = request.selection.nodes(project, self._whole)
-        context._annotated = lambda: [self._whole]
-        load_versions = (earlier.load_versions if earlier else {}) | request.load_versions
-        self._catalog = context._get_catalog(save_version=save_version, load_versions=load_versions)
-        self._retries = read_retries(context.config_loader, self._pipeline)
+class Opened(NamedTuple):
+    """What a session has made ready for a run."""
 
-    def plan(self) -> "Plan":
-        from keelway.session.dry_run import plan
+    options: SessionOptions
+    request: RunRequest
+    context: Context
+    hooks: PluginManager
+    # From before the first hook was called.
+    hook_facts: HookFacts
+    resumed: Attempt | None
 
-        self._check()
-        prepare_datasets(self._pipeline, self._catalog)
-        reasons = self._narrowed() or {}
-        if not (self._earlier or self._request.only_missing_outputs):
-            reasons = dict.fromkeys(self._pipeline.nodes, "it is selected")
-        freshness = self._freshness(Pipeline(reasons))
-        return plan(
-            self._pipeline, reasons, self._catalog, freshness.reason_to_run if freshness else None
-        )
 
-    def execute(
+class Execution:
+    """Imports the selected pipelines and builds their catalog, then plans or runs them."""
+
+    def __init__(self, opened: Opened, store: Store, save_version: str) -> None:
+        self._opened, self._store = opened, store
+        self._project = project = opened.options.project
+        selection, resumed = opened.request.selection, opened.resumed
+        self.whole = selection.pipelines(project)
+        self._pipeline = selection.nodes(project, self.whole)
+        earlier = resumed.details.load_versions if resumed else {}
+        versions = {**earlier, **opened.request.load_versions}
+        self._catalog = opened.context.catalog_for(lambda: [self.whole], save_version, versions)
+        self._retries = read_retries(opened.context.config_loader, self._pipeline)
+
+    def plan(self) -> Plan:
+        return self._planner().plan()
+
+    def run(
         self,
         runner: AbstractRunner,
         run_params: dict[str, Any],
         recorder: Recorder,
         observers: Sequence[Observer],
         worker_initializer: WorkerInitializer,
-        *,
-        replaces_versions: bool,
-        seal: "Seal | None",
-    ) -> dict[str, Any]:
-        manager, started = self._context._hook_manager, time.perf_counter()
-        about = {"run_params": run_params, "pipeline": self._pipeline, "catalog": self._catalog}
-        try:
-            manager.hook.before_pipeline_run(**about)
-            self._check()
-            pipeline = self._prepare(recorder, replaces_versions)
-            freshness = self._freshness(pipeline)
-            runner._control = RunControl(
-                observers=[recorder, *filter(None, [freshness]), *observers],
-                keep_going=self._request.keep_going,
-                retries=self._retries,
-                can_skip=freshness.can_skip if freshness else None,
-                worker_initializer=worker_initializer,
+    ) -> tuple[dict[str, Any], Supervision]:
+        request, hooks = self._opened.request, self._opened.hooks
+        with pipeline_hooks(hooks, run_params, self._pipeline, self._catalog) as result:
+            planner = self._planner()
+            recorder.describe(
+                load_versions=self._input_versions(planner),
+                selected_nodes=len(self._pipeline.wiring.nodes),
+                pipeline_nodes=len(self.whole.wiring.nodes),
             )
-            result = runner.run(pipeline, self._catalog, manager, run_params["run_id"])
-        except BaseException as error:
-            manager.hook.on_pipeline_error(error=error, **about)
-            raise
-        finally:
-            vars(runner).pop("_control", None)
-        if seal and freshness:
-            seal.renew(self._pipeline, self._catalog, freshness)
-        # Tests that come with Kedro's starters look for these words.
-        seconds = time.perf_counter() - started
-        logger.info("Pipeline execution completed successfully in %.1f s", seconds)
-        manager.hook.after_pipeline_run(run_result=result, **about)
-        return result
+            supervision = Supervision(planner, recorder, wait=request.wait_for_others)
+            control = RunControl(
+                observers, request.keep_going, self._retries, supervision, worker_initializer
+            )
+            result |= (
+                runner.under(control).run(self._pipeline, self._catalog, hooks, recorder.run_id)
+                or {}
+            )
+        return result, supervision
+
+    def _planner(self) -> Planner:
+        self._check()
+        self._prepare_datasets()
+        options, request, context, _, hook_facts, resumed = self._opened
+        question = Question(
+            self._project.package_name,
+            str(options.project.path),
+            hook_facts,
+            getattr(context.config_loader, "digest", str),
+            request.only_missing_outputs,
+            request.stale_only,
+            resumed,
+        )
+        return Planner(question, self._pipeline, self._catalog, self._store)
 
     def _check(self) -> None:
-        context, pipeline, catalog = self._context, self._pipeline, self._catalog
-        if context.tenant:
-            catalog._guard = context.tenant.guard()
-            context.tenant.check(catalog, pipeline.datasets(), pipeline.all_outputs())
-        check_runtime_params(context.config_loader, self._whole.inputs())
+        options, pipeline, catalog = self._opened.options, self._pipeline, self._catalog
+        refuse_misspelt_hooks(self._opened.hooks, self._project.settings)
+        checks.apply_load_versions(self._opened.request.load_versions, catalog, self.whole)
+        if options.tenant:
+            # Anew, since a hook has had the catalog in its hands.
+            catalog.guard = options.tenant.guard()
+            options.tenant.check(catalog, pipeline.datasets(), pipeline.all_outputs())
+        if options.runtime_params:
+            from keelway.config.unread_params import check_runtime_params  # Most runs have none.
+
+            check_runtime_params(self._opened.context.config_loader, self.whole.inputs())
         require_inputs(pipeline, catalog)
-        severity = self._project.settings.DISCARDED_OUTPUTS
-        advice.check_outputs(pipeline, self._whole, catalog, severity)
+        checks.check_outputs(pipeline, self.whole, catalog, self._project)
 
-    def _prepare(self, recorder: Recorder, replaces_versions: bool) -> Pipeline:
-        """Record what a later `--resume` needs, and return the nodes that are still to run."""
-        loader = self._context.config_loader
-        code = source_digest(self._project.package_name)
-        config = loader.digest() if isinstance(loader, OmegaConfigLoader) else ""
-        if self._earlier:
-            from keelway.session.resuming import report_changes
+    def _prepare_datasets(self) -> None:
+        options, pipeline, catalog = self._opened.options, self._pipeline, self._catalog
+        # A task that is tried again, as a resumed run is, may find its own earlier save.
+        is_again = bool(options.run_id and options.save_version)
+        catalog.tell_usage(None)
+        prepare_datasets(pipeline, catalog)
+        pipelines = [self.whole, *self._project.imported_pipelines()]
+        usages = Usages(catalog, self._project.path, lambda: pipelines, in_run=True)
+        for name in sorted(it for it in pipeline.wiring.names if is_stored(catalog[it])):
+            catalog.prepare(name, usages(name))
+            if is_again:
+                Traits(catalog[name]).allow_saving_again()
+        catalog.tell_usage(Usages(catalog, self._project.path, lambda: pipelines))
 
-            report_changes(self._earlier, code, config)
-        for name in self._pipeline.all_outputs() if replaces_versions else ():
-            if dataset := versioned(self._catalog, name):
-                dataset._replaces_version = True
-        reasons = self._narrowed()
-        if reasons is not None and (not self._earlier or self._request.only_missing_outputs):
-            for node in set(self._pipeline.nodes).difference(reasons):
-                recorder.node_skipped(node)
-        recorder.prepared(self._catalog, self._input_versions(), code, config)
-        return self._pipeline if reasons is None else Pipeline(reasons)
-
-    def _narrowed(self) -> dict[Node, str] | None:
-        """The nodes that have to run, each with its reason. None if all of them do."""
-        # A run that ended before it was prepared has no record of what it meant to leave out.
-        if self._earlier and (self._earlier.code or not self._request.only_missing_outputs):
-            from keelway.session.resuming import what_is_left
-
-            return what_is_left(self._store, self._earlier, self._pipeline, self._catalog)
-        if self._request.only_missing_outputs:
-            torn = partial(is_torn, self._store, self._catalog)
-            return missing_outputs(self._pipeline, self._catalog, torn)
-        return None
-
-    def _input_versions(self) -> dict[str, str]:
-        versions = {}
-        for name in self._pipeline.inputs():
+    def _input_versions(self, planner: Planner) -> dict[str, str]:
+        versions, traits = {}, planner.judge.places.traits
+        for name in self._pipeline.inputs() & traits.keys():
             with suppress(VersionNotFoundError):
-                dataset = versioned(self._catalog, name)
-                if dataset and (version := dataset.resolve_load_version()):
-                    versions[name] = version
+                if (dataset := traits[name].versioned) and (it := dataset.resolve_load_version()):
+                    versions[name] = it
         return versions
 
-    def _freshness(self, pipeline: Pipeline) -> "Freshness | None":
-        if not self._request.stale_only:
-            return None
-        from keelway.history.freshness import Freshness
-        from keelway.history.recipes import Recipes
 
-        prepare_datasets(pipeline, self._catalog)
-        hooks = [hook for _, hook in self._context._hook_manager.list_name_plugin() if hook]
-        recipes = Recipes(self._project.package_name, self._catalog, hooks)
-        return Freshness(self._store, pipeline, self._catalog, recipes)
+@contextmanager
+def pipeline_hooks(
+    manager: PluginManager, run_params: dict[str, Any], pipeline: Pipeline, catalog: DataCatalog
+) -> Iterator[dict[str, Any]]:
+    """The block puts the run's result in the dict that it is given."""
+    about = {"run_params": run_params, "pipeline": pipeline, "catalog": catalog}
+    started, result = time.perf_counter(), dict[str, Any]()
+    try:
+        manager.hook.before_pipeline_run(**about)
+        yield result
+    except BaseException as error:
+        manager.hook.on_pipeline_error(error=error, **about)
+        raise
+    # Tests that come with Kedro's starters look for these words.
+    logger.info(
+        "Pipeline execution completed successfully in %.1f s", time.perf_counter() - started
+    )
+    manager.hook.after_pipeline_run(run_result=result, **about)

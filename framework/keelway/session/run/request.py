@@ -1,30 +1,33 @@
-"""What a run was asked to do, in the form that run history keeps so that it can be resumed."""
+"""What a run was asked to do. The command line, the server and Python all put it in this form."""
 
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from keelway.session.run.selection import Selection
 
 
-class Request(NamedTuple):
-    selection: Selection
-    runner: str
-    runner_params: Mapping[str, Any]
-    load_versions: dict[str, str]
-    only_missing_outputs: bool
-    stale_only: bool
-    keep_going: bool
+class RunRequest(NamedTuple):
+    """The arguments of `Session.run`. History keeps it, so that the run can be resumed."""
 
-    def as_arguments(self) -> dict[str, Any]:
+    selection: Selection = Selection()
+    # A name as `--runner` takes it, and the arguments that the runner is built with.
+    runner: str = "SequentialRunner"
+    runner_params: Mapping[str, Any] = MappingProxyType({})
+    load_versions: Mapping[str, str] = MappingProxyType({})
+    only_missing_outputs: bool = False
+    stale_only: bool = False
+    keep_going: bool = False
+    # Let runs end first whose intermediate data this one would write over, or the other way round.
+    wait_for_others: bool = False
+
+    def to_record(self) -> dict[str, Any]:
         fields = self.selection._asdict() | self._asdict()
         return {key: value for key, value in fields.items() if key != "selection" and value}
 
     @classmethod
-    def from_arguments(cls, arguments: Mapping[str, Any]) -> "Request":
-        return cls(
-            Selection(*(arguments.get(field, ()) for field in Selection._fields)),
-            arguments["runner"],
-            arguments.get("runner_params", {}),
-            arguments.get("load_versions", {}),
-            *(arguments.get(flag, False) for flag in cls._fields[-3:]),
-        )
+    def from_record(cls, arguments: Mapping[str, Any]) -> "RunRequest":
+        """Keys that are not a request's are ignored."""
+        given = {key: value for key, value in arguments.items() if value}
+        selection = Selection(**{key: given[key] for key in given.keys() & Selection._fields})
+        return cls(selection, **{key: given[key] for key in given.keys() & cls._fields})

@@ -5,7 +5,7 @@ from typing import Any
 from keelway.config import AbstractConfigLoader, ConfigError, OmegaConfigLoader
 from keelway.errors import Position, did_you_mean
 from keelway.pipeline import Pipeline
-from keelway.runner.control import Retry
+from keelway.runner.retries import Retry
 
 _SECTIONS = ("tags", "nodes")
 _LIMITS = {"attempts": (1, 100), "delay": (0, 3600), "backoff": (1, 10)}

@@ -27,6 +27,7 @@ class Selection(NamedTuple):
         """The named pipelines as one, before any filter."""
         names = self.pipeline_names or [DEFAULT]
         registered = project.pipelines(only=names)
+        project.require_whole(names, registered)
         if not self.pipeline_names and DEFAULT not in registered:
             raise InvalidValueError(
                 f"The registry has no '{DEFAULT}' pipeline. Add one, or give --pipelines."

@@ -20,7 +20,7 @@ from keelway.pipeline.names import is_parameter
 
 
 def describe_project(root: Path) -> dict[str, Any]:
-    from keelway.compat.alias import install
+    from keelway.plugins.alias import install
     from keelway.project import Project
 
     install()

@@ -7,7 +7,7 @@ import click
 import kedro
 
 if hasattr(kedro, "__keelway__"):
-    from keelway.compat.cli.program import cli
+    from keelway.__main__ import cli
 
     roots = [cli]
 else:

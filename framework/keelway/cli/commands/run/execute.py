@@ -1,5 +1,6 @@
 """Turns the flags of `keelway run` into a run, a resumed run or a dry run."""
 
+import inspect
 import shlex
 import signal
 import sys
@@ -12,13 +13,13 @@ from typing import Any
 import click
 
 from keelway.cli.boundary import advise
-from keelway.cli.options import open_project, open_session, take_selection
+from keelway.cli.options import open_project, open_session
 from keelway.cli.progress import Tally, progress
 from keelway.errors import KeelwayDeprecationWarning, KeelwayError, RunError, listed
+from keelway.masking import mask
 from keelway.project.logs import configure_logging
 from keelway.runner.failures import failure_of, raise_terminated
-from keelway.session import Session
-from keelway.session.run.request import Request
+from keelway.session import Observer, Plan, RunRequest, Session
 from keelway.session.run.runners import build_runner
 
 _SESSION_FLAGS = (
@@ -40,25 +41,25 @@ def execute(flags: dict[str, Any]) -> dict[str, Any] | None:
         sys.dont_write_bytecode = True
     else:
         configure_logging(open_project())
-    request = Request(
-        take_selection(flags),
-        flags["runner"] or "SequentialRunner",
-        *(flags[name] for name in Request._fields[2:]),
-    )
+    request = RunRequest.from_record(flags)
     run_id = None if flags["resume"] == "latest" else flags["resume"]
     with _stopping_on_sigterm(), open_session(**{n: flags[n] for n in _SESSION_FLAGS}) as session:
-        session._is_in_new_process = f"{session._package_name}.pipeline_registry" not in sys.modules
         runner = build_runner(request.runner, request.runner_params)
         if flags["dry_run"]:
-            earlier, request = session._take_over(run_id) if flags["resume"] else (None, request)
-            _show_plan(session._plan(request, earlier))
+            _show_plan(session.plan(request, resume=run_id or bool(flags["resume"])))
             return None
-        with _reporting(session, flags):
+        with _reporting(session, flags) as observers:
             if flags["resume"]:
                 is_chosen = flags["runner"] or flags["runner_params"]
-                return session.resume(run_id, runner if is_chosen else None)
-            asked = request.as_arguments().items()
-            return session.run(runner=runner, **{k: v for k, v in asked if "runner" not in k})
+                return session.resume(run_id, runner if is_chosen else None, observers)
+            if type(session).run is Session.run:
+                return session.execute(request, runner, observers)
+            # The project's own class, whose `run` may take only Kedro's arguments.
+            asked = {key: it for key, it in request.to_record().items() if "runner" not in key}
+            taken = inspect.signature(session.run).parameters.values()
+            if any(it.name == "observers" or it.kind is it.VAR_KEYWORD for it in taken):
+                asked["observers"] = observers
+            return session.run(runner=runner, **asked)
 
 
 def _replace_deprecated(flags: dict[str, Any]) -> None:
@@ -89,12 +90,11 @@ def _stopping_on_sigterm() -> Iterator[None]:
 
 
 @contextmanager
-def _reporting(session: Session, flags: dict[str, Any]) -> Iterator[None]:
+def _reporting(session: Session, flags: dict[str, Any]) -> Iterator[list[Observer]]:
     tally = Tally()
     try:
         with progress() as bars, _no_early_success():
-            session._observers = [tally, *bars]
-            yield
+            yield [tally, *bars]
     except BaseException as error:
         if tally.has_started:
             tenancy = [w for n in ("tenant", "tenants") if flags[n] for w in (f"--{n}", flags[n])]
@@ -118,10 +118,10 @@ def _no_early_success() -> Iterator[None]:
         ) from None
 
 
-def _show_plan(plan: Any) -> None:
-    width = min(max((len(node.name) for node in plan.reasons), default=0), 40)
-    for node, reason in plan.reasons.items():
-        click.echo(f"{node.name:<{width}}  {reason}")
+def _show_plan(plan: Plan) -> None:
+    width = min(max((len(item.name) for item in plan.reasons), default=0), 40)
+    for item, reason in plan.reasons.items():
+        click.echo(mask(f"{item.name:<{width}}  {reason}"))
     click.echo(f"{len(plan.reasons)} would run, {len(plan.skipped)} would be skipped.")
     if plan.missing_inputs:
         raise KeelwayError(

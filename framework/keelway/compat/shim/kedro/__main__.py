@@ -1,4 +1,4 @@
-from keelway.compat.cli.program import main
+from keelway.__main__ import main
 
 if __name__ == "__main__":
     main()

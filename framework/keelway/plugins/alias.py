@@ -5,20 +5,18 @@ joblib and Dask hand `sys.path` to the processes that they start. A hook would s
 those processes would import real Kedro without a word.
 """
 
-import os
 import sys
 
-FOLDER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "shim")
+from keelway.errors import KeelwayError
+from keelway.kedro_names import ALIAS_FOLDER, PACKAGE
 
 
 def install() -> None:
     """Turn the alias on for this process and its workers. Nothing is imported until it is used."""
-    imported = sys.modules.get("kedro")
+    imported = sys.modules.get(PACKAGE)
     if imported is not None and not hasattr(imported, "__keelway__"):
-        from keelway.errors import KeelwayError
-
         raise KeelwayError(
             f"Kedro itself is imported already ({imported!r}), and its classes do not mix with "
             "Keelway's. Import it after the alias is on, or run `keelway compat enable`."
         )
-    sys.path[:] = [FOLDER, *(folder for folder in sys.path if folder != FOLDER)]
+    sys.path[:] = [ALIAS_FOLDER, *(folder for folder in sys.path if folder != ALIAS_FOLDER)]

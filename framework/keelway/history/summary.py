@@ -1,0 +1,53 @@
+"""A run as people are shown it, over all its attempts."""
+
+import json
+from typing import NamedTuple
+
+from keelway.history.records import RunRecord, Step
+from keelway.history.store import Store
+
+
+class NodeRecord(NamedTuple):
+    """What became of one work item."""
+
+    name: str
+    # finished, failed or skipped
+    status: str
+    seconds: float | None
+    # Where each stored output went.
+    outputs: dict[str, str]
+    error: str | None
+    # Every time that it was started, oldest first.
+    tries: list[Step]
+
+
+def nodes_of(store: Store, run: RunRecord) -> list[NodeRecord]:
+    """A node that a resume skips keeps the result that an earlier attempt gave it."""
+    by_name: dict[str, list[Step]] = {}
+    for step in store.steps_of(run.run_id):
+        by_name.setdefault(f"{step.name}[{step.key}]" if step.key else step.name, []).append(step)
+    records = []
+    for name, steps in by_name.items():
+        tries = [step for step in steps if step.status != "skipped"]
+        last = (tries or steps)[-1]
+        outputs = json.loads(last.outputs or "{}")
+        records.append(NodeRecord(name, last.status, last.seconds, outputs, last.error, tries))
+    return records
+
+
+def coverage(store: Store, run: RunRecord) -> tuple[int, int] | None:
+    """How many nodes the run selected and how many its pipelines have, unless that is all."""
+    details = [attempt.details for attempt in run.attempts if attempt.details.pipeline_nodes]
+    if not details:
+        return None
+    whole = max(it.pipeline_nodes or 0 for it in details)
+    selected = max(it.selected_nodes or 0 for it in details)
+    if selected < whole and len(details) > 1:  # The tasks of an orchestrated run add up.
+        selected = max(selected, len({step.name for step in store.steps_of(run.run_id)}))
+    return (selected, whole) if selected < whole else None
+
+
+def status_text(store: Store, run: RunRecord) -> str:
+    """A run of some nodes must not read as the whole pipeline's success."""
+    part = coverage(store, run)
+    return f"{run.status} ({part[0]} of {part[1]} nodes)" if part else run.status

@@ -1,0 +1,192 @@
+"""What the engine asks of a dataset beyond `load` and `save`.
+
+Datasets answer through names that start with an underscore, as Kedro's do and as the manual shows.
+This is the one file that reads those names from outside.
+"""
+
+from collections.abc import Callable, Iterable
+from pathlib import PurePosixPath
+from typing import Any
+
+from keelway.io.cached_dataset import CachedDataset
+from keelway.io.dataset import AbstractDataset
+from keelway.io.memory_dataset import MemoryDataset
+from keelway.io.usage import Usage
+from keelway.io.versioned_dataset import AbstractVersionedDataset
+from keelway.io.versions import Version
+from keelway.kedro_names import DATASETS_PACKAGE
+
+Dataset = AbstractDataset[Any, Any]
+_APPROVED = "keelway_plugins."
+
+
+def is_stored(dataset: Dataset) -> bool:
+    """Whether the dataset's data outlives the run."""
+    return not dataset._EPHEMERAL
+
+
+def held_by(memory: MemoryDataset) -> Any:
+    """The very object that a memory dataset holds, and not a copy of it."""
+    return memory._data
+
+
+def hold(memory: MemoryDataset, data: Any) -> MemoryDataset:
+    """Put an object that nothing else will change into a memory dataset, without a copy."""
+    memory._data = data
+    return memory
+
+
+def copies_by_default(dataset: Dataset) -> bool:
+    """Whether this is plain memory, for which no `copy_mode` was chosen."""
+    return type(dataset) is MemoryDataset and dataset._copy_mode is None
+
+
+class Traits:
+    """One dataset, as the engine sees it."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self._outer = dataset
+        while isinstance(dataset, CachedDataset):
+            dataset = dataset._dataset
+        #: The dataset that does the storing, inside any cache.
+        self.storing = dataset
+
+    @property
+    def is_atomic(self) -> bool:
+        """Whether a save that fails or is killed leaves the earlier data whole."""
+        return self.storing._atomic
+
+    @property
+    def is_approved(self) -> bool:
+        """Whether it saves with Keelway's own code, whose appends are whole or not at all."""
+        return type(self.storing).save.__module__.startswith(_APPROVED)
+
+    @property
+    def needs_one_process(self) -> bool:
+        return self._outer._SINGLE_PROCESS
+
+    @property
+    def can_tell_existence(self) -> bool:
+        return self._outer._can_tell_existence()
+
+    @property
+    def appends(self) -> bool:
+        """Whether saving twice doubles the data. Other people's datasets say so in arguments."""
+        if self.storing._appends:
+            return True
+        modes = (self._setting("mode"), self._setting("if_exists"))
+        return not self.is_approved and any(str(mode).lower().startswith("a") for mode in modes)
+
+    @property
+    def replaces(self) -> bool:
+        """Whether a save is known to take the place of all that an earlier one left."""
+        dataset = self.storing
+        if isinstance(dataset, MemoryDataset):
+            return True
+        is_known = self.is_approved or type(dataset).save.__module__.startswith(DATASETS_PACKAGE)
+        if not is_known or self.appends or self._setting("partitionBy", "partition_cols"):
+            return False
+        is_file = bool(getattr(getattr(dataset, "_filepath", None), "suffix", None))
+        is_replaced_table = self._setting("if_exists") == "replace"
+        return is_file or is_replaced_table or getattr(dataset, "_overwrite", False) is True
+
+    @property
+    def has_partitions(self) -> bool:
+        return hasattr(self.storing, "_filename_suffix")
+
+    def _setting(self, *names: str) -> Any:
+        blocks = (getattr(self.storing, it, None) for it in ("_save_args", "_fs_open_args_save"))
+        given = (block.get(name) for block in blocks if isinstance(block, dict) for name in names)
+        return next(filter(None, given), None)
+
+    @property
+    def constructor_arguments(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        return self._outer._init_call
+
+    def entry(self) -> dict[str, Any]:
+        """The catalog entry that would build the dataset again."""
+        return self._outer._init_config()
+
+    def prepare(self, usage: Usage) -> None:
+        self._outer._prepare_for_usage(usage)
+
+    def locations(self) -> list[str] | None:
+        """The paths or URLs that it reads and writes, or None if that cannot be told."""
+        return self._outer._locations()
+
+    @property
+    def is_files(self) -> bool:
+        """Whether its data is the file or the folder at its location, as a table's is not."""
+        return any(hasattr(self.storing, name) for name in ("_protocol", "_filename_suffix")) or (
+            hasattr(self.storing, "_filepath") and not hasattr(self.storing, "engine")
+        )
+
+    def local_path(self) -> str | None:
+        """The file or folder on this machine that a load reads, if there is just one."""
+        locations = self.locations() or ()
+        if len(locations) != 1 or "://" in locations[0] or not self.is_files:
+            return None
+        return str(self.versioned._get_load_path()) if self.versioned else locations[0]
+
+    @property
+    def own_fingerprint(self) -> Callable[[], str | None] | None:
+        """Gives a text that changes whenever the stored data does, if the dataset has that."""
+        has_one = type(self.storing)._fingerprint is not AbstractDataset._fingerprint
+        return self.storing._fingerprint if has_one else None
+
+    @property
+    def is_judged_by_content(self) -> bool:
+        """Whether the same stored bytes are known to give the same data."""
+        has_proof = self.own_fingerprint or isinstance(self.storing, AbstractVersionedDataset)
+        return bool(has_proof) and not self.is_incremental
+
+    @property
+    def versioned(self) -> AbstractVersionedDataset[Any, Any] | None:
+        """The storing dataset, if it keeps versions."""
+        dataset = self.storing
+        is_versioned = isinstance(dataset, AbstractVersionedDataset)
+        return dataset if is_versioned and getattr(dataset, "_version", None) else None  # type: ignore[return-value]
+
+    @property
+    def filepath(self) -> str:
+        """Of a dataset with versions, without its protocol."""
+        return str(self.storing._filepath)  # type: ignore[attr-defined]
+
+    def version_path(self, version: str) -> PurePosixPath:
+        return self.storing._get_versioned_path(version)  # type: ignore[attr-defined, no-any-return]
+
+    def at(self, version: Version) -> Dataset:
+        return self._outer._at(version)
+
+    def load_version(self, version: str) -> None:
+        if dataset := self.versioned:
+            dataset._version = Version(version, dataset._version and dataset._version.save)
+
+    def allow_saving_again(self) -> None:
+        """Where a run repeats its own work, it may replace the version that it saved before."""
+        if dataset := self.versioned:
+            dataset._replaces_version = True
+
+    def guard_with(self, check: Callable[..., None]) -> None:
+        self._outer._location_check = check
+
+    def check_locations(self, *, write: bool) -> None:
+        self._outer._check_own_locations(write=write)
+
+    @property
+    def is_incremental(self) -> bool:
+        return hasattr(self.storing, "confirm")
+
+    @property
+    def can_fix_keys(self) -> bool:
+        """Whether it is incremental, and can be told which partitions to load and confirm."""
+        return hasattr(self.storing, "_pin_keys")
+
+    def unread_keys(self) -> list[str]:
+        return list(self.storing._partitions())  # type: ignore[attr-defined]
+
+    def loaded_keys(self) -> list[str] | None:
+        return self.storing._loaded_keys() if self.can_fix_keys else None  # type: ignore[attr-defined]
+
+    def fix_keys(self, keys: Iterable[str]) -> None:
+        self.storing._pin_keys(keys)  # type: ignore[attr-defined]

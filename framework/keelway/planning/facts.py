@@ -1,0 +1,43 @@
+"""What history keeps of one try of a work item, for the planner to judge it by later."""
+
+import json
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+_NOTHING: Mapping[str, Any] = MappingProxyType({})
+# In place of the fingerprint of an input that nothing can judge and no node of the run made.
+UNJUDGED = "unjudged/"
+
+
+class Appended(NamedTuple):
+    """What a node has added to one output."""
+
+    saves: int
+    # Of the data of all those saves, or None if it cannot be compared.
+    digest: str | None
+    is_whole: bool
+
+
+class Facts(NamedTuple):
+    """Datasets map to fingerprints. That of data in memory says how the data was made."""
+
+    recipe: Mapping[str, str] = _NOTHING
+    # The key of the snapshot's note.
+    surroundings: str = ""
+    inputs: Mapping[str, str] = _NOTHING
+    outputs: Mapping[str, str] = _NOTHING
+    reads: Mapping[str, str] = _NOTHING
+    written: Sequence[str] = ()
+    unpickled: Sequence[Sequence[str]] = ()
+    doubt: str | None = None
+    # Of its outputs in memory, to tell whether making them again gives the same.
+    samples: Mapping[str, str] = _NOTHING
+    appended: Mapping[str, Sequence[Any]] = _NOTHING
+
+    def to_json(self) -> str:
+        return json.dumps({key: it for key, it in zip(self._fields, self, strict=True) if it})
+
+    @classmethod
+    def from_json(cls, text: str) -> "Facts":
+        return cls(**{key: it for key, it in json.loads(text).items() if key in cls._fields})

@@ -1,0 +1,267 @@
+"""Carries a plan through a run: asks the planner as each item comes up, and records its facts."""
+
+import json
+import logging
+import os
+import time
+from typing import NamedTuple
+
+from keelway.errors import RunError
+from keelway.history.recorder import Recorder, error_text
+from keelway.history.records import Step
+from keelway.masking import mask
+from keelway.pipeline import Node
+from keelway.planning import fingerprints
+from keelway.planning.facts import Facts
+from keelway.planning.named_files import fingerprint_if_named
+from keelway.planning.overlaps import Overlaps
+from keelway.planning.planner import Planner
+from keelway.planning.reads import FILE
+from keelway.planning.tracking import Brief, OverwrittenError, RunBrief, Tracking
+from keelway.planning.views import reason_to_always_run
+from keelway.runner.control import WorkItem
+from keelway.runner.failures import Failure, note_failure
+from keelway.runner.preflight import with_memory_producers
+
+logger = logging.getLogger(__name__)
+# A node that is quicker than this, and saves nothing, has had no time to write a file unobserved.
+_TOO_QUICK_TO_WRITE = 0.001
+
+
+class _Started(NamedTuple):
+    at: float
+    brief: Brief
+    # The files that its parameters name, as they were then.
+    named: dict[str, str]
+    # The stored outputs whose saves history has been told of.
+    announced: list[str]
+
+
+class Supervision:
+    """The runner's `Supervisor`."""
+
+    def __init__(self, planner: Planner, recorder: Recorder, *, wait: bool) -> None:
+        """With `wait`, it first lets runs end that share intermediate data with this one."""
+        self.planner, self._recorder = planner, recorder
+        self._view, self._judge, self._places = planner.view, planner.judge, planner.judge.places
+        self._surroundings = planner.judge.surroundings
+        self._wiring = planner.pipeline.wiring
+        self._overlaps = Overlaps(planner, recorder)
+        question = planner.question
+        is_thorough = question.stale_only or question.resumed is not None
+        leader = os.getpid(), f"{recorder.run_id} {recorder.attempt}"
+        self._run = RunBrief(question.package, leader, str(recorder.store.folder), is_thorough)
+        self._started: dict[WorkItem, _Started] = {}
+        #: The facts that hold for each item that has finished or was skipped.
+        self.facts: dict[WorkItem, Facts] = {}
+        self._skipped: set[WorkItem] = set()
+        self._run_first: set[Node] = set()
+        self._overlaps.claim(wait=wait)
+        planner.require_whole_inputs()
+        if not planner.leaves_nothing_out:
+            _, sure = planner.look_ahead()
+            needed = with_memory_producers(planner.pipeline, planner.catalog, sure) - sure
+            # If such a node draws random numbers, all that was made from it must follow.
+            self._run_first = set(filter(self._feeds_several, needed))
+
+    def _feeds_several(self, node: Node) -> bool:
+        """Whether its memory outputs must agree with something that lasts, beyond one reader's."""
+        stored = self._places.outputs
+        pairs = zip(node.output_names, node.writes, strict=True)
+        in_memory = [dataset for name, dataset in pairs if name not in stored]
+        if not in_memory or len(in_memory) < len(node.writes):
+            return bool(in_memory)
+        readers = [it for dataset in in_memory for it in self._wiring.readers.get(dataset, ())]
+        return len(readers) > 1 and len(set(readers)) > 1
+
+    def must_run(self, item: WorkItem) -> bool:
+        if self.planner.leaves_nothing_out:
+            return True
+        reason, facts, is_recorded = self._view.verdict(item)
+        if reason:
+            logger.info("%s must run: %s", item.name, reason)
+            return True
+        self.facts[item] = facts
+        self._judge.accept(item.node, facts)
+        if item.node in self._run_first:
+            return True
+        logger.info("%s is up to date", item.name)
+        self._skipped.add(item)
+        if not is_recorded:
+            self._add_step(item, "skipped", facts=facts.to_json() if facts.surroundings else None)
+        return False
+
+    def starting(self, item: WorkItem) -> Tracking:
+        node, places = item.node, self._places
+        if not self._recorder.details.started_nodes:
+            self._recorder.describe(started_nodes=True)
+        appended = self._view.before_start(item)
+        earlier = self.facts.get(item)
+        stored = [name for name in node.input_names + node.output_names if name in places.traits]
+        brief = Brief(takes_samples=self._feeds_several(node))
+        if stored or earlier:
+            self._choose_partitions(node)
+            is_unjudged = bool(appended and self._judge.unjudged_input(node))
+            brief = Brief(
+                {name: places.key(name) if name in places.outputs else "" for name in stored},
+                places.appends.intersection(node.output_names),
+                self._overlaps.expected_inputs(node),
+                brief.takes_samples,
+                earlier and earlier.samples,
+                appended,
+                may_differ=earlier is None or is_unjudged,
+            )
+        named = {}
+        for path in self._judge.recipes.of(node).paths:
+            found = fingerprint_if_named(path, self._surroundings.outputs, None)
+            if found or os.path.splitext(path)[1]:
+                named[path] = found or fingerprints.MISSING
+        self._started[item] = _Started(time.time(), brief, named, [])
+        return Tracking(self._run, brief)
+
+    def _choose_partitions(self, node: Node) -> None:
+        """An incremental dataset gives the same files to every node, in every attempt of a run."""
+        chosen = self.planner.partitions
+        for name in node.input_names:
+            traits = self._places.traits.get(name)
+            if traits and traits.can_fix_keys:
+                if name not in chosen:
+                    chosen[name] = traits.unread_keys()
+                traits.fix_keys(chosen[name])
+                self._recorder.describe(partitions=dict(chosen))
+
+    def saving(self, item: WorkItem) -> None:
+        started, places = self._started[item], self._places
+        done = {name for name, it in started.brief.appended.items() if it.is_whole}
+        names = [it for it in item.node.output_names if it in places.outputs and it not in done]
+        if not names:
+            return
+        is_risky = {it: it in places.appends or not places.traits[it].is_atomic for it in names}
+        found = {name: places.fingerprint(name) if is_risky[name] else None for name in names}
+        with self._recorder.writing() as store:
+            if store.was_given_up(self._recorder.attempt):
+                raise RunError(
+                    f"Run {self._recorder.run_id} was taken for dead and has been resumed "
+                    "elsewhere, so this process saves nothing more."
+                )
+            for name in names:
+                store.begin_save(
+                    started.brief.stored[name], self._recorder.attempt, name, found[name]
+                )
+        started.announced.extend(names)
+
+    def ended(self, item: WorkItem, tracker: Tracking | None, error: BaseException | None) -> None:
+        started = self._started.pop(item)
+        if tracker and tracker.loaded:
+            self._surroundings.add(tracker.loaded)
+        self._surroundings.look_again()
+        facts = self._facts(item, started, tracker)
+        refusal = self._refusal(item, tracker, error) if tracker else None
+        error = refusal or error
+        if error is None:
+            self.facts[item] = facts
+            self._judge.accept(item.node, facts)
+        self._record(item, started, tracker, facts, error)
+        if started.announced or time.time() - started.at > _TOO_QUICK_TO_WRITE:
+            self._surroundings.look_at_named_files()
+            self._judge.node_has_run()
+        if refusal:
+            raise note_failure(refusal, Failure(item.name))
+
+    def _refusal(
+        self, item: WorkItem, tracker: Tracking, error: BaseException | None
+    ) -> RunError | None:
+        if isinstance(error, OverwrittenError):
+            return self._overlaps.explained(error.args[1])
+        if error is None and item in self._skipped:
+            self._skipped.remove(item)
+            readers = map(WorkItem, self._wiring.children(item.node))
+            if not tracker.is_repeat and any(reader in self.facts for reader in readers):
+                return RunError(
+                    f"Node {item.name} gave other data than before from the same inputs, so "
+                    "results that this run has kept do not agree with it. Run again. To prevent "
+                    "this, seed its random numbers, or give its outputs catalog entries."
+                )
+        return self._overlaps.overwritten_input(item.node) if error is None else None
+
+    def _facts(self, item: WorkItem, started: _Started, tracker: Tracking | None) -> Facts:
+        """Where the tracker was lost with its process, only what earlier attempts appended."""
+        if tracker is None:
+            return Facts(appended=started.brief.appended)
+        node, judge, outside = item.node, self._judge, self._surroundings.outside
+        inputs = {
+            name: tracker.inputs.get(name) or judge.without_fingerprint(dataset)
+            for name, dataset in judge.data_inputs(node)
+        }
+        seen, reads, written = tracker.reads, {}, []
+        if seen.found or started.named or seen.written:
+            named = {
+                f"{FILE}:{path}": it for path, it in started.named.items() if not seen.wrote(path)
+            }
+            reads = dict(outside.to_keep(*read) for read in (named | seen.found).items())
+            written = [
+                it for it in self._surroundings.named_paths() if seen.wrote(outside.absolute(it))
+            ]
+        recipe = judge.recipes.of(node)
+        key, essence = self._surroundings.keys()
+        earlier = self.facts.get(item)
+        if earlier and tracker.is_repeat:
+            outputs = earlier.outputs
+        else:
+            is_new = seen.doubt or earlier or reason_to_always_run(node, judge)
+            data = map(fingerprints.essence_of, (*inputs.values(), *reads.values()))
+            made_from = recipe.digest, essence, *data, is_new and self._run.leader[1]
+            lineage = fingerprints.digest_of((made_from, tracker.samples))
+            outputs = {
+                name: tracker.saved.get(name) or f"{lineage}/{tracker.digests.get(name, '')}"
+                for name in node.output_names
+            }
+            for name in started.brief.appended.keys() - tracker.saved.keys():
+                outputs[name] = self._places.fingerprint(name) or outputs[name]
+        unpickled = sorted(it for it in seen.unpickled if it[0] in self._surroundings.sources)
+        appended = {**earlier.appended, **tracker.appended} if earlier else tracker.appended
+        return Facts(
+            *(recipe.parts, key, inputs, outputs, reads, written, unpickled, seen.doubt),
+            *(tracker.samples, appended),
+        )
+
+    def _record(
+        self,
+        item: WorkItem,
+        started: _Started,
+        tracker: Tracking | None,
+        facts: Facts,
+        error: BaseException | None,
+    ) -> None:
+        since, places, attempt = started.at, self._places, self._recorder.attempt
+        for until, cause in tracker.failed_tries if tracker else ():
+            self._add_step(item, "retried", since, until - since, error=cause)
+            since = until
+        stored = [] if error else [it for it in item.node.output_names if it in places.outputs]
+        shown = {name: mask(places.location(name, saving=True)) for name in stored}
+        self._add_step(
+            *(item, "failed" if error else "finished", since, time.time() - since),
+            outputs=json.dumps(shown) if shown else None,
+            error=error_text(error),
+            recipe=self._judge.recipes.of(item.node).digest,
+            facts=facts.to_json(),
+        )
+        if not (error or started.announced or item.node.confirms or not item.node.output_names):
+            return
+        with self._recorder.writing() as store:
+            for name in started.announced if tracker else ():
+                assert tracker is not None
+                save = started.brief.stored[name], attempt, name
+                if name in tracker.broken:
+                    store.break_save(*save, tracker.broken[name] or fingerprints.UNKNOWN)
+                elif name in tracker.saved:
+                    store.end_save(*save, tracker.saved[name], appends=name in places.appends)
+                else:
+                    store.drop_save(*save)
+
+    def _add_step(self, item: WorkItem, status: str, *times: float, **more: str | None) -> None:
+        if self._surroundings.notes:
+            self._recorder.notes |= self._surroundings.notes
+            self._surroundings.notes.clear()
+        step = Step(self._recorder.attempt, item.node.name, item.key or "", status, *times, **more)  # type: ignore[arg-type]
+        self._recorder.steps.append(step)
