@@ -130,7 +130,7 @@ def _wanted_models(pipelines: Iterable[Pipeline]) -> dict[str, list[_Wanted]]:
 def _bound(node: Node, arguments: dict[str, _Wanted]) -> Iterator[tuple[str, _Wanted]]:
     if not arguments:
         return
-    inputs = node._inputs
+    inputs = node.declared_inputs
     if not isinstance(inputs, dict):
         inputs = inspect.signature(node.func).bind_partial(*node.inputs).arguments
     for argument, name in inputs.items():
