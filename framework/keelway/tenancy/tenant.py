@@ -9,6 +9,7 @@ from typing import Any
 
 from keelway.errors import did_you_mean
 from keelway.io import DataCatalog, Location
+from keelway.io.traits import Traits
 from keelway.tenancy.destinations import UnclearLocationError, destination, destinations
 from keelway.tenancy.errors import TenantError
 from keelway.tenancy.guard import TenantGuard, refusal
@@ -64,12 +65,12 @@ class Tenant:
         for name in sorted(dataset_names):
             if (dataset := catalog.get(name)) is None:
                 continue
-            locations = dataset._locations()
+            locations = Traits(dataset).locations()
             for location in [None] if locations is None else locations:
                 guard.check(name, location, write=name in written)
                 if location and destination(location).protocol == "s3":
-                    on_s3.append((name, location, dataset._init_call))
-            for location in named_locations(dataset._init_call, os.getcwd()):
+                    on_s3.append((name, location, Traits(dataset).constructor_arguments))
+            for location in named_locations(Traits(dataset).constructor_arguments, os.getcwd()):
                 if location.startswith("jdbc:") or Location.parse(location).is_database:
                     guard.check(name, location, write=name in written)
                 elif self._is_anothers(guard, location, write=False):

@@ -8,6 +8,7 @@ from typing import Any
 from keelway import __version__
 from keelway.errors import KeelwayError
 from keelway.io import DataCatalog
+from keelway.io.traits import Traits
 from keelway.masking import mask
 from keelway.pipeline import Pipeline
 from keelway.plugins import missing_extra
@@ -96,7 +97,7 @@ class OpenLineage(Reporter):
             # An entry that cannot be built fails the run by itself, and that must be reported.
             with suppress(KeelwayError, UnclearLocationError):
                 dataset = catalog.get(name)
-                locations = [] if dataset is None else dataset._locations()
+                locations = [] if dataset is None else Traits(dataset).locations()
                 if locations is None:
                     found.append((self._namespace, name))
                 for place in map(destination, locations or ()):

@@ -101,7 +101,7 @@ class Reporter:
         context = self._context
         return RunFacts(
             run_params["run_id"],
-            getattr(context, "_package_name", None) or context.project_path.name,
+            getattr(context, "package_name", None) or context.project_path.name,
             context.tenant and context.tenant.name,
             context.env,
             list(run_params.get("pipeline_names") or ["__default__"]),

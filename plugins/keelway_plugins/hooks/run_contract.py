@@ -11,7 +11,7 @@ from typing import Any
 from keelway.errors import InvalidValueError
 from keelway.git import GitError, git
 from keelway.io import DataCatalog
-from keelway.io.traits import Traits
+from keelway.io.traits import Traits, is_stored
 from keelway.masking import mask_values
 from keelway.pipeline import Pipeline
 from keelway_plugins.hooks.address import address
@@ -83,8 +83,8 @@ def _outputs(pipeline: Pipeline, catalog: DataCatalog) -> list[dict[str, Any]]:
     outputs = []
     for name in sorted(pipeline.all_outputs()):
         dataset = catalog.get(name)
-        if dataset is not None and not dataset._EPHEMERAL:
-            locations, version = dataset._locations(), _saved_version(catalog, name)
+        if dataset is not None and is_stored(dataset):
+            locations, version = Traits(dataset).locations(), _saved_version(catalog, name)
             outputs.append({"dataset": name, "locations": locations, "version": version})
     return outputs
 

@@ -95,3 +95,11 @@ def test_a_run_that_is_still_going_and_other_flags_are_refused(demo):
     assert (
         "repeats the run's own flags" in demo("run", "--resume", "--tags", "sums", status=2).stderr
     )
+
+
+def test_a_resumed_run_keeps_its_parameters_as_they_were_typed(demo):
+    entry = "report: {type: json.JSONDataset, filepath: 'v${runtime_params:version}.json'}"
+    demo.write({"conf/local/catalog.yml": entry})
+    fail_at(demo, "report", "--params", "version=1.10")
+    demo("run", "--resume")
+    assert [path.name for path in demo.root.glob("v*.json")] == ["v1.10.json"]
