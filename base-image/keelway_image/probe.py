@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import sys
 import sysconfig
 from importlib import import_module
 from importlib.metadata import distributions
@@ -52,8 +51,7 @@ def _policy_facts(policy: str) -> dict[str, Any]:
         return {"policy_fault": str(error), "unapproved": []}
     plugins = {
         (entry.distribution, entry.version)
-        for group in finder._installed(tuple(sys.path)).values()
-        for entry in group
+        for entry in finder.entry_points(*finder.entry_point_groups())
         if entry.distribution not in (finder.PLATFORM, *finder.NEVER_LOADED)
     }
     unapproved = sorted(" ".join(plugin) for plugin in plugins if not approves(*plugin))

@@ -19,8 +19,13 @@ def check_runtime_params(loader: object, inputs: Collection[str]) -> None:
         loader: The run's config loader, once the catalog has been read through it.
         inputs: The inputs of the whole pipeline, before any filter.
     """
-    if not isinstance(loader, OmegaConfigLoader) or not loader.runtime_params:
-        return
+    if isinstance(loader, OmegaConfigLoader) and loader.runtime_params:
+        for problem in unread_params(loader, inputs):
+            logger.warning("%s Only a hook can see it.", problem)
+
+
+def unread_params(loader: OmegaConfigLoader, inputs: Collection[str]) -> Iterator[str]:
+    """A sentence for each that only a hook can see. Raises `ConfigError` for a plain mistake."""
     asked = {name.removeprefix("params:") for name in inputs if name.startswith("params:")}
     asked |= loader.runtime_params_read
     parameters = dict(loader.lazy("parameters"))
@@ -47,7 +52,7 @@ def check_runtime_params(loader: object, inputs: Collection[str]) -> None:
         if keys[0] in loader.lazy("globals") and (position := loader.locate("globals", *keys)):
             fix = f"Write ${{runtime_params:{name}, ${{globals:{name}}}}} where it is used."
             raise ConfigError(f"{problem} It does not replace this global. {fix}", position)
-        logger.warning("%s Only a hook can see it.", problem)
+        yield problem
 
 
 def _names(block: Any, prefix: str = "") -> Iterator[str]:

@@ -1,7 +1,8 @@
 """Turns a catalog entry into a dataset."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -36,33 +37,41 @@ def parse_dataset_definition(
     if not (isinstance(cls, type) and issubclass(cls, import_module("keelway.io").AbstractDataset)):
         raise DatasetError(f"Its type, {named!r}, is not a subclass of AbstractDataset.")
     arguments.pop("validator", None)
-    if isinstance(inner := arguments.get("dataset"), dict) and inner.get("validator"):
-        raise DatasetError(
-            "A 'validator' under 'dataset' would not run. Move it up, beside 'type'."
-        )
     # The catalog decides versions, so that one run saves all its datasets under one.
     arguments.pop("version", None)
-    _refuse_quoted_false(cls, arguments)
+    refuse_misread_arguments(arguments, partial(_switches_of, cls), "spark" in cls.__module__)
     if arguments.pop("versioned", False) or getattr(cls, "versioned", False):
         arguments["version"] = Version(load_version, save_version or generate_timestamp())
     return cls, arguments
 
 
-def _refuse_quoted_false(cls: type, arguments: dict[str, Any]) -> None:
-    """To Python any text is true, so `overwrite: "false"` would overwrite."""
-    found = [key for key, value in arguments.items() if _spells_false(value)]
-    if found:
-        parameters = inspect.signature(cls).parameters
-        switches = [name for name, it in parameters.items() if isinstance(it.default, bool)]
-        found = [key for key in found if key in ("versioned", *switches)]
+def refuse_misread_arguments(
+    arguments: dict[str, Any], switches: Callable[[], Collection[str]], is_spark: bool
+) -> None:
+    """Raise `DatasetError` for an argument that would be accepted, and not do what it says.
+
+    `switches` gives the names of the dataset's arguments that are true or false.
+    """
+    if isinstance(inner := arguments.get("dataset"), dict) and inner.get("validator"):
+        raise DatasetError(
+            "A 'validator' under 'dataset' would not run. Move it up, beside 'type'."
+        )
+    # To Python any text is true, so `overwrite: "false"` would overwrite.
+    texts = (key for key, value in arguments.items() if _spells_false(value))
+    found = [key for key in texts if key in ("versioned", *switches())]
     # Spark takes its options as text.
-    for block in ("load_args", "save_args") if "spark" not in cls.__module__ else ():
+    for block in () if is_spark else ("load_args", "save_args"):
         if isinstance(options := arguments.get(block), dict):
             found += [key for key in _SWITCHES if _spells_false(options.get(key))]
     if found:
         raise DatasetError(
             f"Its '{found[0]}' is a text, which would count as true. Write false, without quotes."
         )
+
+
+def _switches_of(cls: type) -> list[str]:
+    parameters = inspect.signature(cls).parameters
+    return [name for name, it in parameters.items() if isinstance(it.default, bool)]
 
 
 def _spells_false(value: Any) -> bool:

@@ -37,6 +37,11 @@ def entry_points(*groups: str) -> list[EntryPoint]:
     return [entry for group in groups for entry in installed.get(group, ())]
 
 
+def entry_point_groups() -> list[str]:
+    """The name of every group that an installed distribution declares."""
+    return list(_installed(tuple(sys.path)))
+
+
 def permitted_entry_points(*groups: str) -> list[EntryPoint]:
     """The entry points of these groups that may be imported. All loading goes through here."""
     policy = os.environ.get("KEELWAY_POLICY")

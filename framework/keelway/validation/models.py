@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from difflib import get_close_matches
 from typing import Any, get_type_hints
@@ -69,12 +69,18 @@ def misspelt_keys(models: list[Any], value: Any, prefix: str = "") -> list[Check
     ]
     names = {spelling: typed for name, typed in unset for spelling in (name, typed)}
     for key in (str(key) for key in value if key not in taken):
-        close = get_close_matches(key, names, n=1, cutoff=_SURELY_MEANT)
-        match = meant_by(key, names) or next(iter(close), None)
-        if (match and re.sub(r"\d", "", match) != re.sub(r"\d", "", key)) or match == key:
-            cause = f"There is no such field. Did you mean '{names[str(match)]}'?"
+        if match := field_meant_by(key, names):
+            cause = f"There is no such field. Did you mean '{names[match]}'?"
             failures.append(CheckFailure(cause, column=f"{prefix}{key}"))
     return failures
+
+
+def field_meant_by(key: str, unset: Collection[str]) -> str | None:
+    """The field without a value for which a key that set no field was surely meant."""
+    close = get_close_matches(key, unset, n=1, cutoff=_SURELY_MEANT)
+    match = meant_by(key, unset) or next(iter(close), None)
+    is_sibling = match and match != key and re.sub(r"\d", "", match) == re.sub(r"\d", "", key)
+    return None if is_sibling else match
 
 
 def _fields(model: Any, value: Mapping[Any, Any]) -> list[tuple[Any, list[Any], bool]]:

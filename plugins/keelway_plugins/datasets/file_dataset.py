@@ -13,11 +13,11 @@ from keelway.errors import DatasetError
 from keelway.io import AbstractVersionedDataset, Version
 from keelway.io.dataset import Loaded, Saved
 from keelway.io.paths import get_protocol_and_path
+from keelway.io.save_modes import take_mode
 from keelway.io.usage import Usage
 from keelway_plugins.datasets.appending import JOINABLE_COMPRESSIONS, Addition
 from keelway_plugins.datasets.compression import compression_of, through_codec
 from keelway_plugins.datasets.libraries import require
-from keelway_plugins.datasets.save_modes import take_mode
 from keelway_plugins.datasets.storage import Draft, Drafts, LocalStorage, storage_at
 
 Arguments = dict[str, Any]

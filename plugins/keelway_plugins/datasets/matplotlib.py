@@ -10,8 +10,8 @@ from typing import Any, NoReturn
 
 from keelway.errors import DatasetError
 from keelway.io import Version
+from keelway.io.clearing import Clearing
 from keelway.io.usage import Usage
-from keelway_plugins.datasets.clearing import Clearing
 from keelway_plugins.datasets.file_dataset import Arguments, FileDataset
 from keelway_plugins.datasets.members import member_path
 from keelway_plugins.datasets.previews import ImagePreview

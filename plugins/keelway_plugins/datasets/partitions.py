@@ -8,11 +8,11 @@ from typing import Any
 
 from keelway.errors import DatasetError, listed
 from keelway.io import AbstractDataset, Location, Version
+from keelway.io.clearing import Clearing
 from keelway.io.definitions import build_dataset, copy_entry, parse_dataset_definition
 from keelway.io.usage import Usage
 from keelway.io.versions import generate_timestamp
 from keelway_plugins.datasets.checkpoints import Checkpoint
-from keelway_plugins.datasets.clearing import Clearing
 from keelway_plugins.datasets.file_dataset import Arguments, FileDataset
 from keelway_plugins.datasets.members import Dataset, guarded, member_path
 from keelway_plugins.datasets.storage import Drafts, storage_at

@@ -10,10 +10,10 @@ from uuid import uuid4
 
 from keelway.errors import DatasetError
 from keelway.io import AbstractVersionedDataset, Version
+from keelway.io.clearing import Clearing
 from keelway.io.paths import get_protocol_and_path
 from keelway.io.usage import Usage
 from keelway.plugins import missing_extra
-from keelway_plugins.datasets.clearing import Clearing
 from keelway_plugins.datasets.storage import LocalStorage
 
 # Table formats, such as Delta, are left out: they commit by themselves.

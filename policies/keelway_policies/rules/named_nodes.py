@@ -23,7 +23,7 @@ def named_nodes(project: ProjectModel, policy: Policy) -> Iterator[Finding]:
     history of the task.
     """
     for node in project.pipelines.nodes:
-        if not node._name:
+        if not node.given_name:
             label = label_of(node)
             message, cause = f"The node for {label} has no name.", "Nodes have no name."
             yield Finding(position_of(node), message, "Add name=.", label, cause=cause)

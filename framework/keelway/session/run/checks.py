@@ -1,10 +1,10 @@
 """Notices the mistakes that would let a run succeed without doing what was meant."""
 
 import logging
-import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 
+from keelway.config.slips import one_slip_apart
 from keelway.errors import ContextError, DatasetError, did_you_mean, listed, nearest
 from keelway.io import DataCatalog
 from keelway.io.traits import Traits
@@ -15,7 +15,6 @@ from keelway.runner.preflight import is_kept
 
 logger = logging.getLogger(__name__)
 _MOST_HINTS = 5
-_SHORTEST_COMPARED = 4
 
 
 def check_outputs(
@@ -27,7 +26,7 @@ def check_outputs(
     final = sorted(pipeline.outputs() & whole.outputs())
     discarded = [name for name in final if not is_kept(catalog, name)]
     unlisted = [name for name in pipeline.all_outputs() if unused and name not in catalog]
-    misspelt = dict(_one_slip_apart(unlisted, unused))
+    misspelt = dict(one_slip_apart(unlisted, unused))
     if discarded and severity != "ignore":
         for name in discarded:
             if name in misspelt and not _is_used(misspelt[name], project):
@@ -71,22 +70,6 @@ def apply_load_versions(versions: Mapping[str, str], catalog: DataCatalog, whole
                 "--load-versions, or add 'versioned: true' to its entry."
             )
         traits.load_version(version)
-
-
-def _one_slip_apart(names: Collection[str], entries: Collection[str]) -> Iterator[tuple[str, str]]:
-    """Pairs that differ by one letter, or by two swapped. Linear, unlike comparing all pairs."""
-    index = {variant: name for name in names for variant in _with_one_left_out(name)}
-    for entry in sorted(entries) if index else ():
-        for name in {index[variant] for variant in _with_one_left_out(entry) if variant in index}:
-            # Digits and lone letters tell siblings apart, as in `X_train` and `y_train`.
-            if len({re.sub(r"\d|(?<![^\W_])[^\W_](?![^\W_])", "", it) for it in (name, entry)}) > 1:
-                yield name, entry
-
-
-def _with_one_left_out(name: str) -> list[str]:
-    name = name.casefold()
-    places = range(len(name) + 1) if len(name) >= _SHORTEST_COMPARED else ()
-    return [name[:place] + name[place + 1 :] for place in places]
 
 
 def _placed(entry: str, catalog: DataCatalog) -> str:

@@ -43,7 +43,7 @@ def _record_where_nodes_are_made(root: Path) -> None:
 
     def recording(node: Node, *args: Any, **kwargs: Any) -> None:
         construct(node, *args, **kwargs)
-        frames = traceback.walk_stack(sys._getframe())
+        frames = traceback.walk_stack(inspect.currentframe())
         # The `__init__` of a subclass is not where the node is made.
         outside = (
             it
@@ -71,8 +71,8 @@ def _in_project(root: Path, path: str) -> str | None:
 def _describe(node: Node, root: Path) -> dict[str, Any]:
     return {
         "position": vars(node).get("_made_at"),
-        "function": node._func_name,
-        "name": node._name,
+        "function": node.function_name,
+        "name": node.given_name,
         "namespace": node.namespace,
         "inputs": node.inputs,
         "outputs": node.outputs,
@@ -113,8 +113,8 @@ def _input_types(node: Node) -> list[str | None]:
         arguments = dict(zip(node.inputs, inspect.signature(node.func).parameters, strict=False))
     except (NameError, TypeError, ValueError):
         return [None] * len(node.inputs)
-    if isinstance(node._inputs, dict):
-        arguments = {dataset: argument for argument, dataset in node._inputs.items()}
+    if isinstance(node.declared_inputs, dict):
+        arguments = {dataset: argument for argument, dataset in node.declared_inputs.items()}
     return [
         _model(hints.get(arguments.get(name, ""))) if is_parameter(name) else None
         for name in node.inputs

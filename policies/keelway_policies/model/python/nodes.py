@@ -40,4 +40,4 @@ def position_of(node: Node) -> Position:
 
 def label_of(node: Node) -> str:
     """The name that its author knows it by."""
-    return node._name or function_of(node).__name__
+    return node.given_name or function_of(node).__name__

@@ -3,7 +3,7 @@
 import os
 
 from keelway.errors import DatasetError, listed
-from keelway.io import Location
+from keelway.io.location import Location
 from keelway.io.usage import Usage
 
 _PROJECT_MARKS = ("pyproject.toml", ".git")
