@@ -8,7 +8,7 @@ from typing import Any
 from keelway.masking import MASK, known_secrets, mask_values
 
 # The other arguments are names of nodes, tags and the like, and are kept as they are.
-_MAY_HOLD_SECRETS = ("runtime_params", "runner_params", "conf_source")
+_MAY_HOLD_SECRETS = ("runtime_params", "typed_params", "runner_params", "conf_source")
 
 
 def keyed_digest(key: bytes, text: str) -> str:

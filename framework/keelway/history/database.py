@@ -109,6 +109,8 @@ def _connect(path: Path | str) -> sqlite3.Connection:
     connection = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
     # This guards against a killed process, as the datasets' saves do; it waits for no disk.
     connection.execute("PRAGMA synchronous = OFF")
+    # A text may turn out to be a secret only after it was written, and is then written again.
+    connection.execute("PRAGMA secure_delete = ON")
     # Emptying the journal costs half of what making and removing it for each write does.
     connection.execute("PRAGMA journal_mode = TRUNCATE")
     return connection

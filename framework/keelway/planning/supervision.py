@@ -57,6 +57,9 @@ class Supervision:
         self._skipped: set[WorkItem] = set()
         self._run_first: set[Node] = set()
         self._overlaps.claim(wait=wait)
+        # The node that confirms them may be the only one left to run.
+        for name in planner.partitions.keys() & self._places.traits.keys():
+            self._places.traits[name].fix_keys(planner.partitions[name])
         planner.require_whole_inputs()
         if not planner.leaves_nothing_out:
             _, sure = planner.look_ahead()
@@ -107,7 +110,7 @@ class Supervision:
                 places.appends.intersection(node.output_names),
                 self._overlaps.expected_inputs(node),
                 brief.takes_samples,
-                earlier and earlier.samples,
+                dict(earlier.samples) if earlier else None,
                 appended,
                 may_differ=earlier is None or is_unjudged,
             )

@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
-from types import GeneratorType, MappingProxyType
+from types import GeneratorType
 from typing import Any, NamedTuple
 
 from keelway.errors import RunError
@@ -19,7 +19,8 @@ from keelway.planning.reads import FILE, FOLDER, VARIABLE, Reads
 from keelway.planning.values import Description
 from keelway.runner.control import Data
 
-_NOTHING: Mapping[str, Any] = MappingProxyType({})
+# A plain dict, since a brief is pickled.
+_NOTHING: Mapping[str, Any] = {}
 _READ_LATER = ("dask", "duckdb", "ibis", "pyspark", "xarray")
 # In a worker: what it had loaded when it last told the leading process.
 _reported: dict[tuple[int, str], object] = {}

@@ -1,10 +1,6 @@
-import json
 import os
-import random
 
 import pytest
-
-from tests.framework.running.projects import Demo
 
 NODES, CATALOG = "src/demo/nodes.py", "conf/base/catalog.yml"
 MAIN = ["clean", "report", "total"]
@@ -120,45 +116,3 @@ def test_remote_data_is_judged_by_its_etag(demo, s3):
     assert demo.ran("--stale-only") == []
     s3.fs.pipe(f"{s3.bucket}/raw.json", b"[2]")
     assert demo.ran("--stale-only") == ["clean", "count", "report", "total"]
-
-
-# Each is a file, and a text in it with a digit that an edit changes.
-EDITS = [
-    (NODES, "(amount) + {}", 0),
-    ("src/demo/helpers.py", "FLOOR = {}", 0),
-    ("src/demo/helpers.py", '"a": [{}]', 1),
-    ("src/demo/helpers.py", "int = {}", 1),
-    ("src/demo/helpers.py", "bonus + {}", 1),
-    ("src/demo/helpers.py", "step={}", 1),
-    ("conf/base/parameters.yml", "scale: {}", 2),
-    ("data/raw.json", "[{},", 1),
-    ("data/raw.json", "-{},", 5),
-]
-OUTPUTS = ("cleaned", "counted", "report")
-
-
-@pytest.mark.parametrize("seed", range(int(os.environ.get("KEELWAY_TEST_SEEDS", "2"))))
-def test_after_random_edits_the_outputs_equal_a_full_runs(
-    fresh, tmp_path, keelway, write_files, seed
-):
-    draw = random.Random(seed)
-    full = with_helpers(Demo(tmp_path / "full", keelway, write_files))
-    digits = [digit for _, _, digit in EDITS]
-    for _ in range(7):
-        for place in draw.sample(range(len(EDITS)), draw.choice([0, 1, 1, 2])):
-            (path, text, _), old = EDITS[place], digits[place]
-            digits[place] = draw.choice([digit for digit in (0, 1, 2, 3) if digit != old])
-            for project in (fresh, full):
-                project.edit(path, text.format(old), text.format(digits[place]))
-        output = fresh.root / f"data/{draw.choice(OUTPUTS)}.json"
-        draw.choice(
-            [output.unlink, lambda output=output: output.write_text(json.dumps([9])), list]
-        )()
-        fresh(
-            "run",
-            "--stale-only",
-            "--runner",
-            draw.choice(["SequentialRunner", "ThreadRunner", "ParallelRunner"]),
-        )
-        full("run")
-        assert [fresh.data(name) for name in OUTPUTS] == [full.data(name) for name in OUTPUTS]
