@@ -248,6 +248,13 @@ class ProjectModel:
 
         return import_pipelines(self.root, self.deep, static, self.registry_position)
 
+    @property
+    def unexported_packages(self) -> list[str]:
+        """The folders in which `find_pipelines` finds no `create_pipeline`."""
+        _ = self.pipelines
+        paths = (posixpath.join(self.source_dir, *it.split(".")) for it in self._machine.unexported)
+        return sorted(map(posixpath.normpath, paths))
+
     @cached_property
     def _machine(self) -> Machine:
         return Machine(self.files, self.source_dir, self.package_name)

@@ -20,9 +20,11 @@ def assignments(project: ProjectModel, *names: str) -> Iterator[Assignment]:
     """In scripts, images, CI files, manifests and Python outside tests."""
     name = "|".join(names)
     # NAME=value, NAME: value, ENV NAME value, and a manifest's name on one line and value below.
+    # To unset it is to empty it.
     setting = re.compile(
         rf"(?:\bENV[ \t]+(?:{name})[ \t]+|"
-        rf"""\b(?:{name})["']?(?:[ \t]*[:?]?=|:|,?\s+"?value"?:)[ \t]*)"""
+        rf"""\b(?:{name})["']?(?:=|(?:[ \t]*[:?]?=|:|,?\s+"?value"?:)[ \t]*)|"""
+        rf"\b(?:unset|env -u)[ \t]+(?:{name})\b)"
         r"""["']?([^\s"']*)"""
     )
     for source in project.scripts:

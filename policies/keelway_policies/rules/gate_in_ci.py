@@ -35,14 +35,15 @@ def gate_in_ci(project: ProjectModel, policy: Policy) -> Iterator[Finding]:
     """The project's CI runs the gate under the platform's policy, and fails with it.
 
     The call may stand in a CI file, in a template, script or Makefile that one calls, or in a
-    pre-commit hook that CI runs. It does not count with a policy file of the team's own, or with a
-    lighter profile. `keelway fleet check` reports every project that has no CI. `keelway check`
-    does so only if the starter gave it some.
+    pre-commit hook that CI runs. It does not count with a policy file of the team's own, with a
+    lighter profile, in a job that no change starts, or where its status is lost, as before `| tee`
+    without `pipefail`. `keelway fleet check` reports every project that has no CI.
+    `keelway check` does so only if the starter gave it some.
     """
     entries = entry_files(project)
     read = [source for source in entries if not _is_out_of_sight(source, project)]
     files = files_in_force(project, read)
-    calls = list(gate_calls(files))
+    calls = [call for call in gate_calls(files) if not _checks_another(call, project)]
     if calls:
         faults = [list(_substitutes(call, files, project, policy)) for call in calls]
         yield from faults[0] if all(faults) else ()
@@ -60,6 +61,13 @@ def gate_in_ci(project: ProjectModel, policy: Policy) -> Iterator[Finding]:
         yield gone
     elif policy.in_fleet:
         yield Finding(Position("pyproject.toml", 1), "The project has no CI to run the gate.", _ADD)
+
+
+def _checks_another(call: GateCall, project: ProjectModel) -> bool:
+    """Whether it names a folder of the repository that does not hold this project."""
+    folder = Path(os.path.normpath(project.files.boundary / (call.folder or ".")))
+    is_in_repository = folder.is_relative_to(project.files.boundary) and os.path.isdir(folder)
+    return is_in_repository and not project.root.is_relative_to(folder)
 
 
 def _is_out_of_sight(source: SourceFile, project: ProjectModel) -> bool:
@@ -99,13 +107,13 @@ def _substitutes(
             continue
         inside = re.sub(r"^\$(\{\{.*\}\}|\{\w+\}|\(.*\)|\w+)/", "", given)
         candidates = (folder / inside for folder in (project.root, project.files.boundary))
-        if own := next(filter(None, (_policy_file(path, project) for path in candidates)), None):
+        if not given:
+            message = "CI empties KEELWAY_POLICY, so the gate runs without the platform's policy."
+            yield Finding(position, message, _LEAVE_OUT, "KEELWAY_POLICY")
+        elif own := next(filter(None, (_policy_file(path, project) for path in candidates)), None):
             if own.content != policy.content:
                 message = f"CI runs the gate under {given}, which is not the platform's policy."
                 yield Finding(position, message, _LEAVE_OUT, given)
-        elif not given:
-            message = "CI empties KEELWAY_POLICY, so the gate runs without the platform's policy."
-            yield Finding(position, message, _LEAVE_OUT, "KEELWAY_POLICY")
         elif policy.in_fleet and _may_be_another(given, policy, is_option=bool(call.policy)):
             message = f"CI runs the gate under {given}, which may not be the platform's policy."
             yield Finding(position, message, _LEAVE_OUT, given, severity=Severity.WARNING)

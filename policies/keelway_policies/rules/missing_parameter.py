@@ -1,10 +1,14 @@
 import re
 from collections.abc import Iterator
+from itertools import product
 
 from keelway.errors import listed
 from keelway_policies.findings import Finding, Severity
 from keelway_policies.model import ProjectModel
-from keelway_policies.model.python.nodes import label_of, position_of
+from keelway_policies.model.python.call_graph import CallGraph
+from keelway_policies.model.python.nodes import function_of, label_of, position_of
+from keelway_policies.model.python.parameter_models import misspelt_keys
+from keelway_policies.model.runtime_params import given_params
 from keelway_policies.policy import Policy
 from keelway_policies.rules.registry import rule
 from keelway_policies.spelling import Speller
@@ -22,8 +26,16 @@ def missing_parameter(project: ProjectModel, policy: Policy) -> Iterator[Finding
     """Every parameter that a node reads has a value.
 
     A run stops without it. A parameter that a committed command passes with `--params` counts as
-    given. It is only a warning in the same cases as `missing-input`.
+    given. It is only a warning in the same cases as `missing-input`. A run also stops where a value
+    would miss its parameter by a slip: in a key for a Pydantic model or a dataclass, in `--params`,
+    or in a run file.
     """
+    yield from _without_value(project, policy)
+    yield from _misspelt_fields(project)
+    yield from _misspelt_runtime_params(project)
+
+
+def _without_value(project: ProjectModel, policy: Policy) -> Iterator[Finding]:
     deployed = [
         catalog.environment for catalog in project.catalogs_but(policy.scratch_environments)
     ]
@@ -53,3 +65,36 @@ def missing_parameter(project: ProjectModel, policy: Policy) -> Iterator[Finding
                 if is_certain and not project.may_add_datasets
                 else Severity.WARNING,
             )
+
+
+def _misspelt_fields(project: ProjectModel) -> Iterator[Finding]:
+    graph = CallGraph(project.files, project.source_dir)
+    typed = {
+        (name.removeprefix("params:"), model)
+        for node in project.pipelines.nodes
+        for name, model in zip(node.inputs, function_of(node).input_types, strict=False)
+        if model and name.startswith("params:")
+    }
+    for (group, model), each in product(sorted(typed), project.environments.values()):
+        for keys, meant in misspelt_keys(
+            graph.defined(model), each.parameter_names.get(group), graph
+        ):
+            name = ".".join([group, *keys])
+            yield Finding(
+                each.locate("parameters", *name.split(".")),
+                f"'{name}' is no field of its model, so its value would not be used.",
+                f"Did you mean '{meant}'?",
+                subject=f"params:{name}",
+            )
+
+
+def _misspelt_runtime_params(project: ProjectModel) -> Iterator[Finding]:
+    if not project.pipelines.is_complete or project.settings.has_own_loader:
+        return
+    inputs = {name for node in project.pipelines.nodes for name in node.inputs}
+    for given in given_params(project):
+        named = project.environments.get(given.environment or "")
+        candidates = [named] if named else project.environments.values()
+        refusals = [each.refusal_of(given.values, inputs) for each in candidates]
+        if refusals and all(refusals):
+            yield Finding(given.position, f"{refusals[0]}.", subject=", ".join(given.values))

@@ -1,16 +1,20 @@
 import platform
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
+from keelway.errors import Position
 from keelway_policies.findings import Finding, Severity
 from keelway_policies.model import ProjectModel
 from keelway_policies.model.repository.files import NOT_PYTHON
 from keelway_policies.model.repository.requirements import table
 from keelway_policies.model.repository.walk import LEAVES_REPOSITORY
-from keelway_policies.policy import Policy
+from keelway_policies.policy import PROJECT_POLICY, Policy
 from keelway_policies.rules.registry import rule
+
+_NEARLY_POLICY = re.compile(r"\.keelway[-_.]?policy(\.ya?ml)?(\.txt)?", re.IGNORECASE)
 
 
 @rule(
@@ -47,6 +51,10 @@ def unreadable_file(project: ProjectModel, policy: Policy) -> Iterator[Finding]:
             subject=path,
             severity=Severity.WARNING if is_scratch else Severity.ERROR,
         )
+    for path in project.paths:
+        if "/" not in path and path != PROJECT_POLICY and _NEARLY_POLICY.fullmatch(path):
+            message = "The gate does not read a file of this name, so nothing in it applies."
+            yield Finding(Position(path, 1), message, f"Call it {PROJECT_POLICY}.", path)
     for notebook in project.notebooks:
         for cell in notebook.cells:
             if cell.is_python and cell.tree is None:

@@ -211,3 +211,20 @@ def test_against_knows_the_rules_that_the_first_release_lacks(changes):
     assert changes("version: 1", "rules: {no-io-in-nodes: error}", 1) == [
         ("outdated", "too old for the new policy", ["no-io-in-nodes"])
     ]
+
+
+def test_a_repository_that_cannot_be_read_does_not_raise_the_reports_figures(tmp_path):
+    project(tmp_path / "sound")
+    project(tmp_path / "broken", {OWN: "waivers: [{rule: no-memory-outputs}]"}, loses_output=True)
+    fleet_of(tmp_path, "sound", "broken")("report", "-o", tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text()
+    assert "1 of 2 projects, 1 unread" in page
+    assert "1 of 1 project" not in page
+
+
+def test_a_comparison_names_the_waiver_that_the_new_policy_voids(tmp_path):
+    project(tmp_path / "waives", {OWN: waiver(in_days(200))}, loses_output=True)
+    rules = "rules: {gate-in-ci: off}\n"
+    write(tmp_path, {"old.yml": rules, "new.yml": f"{rules}max_waiver_days: 30"})
+    policies = ("--policy", tmp_path / "new.yml", "--against", tmp_path / "old.yml")
+    assert "allows 30 days" in fleet_of(tmp_path, "waives")("check", *policies, status=1).stdout

@@ -177,7 +177,7 @@ def test_the_manual_is_current(run):
 
 def test_every_rule_is_explained_and_has_cases():
     tabled = {*test_code_rules.FIRES, *test_data_rules.FIRES, *test_platform_rules.FIRES}
-    with_tests_of_their_own = {
+    with_tests_of_their_own = {"invalid-setting",
         "expired-waiver", "no-deprecated-api", "no-loosened-policy", "no-secrets-in-base",
         "pending-upgrade", "unreadable-file", "unresolved-pipeline", "unused-waiver",
         "no-io-in-nodes", "unknown-import", "unknown-policy-key",

@@ -119,6 +119,25 @@ FIRES = {
         "allowed to fail": workflow(
             "- run: keelway check", "  continue-on-error: true", mark=" <<<"
         ),
+        "piped": workflow("- run: keelway check 2>&1 | tee log", mark=" <<<"),
+        "only reported": workflow("- run: keelway check || ./notify.sh", mark=" <<<"),
+        "after set +e": workflow(
+            "- run: |", "    set +e", "    keelway check", "    ls", mark=" <<<"
+        ),
+        "started by hand": {
+            WORKFLOW: "on: workflow_dispatch <<<\njobs: {a: {steps: [{run: keelway check}]}}"
+        },
+        "a hidden GitLab job": {".gitlab-ci.yml": ".gate: {script: [keelway check]} <<<"},
+        "in after_script": {".gitlab-ci.yml": "a: {after_script: [keelway check]} <<<"},
+        "rules that never hold": {
+            ".gitlab-ci.yml": "a: {script: [keelway check], rules: [{when: never}]} <<<"
+        },
+        "ignored by make": workflow("- run: make lint", mark=" <<<")
+        | {"Makefile": "lint:\n\t-keelway check"},
+        "another target of make": workflow("- run: make test", mark=" <<<")
+        | {"Makefile": "lint:\n\tkeelway check\ntest:\n\tpytest"},
+        "the policy is emptied": RANGES | workflow("- run: KEELWAY_POLICY= keelway check <<<"),
+        "the policy is unset": RANGES | workflow("- run: unset KEELWAY_POLICY; keelway check <<<"),
         "switched off": workflow("- if: false", "  run: keelway check", mark=" <<<"),
         "a hook that CI does not run": workflow("- run: pytest", mark=" <<<")
         | {".pre-commit-config.yaml": "repos: [{hooks: [{id: keelway-check}]}]"},
@@ -172,6 +191,17 @@ PASSES = {
             "- run: pytest", "  continue-on-error: true", "- run: keelway check"
         ),
         "through make": workflow("- run: make lint") | {"Makefile": "lint:\n\tkeelway check"},
+        "through a target's needs": workflow("- run: make -j2")
+        | {"Makefile": ".PHONY: all\nall: lint\n\nlint:\n\truff check\n\n\tkeelway check"},
+        "piped with pipefail": workflow("- run: keelway check | tee log", "  shell: bash"),
+        "its status is kept": workflow("- run: keelway check || { cat log; exit 1; }"),
+        "set +e in another step": workflow("- run: set +e; ls", "- run: keelway check"),
+        "an extended GitLab job": {
+            ".gitlab-ci.yml": ".gate: {script: [keelway check]}\na: {extends: .gate}"
+        },
+        "one rule that never holds": {
+            ".gitlab-ci.yml": "a: {script: [keelway check], rules: [{when: never}, {if: $A}]}"
+        },
         "through a script": workflow("- run: ./ci/all.sh") | {"ci/all.sh": "keelway check"},
         "through pre-commit": workflow("- run: pre-commit run --all-files")
         | {".pre-commit-config.yaml": "repos: [{hooks: [{id: keelway-check}]}]"},
@@ -207,3 +237,12 @@ def test_a_project_in_a_subfolder_is_covered_by_the_repositorys_ci(tmp_path):
 
     write(tmp_path, ci_files("github", "file:///keelway"))
     assert findings(tmp_path) == []
+
+
+def test_a_call_that_names_one_project_does_not_cover_its_neighbour(tmp_path):
+    make_project(tmp_path / "checked")
+    make_project(tmp_path / "forgotten")
+    (tmp_path / ".git").mkdir()
+    write(tmp_path, workflow("- run: keelway check --format github checked"))
+    assert not findings(tmp_path / "checked", "gate-in-ci")
+    assert findings(tmp_path / "forgotten", "gate-in-ci")

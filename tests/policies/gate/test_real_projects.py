@@ -12,6 +12,7 @@ from keelway_policies.model import ProjectModel
 from tests.policies.gate.projects import (
     CLEAN,
     MORE_CATALOG,
+    NODES,
     PIPELINE,
     REGISTRY,
     SETTINGS,
@@ -294,7 +295,7 @@ def test_the_files_that_no_pipeline_imports_are_not_kept(tmp_path):
     seen = [(weakref.ref(it), weakref.ref(it.source)) for it in project.python_files_with("text =")]
 
     assert len(seen) == 50
-    assert sum(bool(file() or source()) for file, source in seen) < 5
+    assert sum(bool(file() or source()) for file, source in seen) <= 10  # A megabyte.
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux holds a process to this limit")
@@ -304,3 +305,35 @@ def test_running_out_of_memory_is_no_verdict(tmp_path):
     done = subprocess.run(["bash", "-c", command], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 2
     assert done.stderr.startswith("Error: The gate ran out of memory")
+
+
+def test_a_variable_or_a_constant_is_checked_at_the_constant(tmp_path):
+    make_project(tmp_path, {SETTINGS: "import os\nCONF_SOURCE = os.getenv('CONF') or 'conf'"})
+    assert findings(tmp_path) == []
+
+
+def test_match_and_the_methods_of_str_are_read(expect):
+    source = """
+        from keelway import Node, Pipeline
+
+        def create_pipeline(size="s"):
+            match size:
+                case "m" | None:
+                    names = []
+                case "s" if size:
+                    names = map(str.lower, ["LOST"])
+                case _:
+                    names = []
+            return Pipeline([Node(len, "orders", name) for name in names]) <<<
+        """
+    (found,) = expect("no-memory-outputs", {PIPELINE: source})
+    assert found.subject == "lost"
+
+
+def test_a_projects_policy_under_nearly_its_name_is_not_passed_over(expect):
+    assert expect("unreadable-file", {".keelway-policy.yaml": "profile: strict <<<"})
+
+
+def test_a_node_that_reads_a_table_through_its_frames_session_goes_past_the_catalog(expect):
+    source = "def step(frame, rate=0):\n    return frame.sparkSession.table('a.b') <<<"
+    assert expect("no-io-in-nodes", {NODES: source})

@@ -41,14 +41,19 @@ class Grid(NamedTuple):
 
 def golden_path(survey: Survey) -> list[Metric]:
     projects = survey.projects
+    # They count against every share, or a team could raise the figures by breaking a file.
+    unread = sum(
+        bool(it.problem and it.problem.can_pass and not it.projects) for it in survey.repositories
+    )
 
     def share(title: str, flags: Iterable[bool]) -> Metric:
-        count, total = sum(flags), len(projects)
-        if not total:
+        count, total = sum(flags), len(projects) + unread
+        if not projects:
             return Metric(title, "n/a", "no project could be read")
         # Rounded down: 100% must mean every project.
         value = f"{100 * count // total}%"
-        return Metric(title, value, f"{count} of {counted(total, 'project')}", count / total)
+        note = f"{count} of {counted(total, 'project')}" + (f", {unread} unread" if unread else "")
+        return Metric(title, value, note, count / total)
 
     waits = [
         (request.merged_at - request.opened_at).total_seconds()

@@ -67,7 +67,9 @@ def _on_gate(before: Project, after: Project) -> Iterator[Effect]:
         if known[_threat(finding)] < 0:
             new.append(finding)
     if errors := [it for it in new if it.severity is Severity.ERROR]:
-        yield Effect(FAILS_FURTHER if did_fail else STARTS_TO_FAIL, after, errors, [])
+        # A waiver that the new policy voids is why what it excused now fails.
+        voided = [it for it in new if it.rule == "expired-waiver" and it not in errors]
+        yield Effect(FAILS_FURTHER if did_fail else STARTS_TO_FAIL, after, voided + errors, [])
     elif did_fail and not after.count(Severity.ERROR):
         yield Effect(STARTS_TO_PASS, after, [], [])
     if later := [it for it in new if it.fails_on]:

@@ -2,12 +2,15 @@
 
 import re
 import warnings
+from collections.abc import Collection
+from contextlib import suppress
 from functools import cache, cached_property
 from typing import Any
 
 from keelway.config import OmegaConfigLoader
 from keelway.config.files import ConfigFiles
 from keelway.config.resolvers import globals_resolver
+from keelway.config.unread_params import unread_params
 from keelway.errors import KeelwayError, Position
 from keelway_policies.model.config.folder import ConfigFolder
 from keelway_policies.model.config.loader_files import UNKNOWN, loader_files
@@ -63,7 +66,29 @@ class Environment:
         known = self.parameter_names
         return name in known or any(is_unresolved(known.get(parent)) for parent in parents)
 
-    def _new_loader(self, runtime_parameter: Any) -> OmegaConfigLoader:
+    @cached_property
+    def approved_hooks(self) -> dict[str, Any]:
+        """What `hooks.yml` holds. It is empty if only a run can read that."""
+        with suppress(KeelwayError):
+            return dict(self._loader.lazy("hooks", ["hooks.yml", "hooks.yaml"]))
+        return {}
+
+    def refusal_of(self, runtime_params: dict[str, Any], inputs: Collection[str]) -> str | None:
+        """What a run of nodes with these inputs would say against these runtime parameters."""
+        loader = self._new_loader(lambda key, default=UNKNOWN: default, runtime_params)
+        texts = " ".join(file.source.text for file in self._folder.config_files)
+        loader.runtime_params_read |= set(re.findall(r"runtime_params:\s*([\w.-]+)", texts))
+        if self.unreadable:
+            return None
+        try:
+            list(unread_params(loader, inputs))
+        except KeelwayError as error:
+            return cause if "runtime parameter" in (cause := cause_of(error)) else None
+        return None
+
+    def _new_loader(
+        self, runtime_parameter: Any, given: dict[str, Any] | None = None
+    ) -> OmegaConfigLoader:
         folder = self._folder
         texts = (file.source.text for file in folder.config_files)
         names = {name for text in texts for name in re.findall(r"\$\{\s*([\w.-]+)\s*:", text)}
@@ -74,6 +99,7 @@ class Environment:
             **folder.settings.loader_arguments,
             "base_env": folder.settings.base_env,
             "default_run_env": self.name,
+            "runtime_params": given,
             "custom_resolvers": resolvers | {"runtime_params": runtime_parameter},
         }
         loader = OmegaConfigLoader(self._files.location, **arguments)

@@ -114,10 +114,14 @@ class CallGraph:
     def _imported(self, file: PythonFile, dotted: str) -> Definition | None:
         package = posixpath.relpath(posixpath.dirname(file.path) or ".", self._source_dir)
         with suppress(ImportError, RecursionError):
-            module, _, name = resolve_name(dotted, package.replace("/", ".")).rpartition(".")
-            if other := self._module(module):
-                return self.resolve(other, other.imports.get(name, name))
+            return self.defined(resolve_name(dotted, package.replace("/", ".")))
         return None
+
+    def defined(self, dotted: str) -> Definition | None:
+        """What a full dotted name means, if the project defines that."""
+        module, _, name = dotted.rpartition(".")
+        file = self._module(module)
+        return self.resolve(file, file.imports.get(name, name)) if file else None
 
     def _read_module(self, name: str) -> PythonFile | None:
         stem = posixpath.normpath(posixpath.join(self._source_dir, *name.split(".")))

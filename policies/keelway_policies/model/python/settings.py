@@ -8,7 +8,14 @@ from typing import Any
 
 from keelway.errors import Position
 from keelway_policies.model.python.evaluator.machine import Exhausted, Machine
-from keelway_policies.model.python.evaluator.values import External, Scope, Unknown, Unresolved
+from keelway_policies.model.python.evaluator.values import (
+    External,
+    Scope,
+    Unknown,
+    Unresolved,
+    Variable,
+)
+from keelway_policies.model.python.setting_values import HookClass, hook_classes, refusal_of
 from keelway_policies.model.repository.files import Files
 
 _PLAIN_ARGUMENTS = {
@@ -29,6 +36,16 @@ class Settings:
     @property
     def base_env(self) -> str:
         return str(self.loader_arguments.get("base_env", "base"))
+
+    @property
+    def refusal(self) -> str | None:
+        """Why a run would not start with these settings."""
+        return refusal_of(self.values) if self.values else None
+
+    @property
+    def hook_classes(self) -> list[HookClass]:
+        """The project's own classes in `HOOKS`."""
+        return list(hook_classes(self.values.get("HOOKS")))
 
     @property
     def has_templated_loader(self) -> bool:
@@ -58,7 +75,7 @@ def read_settings(machine: Machine, files: Files, path: str) -> Settings:
 
     def plain(name: str, value: Any, kind: type) -> Any:
         # As with --env, a deployment may choose otherwise. The gate checks the default.
-        if isinstance(value, Unknown) and value.default is not None:
+        if isinstance(value, Variable) and value.default is not None:
             value = value.default
         try:
             value = machine.plain(value)

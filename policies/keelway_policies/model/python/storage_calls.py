@@ -121,7 +121,7 @@ def _access(call: ast.Call, dotted: str, file: PythonFile) -> tuple[str, ast.exp
         return method, None
     if method in _SPARK_ENDS and chain & {"read", "write", "readStream", "writeStream"}:
         return method, place
-    if method == "table" and "spark" in chain:
+    if method == "table" and any("spark" in name.lower() for name in chain):
         return "spark.table", None
     if method == "save" and "catalog" not in chain and place:
         texts = (str(it.value) for it in ast.walk(place) if isinstance(it, ast.Constant))

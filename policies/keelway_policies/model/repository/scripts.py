@@ -57,3 +57,9 @@ def compose(source: SourceFile) -> list[yaml.Node]:
         return list(yaml.compose_all(source.text, loader))
     except (yaml.YAMLError, UnicodeError):
         return []
+
+
+def entries(node: yaml.Node | None) -> dict[str, yaml.Node]:
+    """The values of a composed mapping, by key. Any other node has none."""
+    pairs = node.value if isinstance(node, yaml.MappingNode) else ()
+    return {key.value: value for key, value in pairs if isinstance(key.value, str)}

@@ -140,6 +140,8 @@ def attributes_of(owner: Any) -> dict[str, Any]:
 def attribute(machine: "Machine", owner: Any, name: str, position: Position | None) -> Any:
     if isinstance(owner, Native) and owner.name.rpartition(".")[2] in _WIRED and name == "__init__":
         return Native(name, _base_init)
+    if isinstance(owner, Native) and owner.name == "builtins.str":  # As in `key=str.lower`.
+        return Native(name, lambda m, text, *args: m.call(methods.method(need(text), name), *args))
     if isinstance(owner, External | Native):
         return library.lookup(f"{owner.name}.{name}", position, machine)
     if isinstance(owner, Unknown) and owner.function and name == "__name__":

@@ -14,6 +14,7 @@ from keelway_policies.model.python.evaluator.values import (
     Stream,
     Unknown,
     Unresolved,
+    Variable,
     need,
 )
 
@@ -145,11 +146,21 @@ def _boolean(node: ast.BoolOp, scope: Scope) -> Any:
     def run() -> Any:
         for part in node.values[:-1]:
             value = scope.machine.evaluate(part, scope)
+            # `os.getenv("ENV") or "local"` is another way to give a default.
+            if isinstance(value, Variable) and (given := _constant_after(part, node)):
+                return Variable(value.reason, value.position, default=value.default or given)
             if operators.truth(value) == isinstance(node.op, ast.Or):
                 return value
         return scope.machine.evaluate(node.values[-1], scope)
 
     return _undecided(run, node, scope)
+
+
+def _constant_after(part: ast.expr, node: ast.BoolOp) -> Any:
+    is_last_choice = isinstance(node.op, ast.Or) and part is node.values[-2]
+    return (
+        last.value if isinstance(last := node.values[-1], ast.Constant) and is_last_choice else None
+    )
 
 
 @evaluate.register

@@ -123,6 +123,7 @@ def _find_pipelines(
     def create(name: str) -> Any:
         module = modules.load(name, position)
         if isinstance(module, Scope) and "create_pipeline" not in module.names:
+            machine.unexported.update(() if module.doubt else [name])
             return module.doubt
         try:
             function = modules.member(module, "create_pipeline")

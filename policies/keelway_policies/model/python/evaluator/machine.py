@@ -43,6 +43,8 @@ class Machine:
         self.root = files.root
         #: The project's own objects behind nodes and pipelines of its subclasses, by their id.
         self.subclassed: dict[int, Instance] = {}
+        #: The modules in which `find_pipelines` has found no `create_pipeline`.
+        self.unexported: set[str] = set()
         self._depth = 0
         self._doubted: dict[int, tuple[object, Unknown]] = {}
 

@@ -15,7 +15,7 @@ from datetime import date, datetime, timedelta
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any
 
-from keelway_policies.model.python.evaluator.values import Native, Unknown, Unresolved
+from keelway_policies.model.python.evaluator.values import Native, Unresolved, Variable
 
 if TYPE_CHECKING:
     from keelway_policies.model.python.evaluator.machine import Machine
@@ -110,8 +110,8 @@ def _search(name: str) -> Callable[..., Any]:
     return run
 
 
-def _variable(machine: "Machine", key: Any, default: Any = None) -> Unknown:
-    return Unknown(
+def _variable(machine: "Machine", key: Any, default: Any = None) -> Variable:
+    return Variable(
         f"it depends on the environment variable {machine.plain(key)}",
         machine.position,
         default=default,

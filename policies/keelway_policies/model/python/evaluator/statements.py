@@ -132,6 +132,31 @@ def _if(node: ast.If, scope: Scope) -> Exit | None:
     return scope.machine.execute(node.body if holds else node.orelse, scope)
 
 
+@execute.register
+def _match(node: ast.Match, scope: Scope) -> Exit | None:
+    machine = scope.machine
+    subject = need(machine.evaluate(node.subject, scope))
+    for case in node.cases:
+        if _fits(case.pattern, subject, scope) and (
+            case.guard is None or operators.truth(machine.evaluate(case.guard, scope))
+        ):
+            return machine.execute(case.body, scope)
+    return None
+
+
+def _fits(pattern: ast.pattern, subject: Any, scope: Scope) -> bool:
+    if isinstance(pattern, ast.MatchValue):
+        value = scope.machine.evaluate(pattern.value, scope)
+        return bool(operators.compare(scope.machine, ast.Eq(), subject, value))
+    if isinstance(pattern, ast.MatchSingleton):
+        return subject is pattern.value
+    if isinstance(pattern, ast.MatchOr):
+        return any(_fits(each, subject, scope) for each in pattern.patterns)
+    if isinstance(pattern, ast.MatchAs) and not pattern.name:
+        return True
+    raise Unresolved("only a `case` of plain values is read")
+
+
 @execute.register(ast.For)
 @execute.register(ast.While)
 def _loop(node: ast.For | ast.While, scope: Scope) -> Exit | None:

@@ -22,7 +22,13 @@ class Unknown(Opaque):
     position: Position | None = None
     #: The function behind a decorator that could not be followed.
     function: Optional["Function"] = None
-    #: For an environment variable, the default that the code gives it.
+
+
+@dataclass(eq=False)
+class Variable(Unknown):
+    """The value of an environment variable."""
+
+    #: What the code takes where it is not set.
     default: Any = None
 
 
