@@ -389,3 +389,27 @@ def test_a_broken_project_is_healthy_but_not_ready(fresh, caplog, file, text):
 
     assert (answer.status_code, answer.json()) == (503, {"status": "broken"})
     assert "not ready" in caplog.text
+
+
+def test_runs_that_share_an_intermediate_wait_for_each_other_and_others_do_not(fresh, tmp_path):
+    [registry] = fresh.glob("src/*/pipeline_registry.py")
+    steps = """node(lambda it: [it["day"]], "parameters", "between", name="a"),
+        node(lambda _, it: work(it), ["between", "parameters"], "paused", name="b"),
+        node(lambda day, _: day, ["between", "paused"], "result", name="c")"""
+    one = 'node(work, "parameters", "result", name="work")'
+    registry.write_text(registry.read_text().replace(one, steps))
+    with (fresh / "conf/base/catalog.yml").open("a") as catalog:
+        catalog.write("between: {type: json.JSONDataset, filepath: 'data/by_${runtime_params:by,1}'}")
+    gate = tmp_path / "gate"
+
+    with TestClient(create_http_server(fresh, workers=3, no_auth=True)) as client:
+        monday = submit(client, day="Monday", name="monday", gate=str(gate))
+        until(gate.with_suffix(".pid").exists)
+        tuesday = submit(client, day="Tuesday", name="tuesday")
+        until(lambda: "Waiting for run" in client.get(f"{tuesday}/logs").text)
+        assert ended(client, submit(client, day="Any", by=2))["status"] == "succeeded"
+        gate.touch()
+        assert {ended(client, run)["status"] for run in (monday, tuesday)} == {"succeeded"}
+
+    for day in ("Monday", "Tuesday"):
+        assert json.loads((fresh / f"data/{day.lower()}.json").read_text()) == [day]

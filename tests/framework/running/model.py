@@ -25,6 +25,7 @@ def trouble(name):
         raise ValueError(f"{name} went wrong")
     if os.path.exists(f"{ROOT}/flags/die {name}"):
         os.rmdir(f"{ROOT}/flags/die {name}")
+        # A worker ends by itself once the process that leads its run has gone.
         os.kill(int(os.environ.get("LEADER") or os.getpid()), 9)
         time.sleep(60)
     if os.path.exists(f"{ROOT}/flags/pause {name}"):

@@ -4,11 +4,13 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 from distributed import Client
 
+from tests.framework.running.forking import Forking
+from tests.framework.running.model import Model
 from tests.services.programs import free_port, server
 from tests.services.tenants.minio_server import REGION, running_minio
 
@@ -351,3 +353,9 @@ def test_without_an_address_a_cluster_starts_here_and_a_crash_names_its_node(kee
     assert json.loads((folder / "data/a.json").read_text()) == 1
     assert "killed by signal 9 while it ran node crash" in output
     assert events(folder, "failed") == ["crash RunError"]
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("KEELWAY_TEST_DASK_SEEDS", "2"))))
+def test_whatever_happens_the_outputs_are_a_clean_runs_or_it_says_why(seed, tmp_path, on_dask):
+    with closing(Forking(tmp_path)) as forking:
+        Model(seed, tmp_path / "project", forking, [on_dask]).live(events=4)
