@@ -24,9 +24,14 @@ COMMAND_GROUPS = ("global_commands", "project_commands")
 ALIAS_FOLDER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "compat", "shim")
 
 
+def variables(name: str) -> list[str]:
+    """The values of `KEELWAY_<name>` and `KEDRO_<name>` in the environment, where they are set."""
+    return [it for prefix in ("KEELWAY", "KEDRO") if (it := os.environ.get(f"{prefix}_{name}"))]
+
+
 def variable(name: str) -> str | None:
     """The environment variable `KEELWAY_<name>`, or else `KEDRO_<name>`."""
-    return os.environ.get(f"KEELWAY_{name}") or os.environ.get(f"KEDRO_{name}") or None
+    return next(iter(variables(name)), None)
 
 
 def both_spellings(*names: str) -> tuple[str, ...]:

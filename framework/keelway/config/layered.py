@@ -6,6 +6,7 @@ from typing import Any
 
 from keelway.config.interpolation import Interpolation
 from keelway.config.merging import soft_merge
+from keelway.kedro_names import DATASETS_PACKAGE
 from keelway.masking import remember_credentials, remember_secrets_in
 
 # The top-level keys of these name datasets, hooks and nodes, and say nothing of secrets.
@@ -54,5 +55,5 @@ def _keep_validator(entry: Any, base: Interpolation, name: Any) -> None:
         return
     if "validator" in replaced and "validator" not in entry:
         types = entry.get("type"), base.resolved(replaced.get("type"), (name, "type"))
-        if len({str(it).removeprefix("kedro_datasets.") for it in types}) == 1:
+        if len({str(it).removeprefix(f"{DATASETS_PACKAGE}.") for it in types}) == 1:
             entry["validator"] = base.resolved(replaced["validator"], (name, "validator"))

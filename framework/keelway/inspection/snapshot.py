@@ -11,7 +11,7 @@ from typing import Any
 from keelway.config import MissingConfigException, OmegaConfigLoader
 from keelway.inspection.descriptions import data_names
 from keelway.io import CatalogConfigResolver
-from keelway.kedro_names import KEDRO_VERSION
+from keelway.kedro_names import KEDRO_VERSION, VERSION_KEYS
 from keelway.masking import mask
 from keelway.pipeline import Node
 from keelway.project import Project
@@ -108,7 +108,7 @@ def snapshot_of(session: Session) -> ProjectSnapshot:
     table = read_metadata(project.path).table if project.source_dir else {}
     return ProjectSnapshot(
         ProjectMetadataSnapshot(
-            project.name, project.package_name, table.get("kedro_init_version", KEDRO_VERSION)
+            project.name, project.package_name, table.get(VERSION_KEYS[0], KEDRO_VERSION)
         ),
         [
             PipelineSnapshot(

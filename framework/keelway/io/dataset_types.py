@@ -4,11 +4,12 @@ from importlib import import_module
 from typing import Any
 
 from keelway.errors import DatasetError, did_you_mean
+from keelway.kedro_names import DATASETS_PACKAGE, both_spellings
 from keelway.plugins import entry_points, permitted_entry_points
 
 _GROUP = "keelway.datasets"
 _BUILT_IN = ("MemoryDataset", "CachedDataset")
-_PREFIXES = ("kedro_datasets.", "kedro.io.", "keelway.io.")
+_PREFIXES = (f"{DATASETS_PACKAGE}.", *both_spellings("io."))
 
 
 def dataset_class(name: str) -> Any:
@@ -19,13 +20,13 @@ def dataset_class(name: str) -> Any:
     if short in _BUILT_IN:
         return getattr(import_module("keelway.io"), short)
     # Naming kedro-datasets in full asks for its class, where it is installed.
-    if name.startswith("kedro_datasets.") and (found := _imported(name)):
+    if name.startswith(f"{DATASETS_PACKAGE}.") and (found := _imported(name)):
         return found
     if any(entry.name == short for entry in entry_points(_GROUP)):
         for entry in permitted_entry_points(_GROUP):
             if entry.name == short:
                 return entry.load()
-    found = _imported(f"kedro_datasets.{name}") or _imported(name)
+    found = _imported(f"{DATASETS_PACKAGE}.{name}") or _imported(name)
     if found is None:
         raise _unknown(name)
     return found

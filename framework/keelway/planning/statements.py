@@ -11,6 +11,8 @@ import warnings
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from keelway.kedro_names import PACKAGE
+
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
 _BUILD_A_VALUE = frozenset({
@@ -31,7 +33,7 @@ _ONLY_WRAP = frozenset({
     "staticmethod", "total_ordering", "udf", "unique", "validate_call", "vectorize", "wraps",
 })  # fmt: skip
 _CALLED_TO_REGISTER = ("create_pipeline", "register_pipelines")
-_PLAIN_IMPORTS = sys.stdlib_module_names | {"kedro", "keelway", "numpy", "pandas", "polars"}
+_PLAIN_IMPORTS = sys.stdlib_module_names | {PACKAGE, "keelway", "numpy", "pandas", "polars"}
 _CHANGE_IN_PLACE = ("add", "append", "extend", "insert", "setdefault", "update")
 
 

@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from keelway.errors import InvalidValueError
+from keelway.kedro_names import variable
 from keelway.plugins import missing_extra
 
 if TYPE_CHECKING:
@@ -44,21 +45,17 @@ def create_http_server(
     from keelway.server.jobs import Served
     from keelway.server.service import Limits, Service
 
-    project = Project(project_path or _variable("PROJECT_PATH"))
+    project = Project(project_path or variable("PROJECT_PATH"))
     tenants = tenants or os.environ.get("KEELWAY_TENANTS")
     if no_auth and tenants:
         raise InvalidValueError("Only a token tells tenants apart. Leave out --no-auth.")
-    source = conf_source or _variable("SERVER_CONF_SOURCE")
+    source = conf_source or variable("SERVER_CONF_SOURCE")
     served = Served(
         str(project.path),
-        env or _variable("SERVER_ENV"),
+        env or variable("SERVER_ENV"),
         os.path.abspath(source) if source and "://" not in source else source,
         os.path.abspath(tenants) if tenants else None,
         preloads=not reload,
     )
     limits = Limits(workers or os.cpu_count() or 1, queue_size, time_limit)
     return build_app(project.name, Service(served, project.state_dir, limits), no_auth=no_auth)
-
-
-def _variable(name: str) -> str | None:
-    return os.environ.get(f"KEELWAY_{name}") or os.environ.get(f"KEDRO_{name}")

@@ -12,13 +12,13 @@ from fastapi.responses import JSONResponse, PlainTextResponse
 from fastapi.security import HTTPBearer
 
 from keelway import __version__
+from keelway.kedro_names import KEDRO_VERSION
 from keelway.server import bodies, jobs
 from keelway.server.access import Access
 from keelway.server.bodies import RunRequest, RunResult, RunState
 from keelway.server.ledger import Run, Status
 from keelway.server.service import QueueFullError, Service, StoppingError
 
-KEDRO_VERSION = "1.7.0"
 LOG_PAGE = 1024 * 1024
 _INSPECTIONS_AT_ONCE = 2
 _REFUSALS = {

@@ -1,13 +1,13 @@
 """The validators of one catalog. They sit in its load and save, so no dataset is ever wrapped."""
 
 import logging
-import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from keelway.errors import Position
+from keelway.kedro_names import variable
 
 if TYPE_CHECKING:
     from keelway.io.validators.lookup import Validator
@@ -33,7 +33,7 @@ class DatasetValidators:
     @property
     def enabled(self) -> bool:
         """The environment overrules the setting, so it reaches every catalog however built."""
-        word = os.getenv("KEELWAY_DATASET_VALIDATION") or os.getenv("KEDRO_DATASET_VALIDATION", "")
+        word = variable("DATASET_VALIDATION") or ""
         return _SWITCH.get(word.strip().lower(), self._enabled)
 
     @enabled.setter

@@ -1,7 +1,6 @@
 """Reads `logging.yml`. Python would call whatever it names, so each name is checked first."""
 
 import logging
-import os
 import sys
 from collections.abc import Iterator
 from copy import deepcopy
@@ -11,8 +10,9 @@ from typing import Any
 
 from keelway.config import ConfigError
 from keelway.config.reader import read_yaml
+from keelway.kedro_names import CONSOLE_HANDLER, PACKAGE, both_spellings, variable, variables
 
-_OWN_MODULES = ("logging", "logging.handlers", "keelway.logging", "kedro.logging")
+_OWN_MODULES = ("logging", "logging.handlers", *both_spellings("logging"))
 _SECTIONS = {
     "handlers": logging.Handler,
     "formatters": logging.Formatter,
@@ -28,7 +28,7 @@ class LoggingError(ConfigError):
 
 
 def find_logging_file(project_path: Path) -> Path | None:
-    if named := os.getenv("KEELWAY_LOGGING_CONFIG") or os.getenv("KEDRO_LOGGING_CONFIG"):
+    if named := variable("LOGGING_CONFIG"):
         return Path(named)
     candidates = (project_path / "conf" / name for name in ("logging.yml", "logging.yaml"))
     return next((path for path in candidates if path.is_file()), None)
@@ -64,8 +64,8 @@ def apply_logging_config(config: Any) -> None:
         for entry in (config.get("root") or {}, *loggers.values(), *handlers.values()):
             if isinstance(entry.get("level"), str):
                 entry["level"] = entry["level"].upper()
-        for name in [name for name in loggers if name.partition(".")[0] == "kedro"]:
-            loggers.setdefault(name.replace("kedro", "keelway", 1), loggers[name])
+        for name in [name for name in loggers if name.partition(".")[0] == PACKAGE]:
+            loggers.setdefault(name.replace(PACKAGE, "keelway", 1), loggers[name])
         dictConfig(config)
     except LoggingError:
         raise
@@ -88,7 +88,7 @@ def _resolve_class(entry: dict[str, Any], section: str, name: str) -> None:
     if "class" not in entry:
         return
     path, keys = str(entry["class"]), (section, name, "class")
-    if path == "kedro.logging.RichHandler":
+    if path == CONSOLE_HANDLER:
         path = entry["class"] = "keelway.logging.ConsoleHandler"
     _check_module(path, keys)
     module, _, attribute = path.rpartition(".")
@@ -105,7 +105,7 @@ def _resolve_class(entry: dict[str, Any], section: str, name: str) -> None:
 
 def _check_module(path: str, keys: tuple[Any, ...]) -> None:
     module = path.rpartition(".")[0]
-    listed = ",".join(os.getenv(f"{x}_LOGGING_MODULE_ALLOWLIST", "") for x in ("KEELWAY", "KEDRO"))
+    listed = ",".join(variables("LOGGING_MODULE_ALLOWLIST"))
     prefixes = tuple(f"{prefix.strip()}." for prefix in listed.split(",") if prefix.strip())
     if module not in _OWN_MODULES and not f"{module}.".startswith(prefixes):
         raise LoggingError(
