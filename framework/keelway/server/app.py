@@ -16,7 +16,7 @@ from keelway.kedro_names import KEDRO_VERSION
 from keelway.server import bodies, jobs
 from keelway.server.access import Access
 from keelway.server.bodies import RunRequest, RunResult, RunState
-from keelway.server.ledger import Run, Status
+from keelway.server.ledger import QueuedRun, Status
 from keelway.server.service import QueueFullError, Service, StoppingError
 
 LOG_PAGE = 1024 * 1024
@@ -42,7 +42,7 @@ def _service(request: Request) -> Service:
     return service
 
 
-async def _callers_run(request: Request, run_id: str) -> Run:
+async def _callers_run(request: Request, run_id: str) -> QueuedRun:
     # The same answer as for a run that never was, so that an id tells another tenant nothing.
     run = _service(request).ledger.find(request.state.tenant, run_id)
     if run is None:
@@ -50,7 +50,7 @@ async def _callers_run(request: Request, run_id: str) -> Run:
     return run
 
 
-CallersRun = Annotated[Run, Depends(_callers_run)]
+CallersRun = Annotated[QueuedRun, Depends(_callers_run)]
 probes = APIRouter()
 # `Access` checks the token; this declares it in the OpenAPI document.
 routes = APIRouter(

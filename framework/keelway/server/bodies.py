@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from keelway.masking import mask_values
 from keelway.server.jobs import Problem
-from keelway.server.ledger import Run, Status
+from keelway.server.ledger import QueuedRun, Status
 
 DEEPEST_NESTING = 32
 
@@ -90,7 +90,7 @@ class RunResult(BaseModel):
     error: Error | None = None
 
     @classmethod
-    def of(cls, run: Run) -> "RunResult":
+    def of(cls, run: QueuedRun) -> "RunResult":
         return cls(
             status="failure" if run.problem else "success",
             run_id=run.id,
@@ -111,7 +111,7 @@ class RunState(BaseModel):
     error: Error | None
 
     @classmethod
-    def of(cls, run: Run) -> "RunState":
+    def of(cls, run: QueuedRun) -> "RunState":
         return cls(
             run_id=run.id,
             tenant=run.tenant,
@@ -133,5 +133,5 @@ def _moment(seconds: float) -> datetime:
     return datetime.fromtimestamp(seconds, timezone.utc)
 
 
-def _duration_ms(run: Run) -> float | None:
+def _duration_ms(run: QueuedRun) -> float | None:
     return round((run.ended - run.started) * 1000, 2) if run.started and run.ended else None

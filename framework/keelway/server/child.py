@@ -26,7 +26,7 @@ logger = logging.getLogger(__name__)
 _LONGEST_MESSAGE = 10_000
 
 
-def carry_out(served: Served, preloaded: Project | None, job: Job) -> Outcome:
+def execute(served: Served, preloaded: Project | None, job: Job) -> Outcome:
     try:
         if isinstance(job, Pipelines):
             _log_to(job.log)

@@ -2,25 +2,25 @@
 
 from collections import Counter, defaultdict, deque
 
-from keelway.server.ledger import Run
+from keelway.server.ledger import QueuedRun
 
 
 class FairQueue:
     """The tenant with the fewest runs going is served first; equals take turns."""
 
     def __init__(self) -> None:
-        self._waiting: dict[str | None, deque[Run]] = defaultdict(deque)
+        self._waiting: dict[str | None, deque[QueuedRun]] = defaultdict(deque)
         self._running: Counter[str | None] = Counter()
         self._last_turn: Counter[str | None] = Counter()
         self._turn = 0
 
-    def add(self, run: Run) -> None:
+    def add(self, run: QueuedRun) -> None:
         self._waiting[run.tenant].append(run)
 
     def waiting(self, tenant: str | None) -> int:
         return len(self._waiting[tenant])
 
-    def take(self) -> Run | None:
+    def take(self) -> QueuedRun | None:
         tenants = [tenant for tenant, runs in self._waiting.items() if runs]
         if not tenants:
             return None
@@ -30,10 +30,10 @@ class FairQueue:
         self._running[tenant] += 1
         return self._waiting[tenant].popleft()
 
-    def done(self, run: Run) -> None:
+    def done(self, run: QueuedRun) -> None:
         self._running[run.tenant] -= 1
 
-    def withdraw(self, run: Run) -> bool:
+    def withdraw(self, run: QueuedRun) -> bool:
         """Whether the run was still waiting."""
         runs = self._waiting[run.tenant]
         self._waiting[run.tenant] = deque(other for other in runs if other.id != run.id)

@@ -63,7 +63,7 @@ class Launcher:
                 self._parent.kill()
                 self._parent.wait()
 
-    def carry_out(self, job: Job, must_stop: Callable[[], object]) -> Outcome:
+    def execute(self, job: Job, must_stop: Callable[[], object]) -> Outcome:
         """Returns when the process is gone. Once `must_stop`, it gets SIGTERM and then SIGKILL."""
         pipe, theirs = multiprocessing.Pipe()
         with pipe:

@@ -18,7 +18,7 @@ Status = Literal[
 KEPT_RUNS = 1000
 
 
-class Run(NamedTuple):
+class QueuedRun(NamedTuple):
     id: str
     tenant: str | None
     status: Status
@@ -36,23 +36,23 @@ class Ledger:
         self._logs = database.folder / "logs"
         self._logs.mkdir(exist_ok=True)
 
-    def add(self, tenant: str | None, request: dict[str, Any]) -> Run:
+    def add(self, tenant: str | None, request: dict[str, Any]) -> QueuedRun:
         run_id, now = f"{generate_timestamp()}-{secrets.token_hex(4)}", time.time()
         self._execute(
             "INSERT INTO runs (id, tenant, status, request, submitted) VALUES (?, ?, ?, ?, ?)",
             *(run_id, tenant, "queued", json.dumps(request), now),
         )
-        return Run(run_id, tenant, "queued", request, now, None, None, None)
+        return QueuedRun(run_id, tenant, "queued", request, now, None, None, None)
 
-    def begin(self, run: Run) -> Run:
+    def begin(self, run: QueuedRun) -> QueuedRun:
         return self._update(run._replace(status="running", started=time.time()))
 
-    def end(self, run: Run, status: Status, problem: Problem | None) -> Run:
+    def end(self, run: QueuedRun, status: Status, problem: Problem | None) -> QueuedRun:
         run = self._update(run._replace(status=status, ended=time.time(), problem=problem))
         self._forget_old(run.tenant)
         return run
 
-    def _update(self, run: Run) -> Run:
+    def _update(self, run: QueuedRun) -> QueuedRun:
         self._execute(
             "UPDATE runs SET status = ?, request = ?, started = ?, ended = ?, error_type = ?, "
             "error_message = ? WHERE id = ?",
@@ -71,13 +71,13 @@ class Ledger:
             self.log_of(row["id"]).unlink(missing_ok=True)
             self._execute("DELETE FROM runs WHERE id = ?", row["id"])
 
-    def find(self, tenant: str | None, run_id: str) -> Run | None:
+    def find(self, tenant: str | None, run_id: str) -> QueuedRun | None:
         rows = self._execute("SELECT * FROM runs WHERE tenant IS ? AND id = ?", tenant, run_id)
         return _run(rows[0]) if rows else None
 
     def history(
         self, tenant: str | None, status: Status | None, before: str | None, limit: int
-    ) -> list[Run]:
+    ) -> list[QueuedRun]:
         """Newest first."""
         rows = self._execute(
             "SELECT * FROM runs WHERE tenant IS ?1 AND status = coalesce(?2, status) AND (?3 IS "
@@ -87,7 +87,7 @@ class Ledger:
         )
         return list(map(_run, rows))
 
-    def with_status(self, status: Status) -> list[Run]:
+    def with_status(self, status: Status) -> list[QueuedRun]:
         """Of all tenants, oldest first."""
         rows = self._execute("SELECT * FROM runs WHERE status = ? ORDER BY number", status)
         return list(map(_run, rows))
@@ -96,7 +96,7 @@ class Ledger:
         return self._logs / f"{run_id}.log"
 
 
-def _run(row: sqlite3.Row) -> Run:
+def _run(row: sqlite3.Row) -> QueuedRun:
     problem = Problem(row["error_type"], row["error_message"]) if row["error_type"] else None
     times = row["submitted"], row["started"], row["ended"]
-    return Run(row["id"], row["tenant"], row["status"], json.loads(row["request"]), *times, problem)
+    return QueuedRun(row["id"], row["tenant"], row["status"], json.loads(row["request"]), *times, problem)

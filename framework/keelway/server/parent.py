@@ -18,7 +18,7 @@ from typing import NoReturn
 
 from keelway.project import Project
 from keelway.runner.failures import raise_terminated
-from keelway.server.child import carry_out
+from keelway.server.child import execute
 from keelway.server.jobs import GRACE_SECONDS, Exited, Served, Started, signal_group
 from keelway.server.preloading import preload
 
@@ -76,7 +76,7 @@ def _be_child(pipe: Connection, served: Served, project: Project | None) -> NoRe
         pipe.send(Started(os.getpid()))
         job = pipe.recv()
         threading.Thread(target=_end_with_server, args=[pipe], daemon=True).start()
-        outcome = carry_out(served, project, job)
+        outcome = execute(served, project, job)
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         pipe.send(outcome)
     finally:

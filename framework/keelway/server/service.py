@@ -14,7 +14,7 @@ from keelway.server.database import Database, ServerError
 from keelway.server.fair_queue import FairQueue
 from keelway.server.jobs import Check, Job, Outcome, Pipelines, Problem, Served
 from keelway.server.launcher import Launcher
-from keelway.server.ledger import Ledger, Run, Status
+from keelway.server.ledger import Ledger, QueuedRun, Status
 from keelway.server.tokens import Tokens
 
 logger = logging.getLogger(__name__)
@@ -51,7 +51,7 @@ class Service:
         self._launcher = Launcher(served)
         self._changed = threading.Condition()
         self._queue = FairQueue()
-        self._endings: dict[str, Future[Run]] = {}
+        self._endings: dict[str, Future[QueuedRun]] = {}
         self._cancelled: set[str] = set()
         self._workers: list[threading.Thread] = []
         self._held = ExitStack()
@@ -99,7 +99,7 @@ class Service:
         while self._endings:
             self._endings.popitem()[1].set_exception(StoppingError())
 
-    def submit(self, tenant: str | None, request: dict[str, Any]) -> tuple[Run, Future[Run]]:
+    def submit(self, tenant: str | None, request: dict[str, Any]) -> tuple[QueuedRun, Future[QueuedRun]]:
         with self._changed:
             if self.is_stopping:
                 raise StoppingError
@@ -113,7 +113,7 @@ class Service:
             self._changed.notify()
         return run, ending
 
-    def cancel(self, run: Run) -> None:
+    def cancel(self, run: QueuedRun) -> None:
         with self._changed:
             if self._queue.withdraw(run):
                 self._end(run, "cancelled", _STOPPED["cancelled"])
@@ -122,7 +122,7 @@ class Service:
 
     def inspect(self, job: Job) -> Outcome:
         deadline = time.monotonic() + _INSPECTION_SECONDS
-        return self._launcher.carry_out(
+        return self._launcher.execute(
             job, lambda: self.is_stopping or time.monotonic() > deadline
         )
 
@@ -145,7 +145,7 @@ class Service:
                 if self.is_stopping or run is None:
                     return
             try:
-                self._carry_out(run)
+                self._execute(run)
             except Exception as error:
                 # A full disk, say. The thread must live, and whoever waits must hear.
                 logger.exception("Run %s could not be recorded.", run.id)
@@ -155,7 +155,7 @@ class Service:
                 with self._changed:
                     self._queue.done(run)
 
-    def _carry_out(self, run: Run) -> None:
+    def _execute(self, run: QueuedRun) -> None:
         run = self.ledger.begin(run)
         began = time.monotonic()
         stopped_as: Status | None = None
@@ -171,7 +171,7 @@ class Service:
             return stopped_as
 
         job = Pipelines(run.id, run.tenant, run.request, str(self.ledger.log_of(run.id)))
-        problem = self._launcher.carry_out(job, must_stop).problem
+        problem = self._launcher.execute(job, must_stop).problem
         with self._changed:
             self._usual_seconds += (time.monotonic() - began - self._usual_seconds) / 4
             if problem and stopped_as:
@@ -179,7 +179,7 @@ class Service:
             else:
                 self._end(run, "failed" if problem else "succeeded", problem)
 
-    def _end(self, run: Run, status: Status, problem: Problem | None) -> None:
+    def _end(self, run: QueuedRun, status: Status, problem: Problem | None) -> None:
         run = self.ledger.end(run, status, problem)
         self._cancelled.discard(run.id)
         logger.info("Run %s%s %s", run.id, f" of {run.tenant}" if run.tenant else "", status)
