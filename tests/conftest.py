@@ -1,6 +1,8 @@
+import io
 import os
 import subprocess
 import sys
+import tarfile
 import textwrap
 from pathlib import Path
 from types import SimpleNamespace
@@ -83,3 +85,20 @@ def s3(moto_endpoint, monkeypatch):
     bucket = f"bucket-{uuid4().hex}"
     fs.mkdir(bucket)
     return SimpleNamespace(url=f"s3://{bucket}", bucket=bucket, endpoint=moto_endpoint, fs=fs)
+
+
+LAST_RELEASE = "79a4cdb"
+PACKAGE_FOLDERS = ("framework", "plugins", "starters", "policies", "ci-templates", "base-image")
+
+
+@pytest.fixture(scope="session")
+def released_source(tmp_path_factory):
+    """The source of the last release, taken from git's history."""
+    folder = tmp_path_factory.mktemp("release")
+    command = ["git", "archive", LAST_RELEASE, "pyproject.toml", *PACKAGE_FOLDERS]
+    archive = subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True)
+    if archive.returncode:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("git's history lacks the release")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder, filter="data")
+    return folder

@@ -11,7 +11,7 @@ __all__ = ["Edit", "Finding", "Severity"]
 
 
 class Severity(IntEnum):
-    """Only an error fails the gate."""
+    """`OFF`, `NOTE`, `WARNING` or `ERROR`. Only an error fails the gate."""
 
     OFF = 0
     NOTE = 1
@@ -20,6 +20,7 @@ class Severity(IntEnum):
 
     @property
     def label(self) -> str:
+        """Its name as policies and reports spell it, such as `warning`."""
         return self.name.lower()
 
 
@@ -34,25 +35,33 @@ class Edit(NamedTuple):
 
 @dataclass(frozen=True)
 class Finding:
+    """One fault that a rule has found.
+
+    Args:
+        position: The file and line to report it at.
+        message: What is wrong.
+        fix: The way out, as a sentence.
+        subject: The dataset, plugin or key at fault. Waivers and baselines know a finding by it.
+        edits: What `--fix` applies, all or none. Give only edits that are safe without review.
+        severity: A ceiling for a lesser case. The gate lowers it to the policy's.
+        rule: Set by the gate.
+        cause: A sentence that stands for all findings with this cause, where there are many.
+        fails_on: Set by the gate: the day from which the policy makes it an error.
+    """
+
     position: Position
     message: str
-    #: The way out, as a sentence.
     fix: str = ""
-    #: The dataset, plugin or key at fault. Waivers and baselines know a finding by it.
     subject: str = ""
-    #: What `--fix` applies, all or none. Give only edits that are safe without review.
     edits: tuple[Edit, ...] = ()
-    #: A rule sets this as a ceiling for a lesser case; the gate then lowers it to the policy's.
     severity: Severity = Severity.ERROR
-    #: Set by the gate.
     rule: str = ""
-    #: A sentence that stands for all findings with this cause, where there are many of them.
     cause: str = ""
-    #: Set by the gate: the day from which the policy makes it an error.
     fails_on: date | None = None
 
     @property
     def text(self) -> str:
+        """The message, followed by the fix."""
         return f"{self.message} {self.fix}".strip()
 
     @property

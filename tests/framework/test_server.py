@@ -399,7 +399,9 @@ def test_runs_that_share_an_intermediate_wait_for_each_other_and_others_do_not(f
     one = 'node(work, "parameters", "result", name="work")'
     registry.write_text(registry.read_text().replace(one, steps))
     with (fresh / "conf/base/catalog.yml").open("a") as catalog:
-        catalog.write("between: {type: json.JSONDataset, filepath: 'data/by_${runtime_params:by,1}'}")
+        catalog.write(
+            "between: {type: json.JSONDataset, filepath: 'data/by_${runtime_params:by,1}'}"
+        )
     gate = tmp_path / "gate"
 
     with TestClient(create_http_server(fresh, workers=3, no_auth=True)) as client:

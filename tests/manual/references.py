@@ -1,22 +1,14 @@
-"""Writes the command reference and the list of the public API: python -m tests.manual.references"""
+"""Writes the references of the commands and the Python API: python -m tests.manual.references"""
 
 import inspect
-from functools import cached_property
-from importlib import import_module
-from importlib.metadata import entry_points
 from pathlib import Path
 
 import click
 
 from keelway.__main__ import cli
+from tests.manual.python_api import Api, reference
 
 ROOT = Path(__file__).parents[2]
-PUBLIC_MODULES = """
-    keelway keelway.config keelway.errors keelway.hooks keelway.io keelway.logging keelway.pipeline
-    keelway.project keelway.runner keelway.server keelway.session keelway.tenancy keelway.validation
-    keelway_starters keelway_policies.findings
-"""
-PUBLIC_NAMES = ["keelway_policies.rules.registry:rule"]
 
 
 def command_reference():
@@ -50,54 +42,7 @@ def _option_row(option, context):
     return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
 
 
-def public_api():
-    paths = [
-        f"{name}:{item}" for name in PUBLIC_MODULES.split() for item in import_module(name).__all__
-    ]
-    things = {path: _find(path) for path in [*paths, *PUBLIC_NAMES]}
-    # A class stands whole under its longest path, and by name alone under the others.
-    homes = {id(things[path]): path for path in sorted(things, key=len, reverse=True)[::-1]}
-    lines = ["# Written by `python -m tests.manual.references`. A released line may only grow."]
-    for path, thing in things.items():
-        lines += _described(path, thing) if homes[id(thing)] == path else [path]
-    for group in ("keelway.datasets", "keelway.approved_hooks"):
-        for entry in sorted(entry_points(group=group), key=lambda entry: entry.name):
-            lines.append(f"[{group}] {entry.name}{_parameters(entry.load().__init__)}")
-    return "\n".join(lines) + "\n"
-
-
-def _find(path):
-    module, _, name = path.partition(":")
-    return getattr(import_module(module), name)
-
-
-def _described(path, thing):
-    if not inspect.isclass(thing):
-        return [path + _parameters(thing)]
-    own = [cls for cls in reversed(thing.__mro__) if cls.__module__.startswith("keelway")]
-    members = {name: member for cls in own for name, member in vars(cls).items()}
-    lines = [path + _parameters(members.get("__init__"))]
-    for name, member in sorted(members.items()):
-        member = getattr(member, "__func__", member)
-        is_code = inspect.isfunction(member) or isinstance(member, property | cached_property)
-        if is_code and not name.startswith("_"):
-            lines.append(f"    .{name}{_parameters(member)}")
-    return lines
-
-
-def _parameters(function):
-    """Names, kinds and which are optional. How types and defaults print varies with Python."""
-    if not inspect.isfunction(function) or not function.__module__.startswith("keelway"):
-        return ""
-    plain = [
-        it.replace(annotation=it.empty, default=it.empty if it.default is it.empty else ...)
-        for it in inspect.signature(function).parameters.values()
-        if it.name not in ("self", "cls")
-    ]
-    return str(inspect.Signature(plain)).replace("=Ellipsis", "=")
-
-
-GENERATED = {"docs/cli.md": command_reference, "tests/manual/public_api.txt": public_api}
+GENERATED = {"docs/cli.md": command_reference, "docs/python-api.md": lambda: reference(Api(ROOT))}
 
 if __name__ == "__main__":
     for name, write in GENERATED.items():

@@ -8,7 +8,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 @pytest.mark.parametrize("name", GENERATED)
-def test_commands_and_the_public_api_change_only_on_purpose(name):
+def test_the_references_are_current(name):
     hint = "If the change is meant, run: python -m tests.manual.references"
     assert (ROOT / name).read_text("utf-8") == GENERATED[name](), hint
 

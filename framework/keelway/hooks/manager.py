@@ -4,6 +4,16 @@ from keelway.hooks import specs
 from keelway.kedro_names import PLUGGY_PROJECT
 
 hook_impl = HookimplMarker(PLUGGY_PROJECT)
+"""Marks a method as a hook. The method's name says when it is called.
+
+It may leave out the arguments that it does not need. List an instance in `HOOKS` in `settings.py`.
+
+Example:
+    class Announce:
+        @hook_impl
+        def before_node_run(self, node):
+            print("Starting", node.name)
+"""
 
 
 def create_hook_manager() -> PluginManager:

@@ -10,6 +10,15 @@ from keelway.io.versions import Version
 
 
 class CachedDataset(AbstractDataset[Any, Any]):
+    """A stored dataset whose data also stays in memory, so that it is read at most once.
+
+    Args:
+        dataset: The dataset that stores the data, or a catalog entry for it.
+        version: The versions for that entry.
+        copy_mode: As for `MemoryDataset`.
+        metadata: Anything. Keelway only keeps it.
+    """
+
     def __init__(
         self,
         dataset: AbstractDataset[Any, Any] | dict[str, Any],
@@ -35,6 +44,7 @@ class CachedDataset(AbstractDataset[Any, Any]):
         self._appends = dataset._appends
 
     def load(self) -> Any:
+        """The data from memory, or else from the stored dataset."""
         if self._cache.exists():
             return self._cache.load()
         self._dataset._location_check = self._location_check
@@ -43,6 +53,7 @@ class CachedDataset(AbstractDataset[Any, Any]):
         return data
 
     def save(self, data: Any) -> None:
+        """Save to the stored dataset, and keep the data for the next load."""
         self._dataset._location_check = self._location_check
         self._dataset.save(data)
         # After an append, what was saved is only a part of what a load must give.

@@ -25,7 +25,16 @@ class LocatedEntries(dict[str, Entry]):
 
 
 class CatalogConfigResolver:
-    """An explicit entry wins, then the most specific factory, then the catch-all, then memory."""
+    """Finds the entry for a name: its own, else the most specific factory's, else memory.
+
+    Args:
+        config: Entries and factories, as `catalog.yml` has them.
+        credentials: The blocks that entries name under `credentials`.
+        default_runtime_patterns: Factories for the names that `config` does not cover.
+
+    Raises:
+        DatasetError: An entry is no mapping, or a factory uses a placeholder that its name lacks.
+    """
 
     def __init__(
         self,
@@ -64,15 +73,19 @@ class CatalogConfigResolver:
         return entries
 
     def list_patterns(self) -> list[str]:
+        """The factories' names in the order in which they are tried, with the run's own last."""
         return [pattern.text for pattern in self._patterns + self._runtime_patterns]
 
     def match_dataset_pattern(self, ds_name: str) -> str | None:
+        """The most specific factory that fits this name, leaving out a catch-all, or None."""
         return _first([pattern for pattern in self._patterns if pattern.specificity], ds_name)
 
     def match_user_catch_all_pattern(self, ds_name: str) -> str | None:
+        """The config's catch-all factory, such as `{name}`, if it has one that fits."""
         return _first([pattern for pattern in self._patterns if not pattern.specificity], ds_name)
 
     def match_runtime_pattern(self, ds_name: str) -> str | None:
+        """The factory that a run falls back on for this name."""
         return _first(self._runtime_patterns, ds_name)
 
     def resolve_pattern(self, ds_name: str) -> Entry:
@@ -90,9 +103,11 @@ class CatalogConfigResolver:
         return _filled(self._patterns, self.factories, name)
 
     def runtime_entry(self, name: str) -> Entry:
+        """The entry that a run falls back on for a name that the config does not cover."""
         return _filled(self._runtime_patterns, self.runtime_factories, name) or {}
 
     def position(self, key: str | None, *keys: str) -> Position | None:
+        """Where an entry, or the key at this path inside it, was written, if that is known."""
         return self.locate(key, *keys) if self.locate and key else None
 
     def _with_credentials(self, name: str, entry: Entry) -> Entry:

@@ -29,7 +29,23 @@ logger = logging.getLogger(__name__)
 
 
 class DataCatalog:
-    """A dict-like registry of datasets. One that comes from config is built when first used."""
+    """Datasets by name, used like a dict. One that comes from config is built when first used.
+
+    `catalog["x"]` is the dataset, and `catalog.load("x")` is its data. Assigning a value that is
+    no dataset keeps it in memory.
+
+    Args:
+        datasets: Datasets that are built already, by name.
+        config_resolver: The entries and factories. `from_config` makes it for you.
+        load_versions: The version to load, by the name of a versioned dataset.
+        save_version: The version that every versioned dataset saves.
+        validation_enabled: With False, the entries' validators do not run.
+
+    Example:
+        entries = {"cars": {"type": "pandas.CSVDataset", "filepath": "data/cars.csv"}}
+        catalog = DataCatalog.from_config(entries)
+        cars = catalog.load("cars")
+    """
 
     default_runtime_patterns = DEFAULT_RUNTIME_PATTERNS
     #: Approves every location that a dataset reads or writes. A tenant's run has one.
@@ -70,7 +86,19 @@ class DataCatalog:
         save_version: str | None = None,
         validation_enabled: bool = True,
     ) -> "DataCatalog":
-        """Build a catalog from the contents of `catalog.yml` and `credentials.yml`."""
+        """Build a catalog from the contents of `catalog.yml` and `credentials.yml`.
+
+        Args:
+            catalog: Entries and factories, by name.
+            credentials: The blocks that entries name under `credentials`.
+            load_versions: The version to load, by the name of a versioned dataset.
+            save_version: The version that every versioned dataset saves.
+            validation_enabled: With False, the entries' validators do not run.
+
+        Raises:
+            DatasetError: An entry or a factory is malformed.
+            DatasetNotFoundError: `load_versions` names a dataset that has no entry.
+        """
         resolver = CatalogConfigResolver(catalog, credentials, cls.default_runtime_patterns)
         for name, version in (load_versions or {}).items():
             if version:
@@ -88,10 +116,12 @@ class DataCatalog:
 
     @property
     def config_resolver(self) -> CatalogConfigResolver:
+        """The entries and factories that datasets are built from."""
         return self._config_resolver
 
     @property
     def validation_enabled(self) -> bool:
+        """Whether loads and saves run their validators. It can be assigned."""
         return self.validation.enabled
 
     @validation_enabled.setter
@@ -100,6 +130,7 @@ class DataCatalog:
 
     @property
     def validator_specs(self) -> dict[str, Any]:
+        """The `ValidatorSpec` of each dataset that declares a validator, by name."""
         return dict(self.validation.specs)
 
     @property
@@ -108,12 +139,15 @@ class DataCatalog:
         return {name: spec.to_config() for name, spec in self.validation.specs.items()}
 
     def keys(self) -> list[str]:
+        """The datasets' names. One that only a factory covers is listed once it has been used."""
         return [*self._unbuilt, *self._datasets]
 
     def values(self) -> list[Dataset]:
+        """The datasets. This builds every one, so it needs all their credentials."""
         return [self[name] for name in self]
 
     def items(self) -> list[tuple[str, Dataset]]:
+        """Each name with its dataset. This builds every one, as `values` does."""
         return [(name, self[name]) for name in self]
 
     def __iter__(self) -> Iterator[str]:
@@ -156,7 +190,16 @@ class DataCatalog:
     def get(
         self, key: str, fallback_to_runtime_pattern: bool = False, version: Version | None = None
     ) -> Dataset | None:
-        """The dataset of this name, or None. With the fallback, an unknown name gets memory."""
+        """The dataset of this name, or None.
+
+        Args:
+            key: A name that an entry or a factory covers.
+            fallback_to_runtime_pattern: Give an unknown name a dataset in memory, as a run does.
+            version: Get a copy of the dataset that loads and saves these versions.
+
+        Raises:
+            DatasetError: The entry cannot be built.
+        """
         dataset = self._datasets.get(key)
         if dataset is None:
             with self._building:
@@ -188,19 +231,21 @@ class DataCatalog:
 
     @property
     def built(self) -> dict[str, Dataset]:
-        """The datasets that have been built or assigned so far, by name."""
+        """Internal: the datasets that have been built or assigned so far, by name."""
         return self._datasets
 
     def is_assigned(self, ds_name: str) -> bool:
-        """Whether a dataset was put in by hand, and so is not what the config says of it."""
+        """Internal: whether a dataset was put in by hand, and so is not what the config says of
+        it.
+        """
         return ds_name in self._assigned
 
     def tell_usage(self, usage: Callable[[str], Usage] | None) -> None:
-        """Have each dataset that is built from now on told how its project uses it."""
+        """Internal: have each dataset that is built from now on told how its project uses it."""
         self._usage = usage
 
     def prepare(self, ds_name: str, usage: Usage) -> None:
-        """Tell one dataset how it is used. It may refuse that, with a `DatasetError`."""
+        """Internal: tell one dataset how it is used. It may refuse that, with a `DatasetError`."""
         self._prepare(self[ds_name], usage)
 
     def _prepare(self, dataset: Dataset, usage: Usage) -> None:
@@ -214,6 +259,17 @@ class DataCatalog:
         return DatasetNotFoundError(f"The catalog has no '{name}'.{did_you_mean(name, self)}")
 
     def load(self, ds_name: str, version: str | None = None) -> Any:
+        """A dataset's data, once it has passed its validator.
+
+        Args:
+            ds_name: The dataset's name.
+            version: One version of a versioned dataset.
+
+        Raises:
+            DatasetNotFoundError: The catalog has no such name.
+            DatasetError: The dataset cannot be built or read.
+            DataValidationError: The data fails its validator.
+        """
         dataset = self.get(ds_name, version=Version(version, None) if version else None)
         if dataset is None:
             raise self._not_found(ds_name)
@@ -229,6 +285,13 @@ class DataCatalog:
         return self.validation.on_load(ds_name, data)
 
     def save(self, ds_name: str, data: Any) -> None:
+        """Check data with the dataset's validator, and then save it.
+
+        Raises:
+            DatasetNotFoundError: The catalog has no such name.
+            DatasetError: The dataset cannot be built or written, or the data is None.
+            DataValidationError: The data fails its validator. Nothing is saved.
+        """
         dataset = self[ds_name]
         if self.guard is not None:
             self.check_locations(ds_name, write=True)
@@ -243,17 +306,27 @@ class DataCatalog:
         self.validation.saved(ds_name)
 
     def exists(self, ds_name: str) -> bool:
+        """Whether the dataset has data to load. False for a name that the catalog lacks."""
         dataset = self.get(ds_name)
         if dataset is not None:
             self.check_locations(ds_name, write=False)
         return dataset is not None and dataset.exists()
 
     def release(self, ds_name: str) -> None:
+        """Let go of the data that a dataset holds in memory. Stored data stays.
+
+        Raises:
+            DatasetNotFoundError: The catalog has no such name.
+        """
         self[ds_name].release()
         self.validation.released(ds_name)
 
     def confirm(self, ds_name: str) -> None:
-        """Tell an incremental dataset that what it last gave has been dealt with."""
+        """Tell an incremental dataset that what it last gave has been dealt with.
+
+        Raises:
+            DatasetError: The dataset has nothing to confirm.
+        """
         dataset = self[ds_name]
         if not hasattr(dataset, "confirm"):
             raise DatasetError(
@@ -264,7 +337,9 @@ class DataCatalog:
         dataset.confirm()
 
     def check_locations(self, ds_name: str, *, write: bool) -> None:
-        """Raise if the catalog's `guard` forbids the dataset to read, or to write, where it is."""
+        """Internal: raise if the catalog's `guard` forbids the dataset to read, or to write, where
+        it is.
+        """
         if self.guard is not None:
             Traits(self[ds_name]).check_locations(write=write)
 
@@ -273,7 +348,7 @@ class DataCatalog:
         return type_name(self.class_of(ds_name)) if ds_name in self else None
 
     def class_of(self, name: str) -> type:
-        """A dataset's class. This needs no credentials and builds nothing."""
+        """Internal: a dataset's class. This needs no credentials and builds nothing."""
         if name in self._datasets:
             return type(self._datasets[name])
         resolver = self._config_resolver
@@ -287,7 +362,16 @@ class DataCatalog:
         type_regex: str | re.Pattern[str] | None = None,
         by_type: type | Iterable[type] | None = None,
     ) -> list[str]:
-        """The names that pass every filter."""
+        """The names that pass every filter.
+
+        Args:
+            name_regex: Searched for in each name.
+            type_regex: Searched for in the dotted path of each dataset's class.
+            by_type: One or more classes. Their subclasses do not count.
+
+        Raises:
+            InvalidValueError: A pattern is not a regular expression.
+        """
         names = self.keys()
         if name_regex:
             names = list(filter(_regex(name_regex).search, names))

@@ -23,6 +23,20 @@ class AbstractDataset(ABC, Generic[Saved, Loaded]):
     """Subclass this and write `load`, `save` and `_describe`; `_exists` and `_release` may follow.
 
     Whatever `load` or `save` raises reaches the caller as a `DatasetError` without secrets.
+
+    Example:
+        class LinesDataset(AbstractDataset):
+            def __init__(self, filepath):
+                self._filepath = Path(filepath)
+
+            def load(self):
+                return self._filepath.read_text().splitlines()
+
+            def save(self, data):
+                self._filepath.write_text(os.linesep.join(data))
+
+            def _describe(self):
+                return {"filepath": self._filepath}
     """
 
     # Its data is gone when the process ends.
@@ -60,15 +74,35 @@ class AbstractDataset(ABC, Generic[Saved, Loaded]):
         load_version: str | None = None,
         save_version: str | None = None,
     ) -> "AbstractDataset[Any, Any]":
-        """Build the dataset that a catalog entry describes."""
+        """Build the dataset that a catalog entry describes.
+
+        Args:
+            name: What messages call the dataset.
+            config: The entry: a `type`, and the arguments of that class.
+            load_version: The version to load, if the entry says `versioned: true`.
+            save_version: The version to save, likewise.
+
+        Raises:
+            DatasetError: The type is unknown, or does not take these arguments.
+        """
         dataset: AbstractDataset[Any, Any] = build_dataset(name, config, load_version, save_version)
         return dataset
 
     @abstractmethod
-    def load(self) -> Loaded: ...
+    def load(self) -> Loaded:
+        """Read the data.
+
+        Raises:
+            DatasetError: It cannot be read.
+        """
 
     @abstractmethod
-    def save(self, data: Saved) -> None: ...
+    def save(self, data: Saved) -> None:
+        """Write the data.
+
+        Raises:
+            DatasetError: It cannot be written, or it is None.
+        """
 
     @abstractmethod
     def _describe(self) -> dict[str, Any]:
@@ -113,6 +147,11 @@ class AbstractDataset(ABC, Generic[Saved, Loaded]):
         return failure
 
     def exists(self) -> bool:
+        """Whether there is data to load, as `_exists` says.
+
+        Raises:
+            DatasetError: The storage cannot be asked.
+        """
         try:
             return self._exists()
         except VersionNotFoundError:

@@ -13,7 +13,13 @@ _COPY_MODES = ("deepcopy", "copy", "assign")
 
 
 class MemoryDataset(AbstractDataset[Any, Any]):
-    """`copy_mode` is "deepcopy", "copy" or "assign"; by default, the cheapest that isolates."""
+    """Data that lives only as long as the process, and that no reader can change for another.
+
+    Args:
+        data: What it holds at first.
+        copy_mode: "deepcopy", "copy" or "assign". By default, the cheapest that isolates.
+        metadata: Anything. Keelway only keeps it.
+    """
 
     _EPHEMERAL = True
 
@@ -30,6 +36,11 @@ class MemoryDataset(AbstractDataset[Any, Any]):
         self._data = data if data is _EMPTY else isolated(data, copy_mode)
 
     def load(self) -> Any:
+        """A copy of the data.
+
+        Raises:
+            DatasetError: Nothing has been saved.
+        """
         if self._data is _EMPTY:
             raise DatasetError(
                 "Nothing is in memory under this name. Run the node that produces it too, or give "
@@ -38,6 +49,7 @@ class MemoryDataset(AbstractDataset[Any, Any]):
         return isolated(self._data, self._copy_mode)
 
     def save(self, data: Any) -> None:
+        """Hold a copy of the data, in place of what was there."""
         self._data = isolated(data, self._copy_mode)
 
     def _exists(self) -> bool:

@@ -18,7 +18,16 @@ from keelway.io.versions import Version, check_version, generate_timestamp, newe
 
 
 class AbstractVersionedDataset(AbstractDataset[Saved, Loaded], ABC):
-    """Subclasses read from `_get_load_path()` and write to `_get_save_path()`."""
+    """A dataset that can keep each save, as `<filepath>/<version>/<file name>`.
+
+    A subclass reads from `_get_load_path()` and writes to `_get_save_path()`.
+
+    Args:
+        filepath: The path, without its protocol.
+        version: What the catalog passes for `versioned: true`. With None, there is one plain file.
+        exists_function: Says whether a path exists. By default, on the local disk.
+        glob_function: Lists the paths that fit a pattern. By default, on the local disk.
+    """
 
     _found_version: str | None = None
     _new_version: str | None = None
@@ -47,6 +56,9 @@ class AbstractVersionedDataset(AbstractDataset[Saved, Loaded], ABC):
         """The pinned version, else the one that this run saved, else the newest.
 
         A run keeps to the first version that it finds. Outside one, each call looks again.
+
+        Raises:
+            VersionNotFoundError: No version has been saved.
         """
         if not self._version:
             return None
@@ -66,6 +78,7 @@ class AbstractVersionedDataset(AbstractDataset[Saved, Loaded], ABC):
         return self._found_version
 
     def resolve_save_version(self) -> str | None:
+        """The version that a save writes: the given one, or a timestamp. None without versions."""
         if not self._version:
             return None
         if self._version.save:
@@ -74,7 +87,7 @@ class AbstractVersionedDataset(AbstractDataset[Saved, Loaded], ABC):
         return self._new_version
 
     def list_versions(self, full_path: bool = True) -> list[str]:
-        """The saved versions, newest first."""
+        """The saved versions, newest first: their paths or, without `full_path`, their names."""
         folder = PurePosixPath(glob.escape(str(self._filepath)))
         found = self._glob_function(str(folder / "*" / folder.name))
         paths = {PurePath(path).parent.name: path for path in found}

@@ -18,10 +18,27 @@ _NO_TAGS: frozenset[str] = frozenset()
 
 @total_ordering
 class Node:
-    """A function with named inputs and outputs.
+    """A function with named inputs and outputs. `node` is another name for this class.
 
-    `inputs` and `outputs` are each a name, a list of names (by position), a dict (by argument
-    name, or by key of the returned dict), or None.
+    Args:
+        func: What the node calls.
+        inputs: A dataset's name, a list of names by position, a dict of names by argument, or
+            None. `params:alpha` names a parameter.
+        outputs: A name, a list of names for a returned sequence, a dict of names by key of a
+            returned dict, or None.
+        name: What selectors, logs and history call it: letters, digits, `-`, `_` and `.`.
+        tags: Labels to select it by.
+        confirms: Incremental datasets to confirm once the node has succeeded.
+        namespace: A prefix for its name. Prefer the `namespace` of a `Pipeline`.
+        preview_fn: Returns a preview of the node, for tools that draw a pipeline.
+
+    Raises:
+        InvalidValueError: It has neither an input nor an output, writes what it reads, or has a
+            name or tag with other characters.
+        InvalidTypeError: The function cannot take these inputs.
+
+    Example:
+        Node(train, ["features", "params:alpha"], "model", name="train")
     """
 
     def __init__(
@@ -97,7 +114,7 @@ class Node:
                 return
 
     def replace(self, **changes: Any) -> "Node":
-        """A copy of this node in which these arguments of the constructor are changed."""
+        """Internal: a copy of this node in which these arguments of the constructor are changed."""
         copy: Node = object.__new__(type(self))
         vars(copy).update(vars(self))
         if "tags" in changes:
@@ -113,6 +130,7 @@ class Node:
 
     @property
     def func(self) -> Callable[..., Any]:
+        """The function that the node calls. A hook may assign another."""
         return self._func
 
     @func.setter
@@ -121,7 +139,7 @@ class Node:
 
     @property
     def function_name(self) -> str:
-        """The function's own name, or that of its type if it has none."""
+        """Internal: the function's own name, or that of its type if it has none."""
         unnamed = "<partial>" if isinstance(self._func, partial) else type(self._func).__name__
         return getattr(self._func, "__name__", unnamed)
 
@@ -129,17 +147,19 @@ class Node:
 
     @property
     def given_name(self) -> str | None:
-        """The `name` that the node was built with, without its namespace."""
+        """Internal: the `name` that the node was built with, without its namespace."""
         return self._name
 
     @property
     def declared_inputs(self) -> Names:
-        """`inputs` in the form that they were given in: a name, a list, a dict or None."""
+        """Internal: `inputs` in the form that they were given in: a name, a list, a dict or
+        None.
+        """
         return self._inputs
 
     @property
     def declared_outputs(self) -> Names:
-        """`outputs` in the form that they were given in."""
+        """Internal: `outputs` in the form that they were given in."""
         return self._outputs
 
     @property
@@ -149,10 +169,12 @@ class Node:
 
     @property
     def short_name(self) -> str:
+        """The given name without its namespace, or the function's name as a title."""
         return self._name or self.function_name.replace("_", " ").title()
 
     @property
     def namespace(self) -> str | None:
+        """The namespace, with dots between its levels, or None."""
         return self._namespace
 
     @property
@@ -163,18 +185,22 @@ class Node:
 
     @property
     def inputs(self) -> list[str]:
+        """The names of what it reads, in the order of the function's arguments."""
         return list(self.input_names)
 
     @property
     def outputs(self) -> list[str]:
+        """The names of what it writes."""
         return list(self.output_names)
 
     @property
     def confirms(self) -> list[str]:
+        """The names of the datasets that are confirmed once it has succeeded."""
         return list(_flatten("confirms", self._confirms)) if self._confirms else []
 
     @property
     def tags(self) -> set[str]:
+        """Its tags, with those of the pipelines that it was put in."""
         return set(self._tags)
 
     def tag(self, tags: str | Iterable[str]) -> "Node":
@@ -182,6 +208,11 @@ class Node:
         return self.replace(tags=self._tags | as_tags(tags))
 
     def preview(self) -> Any:
+        """What `preview_fn` returns, or None if the node has none.
+
+        Raises:
+            InvalidValueError: The result is not a preview.
+        """
         if self._preview_fn is None:
             return None
         preview = self._preview_fn()
@@ -193,7 +224,15 @@ class Node:
         return preview
 
     def run(self, inputs: dict[str, Any] | None = None) -> dict[str, Any]:
-        """Call the function on data keyed by input name, and key its result by output name."""
+        """Call the function on data keyed by input name, and key its result by output name.
+
+        Raises:
+            InvalidValueError: The keys are not the node's inputs, or the result does not fit its
+                outputs.
+
+        Example:
+            Node(len, "rows", "count").run({"rows": [1, 2]})  # {"count": 2}
+        """
         given = {} if inputs is None else inputs
         if not isinstance(given, dict) or given.keys() != set(self.input_names):
             found = list(given) if isinstance(given, dict) else type(given).__name__
@@ -233,6 +272,7 @@ class Node:
 
 
 node = Node
+"""Another name for `Node`."""
 
 
 def as_tags(tags: str | Iterable[str] | None) -> frozenset[str]:

@@ -18,10 +18,28 @@ from keelway.version import __version__
 
 
 class Pipeline:
-    """Nodes and other pipelines, as one graph. No operation changes a pipeline in place.
+    """Nodes and other pipelines, as one graph. `pipeline` is another name for this class.
 
-    `namespace` prefixes the names of nodes, datasets and parameters. Names listed in `inputs`,
-    `outputs` or `parameters` stay as they are, or are renamed where these are dicts.
+    No operation changes a pipeline in place. `a + b` has the nodes of both, `a - b` those of `a`
+    alone, and `a & b` those that they share.
+
+    Args:
+        nodes: Nodes and pipelines, in any order.
+        inputs: Inputs that keep their names in spite of `namespace`, or a dict that renames them.
+        outputs: The same for outputs.
+        parameters: The same for parameters.
+        tags: Added to every node.
+        namespace: A prefix for the names of nodes, datasets and parameters.
+        prefix_datasets_with_namespace: With False, only the nodes' names get the prefix.
+
+    Raises:
+        OutputNotUniqueError: Two nodes write one dataset.
+        CircularDependencyError: Nodes depend on each other in a circle.
+        PipelineError: `inputs`, `outputs` or `parameters` names something that it cannot rename.
+
+    Example:
+        training = Pipeline([Node(clean, "raw", "rows"), Node(train, "rows", "model")])
+        both = training + Pipeline(training, namespace="candidate", inputs="raw")
     """
 
     def __init__(
@@ -66,6 +84,7 @@ class Pipeline:
 
     @property
     def node_dependencies(self) -> dict[Node, set[Node]]:
+        """For each node, the nodes whose outputs it reads."""
         return {node: set(self.wiring.parents(node)) for node in self._nodes}
 
     def group_nodes_by(self, group_by: str | None = "namespace") -> list[GroupedNodes]:
@@ -77,9 +96,11 @@ class Pipeline:
         raise InvalidValueError(f"Nodes are grouped by 'namespace' or None, not by {group_by!r}.")
 
     def all_inputs(self) -> set[str]:
+        """Every dataset and parameter that a node reads, also those that another node writes."""
         return {name for node in self._nodes for name in node.input_names}
 
     def all_outputs(self) -> set[str]:
+        """Every dataset that a node writes, also those that another node reads."""
         return {name for node in self._nodes for name in node.output_names}
 
     def inputs(self) -> set[str]:
@@ -95,27 +116,63 @@ class Pipeline:
         return {n for n in self.all_outputs() if without_format(n) not in self.wiring.read}
 
     def datasets(self) -> set[str]:
+        """Every dataset and parameter that a node reads or writes."""
         return set(self.wiring.names)
 
     def only_nodes(self, *node_names: str) -> "Pipeline":
+        """The nodes of these names, which include their namespaces.
+
+        Raises:
+            InvalidValueError: The pipeline has no node of such a name.
+        """
         return _of(self._named(node_names))
 
     def from_nodes(self, *node_names: str) -> "Pipeline":
+        """These nodes, and all that depend on them.
+
+        Raises:
+            InvalidValueError: The pipeline has no node of such a name.
+        """
         return _reach(self._named(node_names), self.wiring.children)
 
     def to_nodes(self, *node_names: str) -> "Pipeline":
+        """These nodes, and all that they depend on.
+
+        Raises:
+            InvalidValueError: The pipeline has no node of such a name.
+        """
         return _reach(self._named(node_names), self.wiring.parents)
 
     def only_nodes_with_inputs(self, *inputs: str) -> "Pipeline":
+        """The nodes that read any of these datasets.
+
+        Raises:
+            InvalidValueError: The pipeline has no dataset of such a name.
+        """
         return _of(self._using(inputs, lambda node: node.input_names + node.reads))
 
     def only_nodes_with_outputs(self, *outputs: str) -> "Pipeline":
+        """The nodes that write any of these datasets.
+
+        Raises:
+            InvalidValueError: The pipeline has no dataset of such a name.
+        """
         return _of(self._using(outputs, lambda node: node.output_names + node.writes))
 
     def from_inputs(self, *inputs: str) -> "Pipeline":
+        """The nodes that read these datasets, and all that depend on those nodes.
+
+        Raises:
+            InvalidValueError: The pipeline has no dataset of such a name.
+        """
         return _reach(self.only_nodes_with_inputs(*inputs).nodes, self.wiring.children)
 
     def to_outputs(self, *outputs: str) -> "Pipeline":
+        """The nodes that write these datasets, and all that those nodes depend on.
+
+        Raises:
+            InvalidValueError: The pipeline has no dataset of such a name.
+        """
         return _reach(self.only_nodes_with_outputs(*outputs).nodes, self.wiring.parents)
 
     def only_nodes_with_tags(self, *tags: str) -> "Pipeline":
@@ -123,6 +180,11 @@ class Pipeline:
         return _of(node for node in self._nodes if not node.tags.isdisjoint(tags))
 
     def only_nodes_with_namespaces(self, node_namespaces: Iterable[str]) -> "Pipeline":
+        """The nodes in any of these namespaces, or in one nested inside them.
+
+        Raises:
+            InvalidValueError: The pipeline has no namespace of such a name.
+        """
         wanted = set(node_namespaces)
         known = {prefix for node in self._nodes for prefix in node.namespace_prefixes}
         _require("namespace", wanted, known)
@@ -138,7 +200,23 @@ class Pipeline:
         to_outputs: Iterable[str] | None = None,
         node_namespaces: Iterable[str] | None = None,
     ) -> "Pipeline":
-        """The nodes that pass every filter, each applied to the whole pipeline."""
+        """The nodes that pass every filter, each applied to the whole pipeline.
+
+        Args:
+            tags: As `only_nodes_with_tags`.
+            from_nodes: As `from_nodes`.
+            to_nodes: As `to_nodes`.
+            node_names: As `only_nodes`.
+            from_inputs: As `from_inputs`.
+            to_outputs: As `to_outputs`.
+            node_namespaces: As `only_nodes_with_namespaces`.
+
+        Raises:
+            InvalidValueError: A name is unknown, or no node is left.
+
+        Example:
+            pipeline.filter(tags=["daily"], to_outputs=["report"])
+        """
         filters: list[tuple[Callable[..., Pipeline], Iterable[str] | None]] = [
             (self.only_nodes_with_tags, tags),
             (self.from_nodes, from_nodes),
@@ -188,12 +266,18 @@ class Pipeline:
         return Pipeline(self, tags=tags)
 
     def describe(self, names_only: bool = True) -> str:
+        """Its inputs, its nodes in order and its outputs, as text.
+
+        Args:
+            names_only: With False, each node is shown with its function, inputs and outputs.
+        """
         heading = "#### Pipeline execution order ####"
         nodes = "\n".join(node.name if names_only else str(node) for node in self.nodes)
         inputs, outputs = (", ".join(sorted(s)) or "None" for s in (self.inputs(), self.outputs()))
         return f"{heading}\nInputs: {inputs}\n\n{nodes}\n\nOutputs: {outputs}\n{'#' * len(heading)}"
 
     def to_json(self) -> str:
+        """The name, inputs, outputs and tags of each node, as a JSON text."""
         import json
 
         nodes = [
@@ -232,6 +316,7 @@ class Pipeline:
 
 
 pipeline = Pipeline
+"""Another name for `Pipeline`."""
 
 
 def _flatten(members: Iterable[Node | Pipeline] | Pipeline) -> list[Node]:

@@ -104,11 +104,13 @@ class Project:
         return self._registered
 
     def imported_pipelines(self) -> list[Pipeline]:
-        """All the registered pipelines if they have been imported, and otherwise none."""
+        """Internal: all the registered pipelines if they have been imported, and otherwise none."""
         return list((self._registered or {}).values())
 
     def require_whole(self, names: Collection[str], registered: Mapping[str, Pipeline]) -> None:
-        """Raise if one of these pipelines may lack the nodes of one that could not be imported."""
+        """Internal: raise if one of these pipelines may lack the nodes of one that could not be
+        imported.
+        """
         folders = pipeline_folders(self.package_name) if self._left_out else []
         found = {it for name in folders if name in registered for it in registered[name].nodes}
         for broken, problem in self._left_out.items():

@@ -45,7 +45,9 @@ class AbstractRunner(ABC):
         self._is_async = is_async
 
     def under(self: _Runner, control: RunControl) -> _Runner:
-        """A copy for one run, so that sessions which share this runner do not mix their runs."""
+        """Internal: a copy for one run, so that sessions which share this runner do not mix their
+        runs.
+        """
         runner = copy(self)
         vars(runner)["_control"] = control
         return runner
@@ -139,7 +141,12 @@ class SequentialRunner(AbstractRunner):
 
 
 class ThreadRunner(AbstractRunner):
-    """Independent nodes side by side in threads, for work that mostly waits on I/O."""
+    """Independent nodes side by side in threads, for work that mostly waits on I/O.
+
+    Args:
+        max_workers: How many nodes may run at once.
+        is_async: Load a node's inputs, and save its outputs, in threads.
+    """
 
     def __init__(self, max_workers: int | None = None, is_async: bool = False) -> None:
         super().__init__(is_async)

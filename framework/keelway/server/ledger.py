@@ -99,4 +99,6 @@ class Ledger:
 def _run(row: sqlite3.Row) -> QueuedRun:
     problem = Problem(row["error_type"], row["error_message"]) if row["error_type"] else None
     times = row["submitted"], row["started"], row["ended"]
-    return QueuedRun(row["id"], row["tenant"], row["status"], json.loads(row["request"]), *times, problem)
+    return QueuedRun(
+        row["id"], row["tenant"], row["status"], json.loads(row["request"]), *times, problem
+    )

@@ -99,7 +99,9 @@ class Service:
         while self._endings:
             self._endings.popitem()[1].set_exception(StoppingError())
 
-    def submit(self, tenant: str | None, request: dict[str, Any]) -> tuple[QueuedRun, Future[QueuedRun]]:
+    def submit(
+        self, tenant: str | None, request: dict[str, Any]
+    ) -> tuple[QueuedRun, Future[QueuedRun]]:
         with self._changed:
             if self.is_stopping:
                 raise StoppingError
@@ -122,9 +124,7 @@ class Service:
 
     def inspect(self, job: Job) -> Outcome:
         deadline = time.monotonic() + _INSPECTION_SECONDS
-        return self._launcher.execute(
-            job, lambda: self.is_stopping or time.monotonic() > deadline
-        )
+        return self._launcher.execute(job, lambda: self.is_stopping or time.monotonic() > deadline)
 
     def is_ready(self) -> bool:
         """Anyone may ask, so the answer is shared for a moment, and its cause is only logged."""

@@ -54,7 +54,9 @@ class Context:
 
     @classmethod
     def with_setup(cls, setup: CatalogSetup, **arguments: Any) -> "Context":
-        """How a session builds one, since a subclass's constructor takes only Kedro's arguments."""
+        """Internal: how a session builds one, since a subclass's constructor takes only Kedro's
+        arguments.
+        """
         context = cls.__new__(cls)
         vars(context)["_setup"] = setup
         context.__init__(**arguments)  # type: ignore[misc]
@@ -82,7 +84,9 @@ class Context:
 
     @property
     def written_params(self) -> dict[str, Any]:
-        """As `params`, but without models, for which the pipelines would have to be imported."""
+        """Internal: as `params`, but without models, for which the pipelines would have to be
+        imported.
+        """
         merged: dict[str, Any] = soft_merge(
             dict(self._load("parameters")), self._runtime_params_to_merge()
         )

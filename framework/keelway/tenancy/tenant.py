@@ -85,7 +85,9 @@ class Tenant:
                 raise TenantError(f"Tenant '{self.name}' cannot run: {cause}")
 
     def check_hook(self, hook: str, options: Any, folder: str | os.PathLike[str]) -> None:
-        """Refuse an approved hook whose options name a place in another tenant's storage."""
+        """Internal: refuse an approved hook whose options name a place in another tenant's
+        storage.
+        """
         for location in named_locations(options, os.fspath(folder)):
             if self._is_anothers(self.guard(), location, write=True):
                 raise TenantError(

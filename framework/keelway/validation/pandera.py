@@ -54,6 +54,11 @@ class PanderaValidator:
         self._options = {"lazy": lazy} | {key: it for key, it in rows.items() if it is not None}
 
     def validate(self, data: Any) -> Any:
+        """The frame, with the types that the schema coerces.
+
+        Raises:
+            DataValidationError: A check fails, or the frame is of another library than the schema.
+        """
         library = library_of(data)
         if library and self._library and library != self._library:
             raise DataValidationError(

@@ -42,6 +42,7 @@ class ValidationResult:
         return self.status in ("passed", "skipped")
 
     def raise_if_failed(self) -> None:
+        """Raise `DataValidationError` if the data failed, or could not be checked."""
         if not self:
             raise DataValidationError(
                 "" if self.failures else (self.message or "").split("): ", 1)[-1],

@@ -16,7 +16,11 @@ _Result = TypeVar("_Result")
 
 
 class SourceFile:
-    """`text` has no BOM and keeps its line ends; `encode` gives the same bytes back."""
+    """A file's text, with the arithmetic between offsets and lines.
+
+    Attributes:
+        path: From the project's root.
+    """
 
     def __init__(self, path: str, content: bytes) -> None:
         self.path = path
@@ -25,13 +29,16 @@ class SourceFile:
 
     @cached_property
     def text(self) -> str:
+        """The text, without a byte order mark and with its own line ends."""
         return self.content.decode(self._encoding, "surrogateescape")
 
     def encode(self, text: str) -> bytes:
+        """Internal: a text in the file's encoding, so that `text` gives the same bytes back."""
         return text.encode(self._encoding, "surrogateescape")
 
     @cached_property
     def lines(self) -> list[str]:
+        """The lines, without their ends."""
         return re.split(r"\r\n|\r|\n", self.text)
 
     @cached_property
@@ -39,6 +46,7 @@ class SourceFile:
         return [0, *(match.end() for match in re.finditer(r"\r\n|\r|\n", self.text))]
 
     def position(self, offset: int) -> Position:
+        """The line that an offset in `text` lies on."""
         return Position(self.path, bisect_right(self._line_starts, offset))
 
     def offset(self, line: int, column: int = 0) -> int:
@@ -51,6 +59,7 @@ class SourceFile:
         return self.position(match.start() if match else 0)
 
     def edit(self, start: int, end: int, text: str) -> Edit:
+        """An `Edit` that puts a text in place of what lies between two offsets."""
         return Edit(self.path, start, end, text)
 
 

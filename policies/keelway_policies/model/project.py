@@ -35,12 +35,16 @@ _ADDITION = re.compile(r"catalog\.add|catalog\[.{1,200}\]\s*=[^=]|config_loader\
 
 
 class ProjectModel:
-    """Every path is relative to `root`. Nothing outside `boundary` is read.
+    """A project as the gate has read it, without running any of its code.
 
-    With `deep`, a time limit in seconds, the pipelines are imported in a subprocess.
+    Each part is read when first asked for. Every path is relative to `root`.
+
+    Attributes:
+        root: The folder that holds `pyproject.toml`.
     """
 
     def __init__(self, root: Path, boundary: Path | None = None, deep: float | None = None):
+        """Nothing outside `boundary` is read. `deep` is the seconds that importing may take."""
         self.root = root.resolve()
         self.deep = deep
         self.files = Files(self.root, boundary or repository_root(self.root) or self.root)
@@ -60,6 +64,7 @@ class ProjectModel:
 
     @cached_property
     def package_name(self) -> str:
+        """The name of its Python package, or an empty text if `pyproject.toml` gives none."""
         name = self.metadata.get("package_name")
         if isinstance(name, str) and all(part.isidentifier() for part in name.split(".")):
             return name
@@ -68,23 +73,28 @@ class ProjectModel:
 
     @property
     def distribution_name(self) -> str:
+        """The name that it is installed under, in the normalised spelling."""
         name = table(self.files.toml("pyproject.toml"), "project").get("name", self.package_name)
         return canonicalize_name(str(name))
 
     @property
     def source_dir(self) -> str:
+        """The folder that holds its package, such as `src`."""
         return posixpath.normpath(str(self.metadata.get("source_dir", "src")).replace("\\", "/"))
 
     @property
     def package_dir(self) -> str:
+        """The folder of its package, such as `src/churn`."""
         return posixpath.normpath(posixpath.join(self.source_dir, *self.package_name.split(".")))
 
     def metadata_position(self, key: str) -> Position:
+        """Where a key of `metadata` stands in `pyproject.toml`."""
         source = self.files.read("pyproject.toml")
         return source.find(rf"^[ \t]*{key}\s*=") if source else Position("pyproject.toml", 1)
 
     @cached_property
     def requirements(self) -> list[Requirement]:
+        """What it requires, from `pyproject.toml` and its requirements files."""
         return read_requirements(self.files)
 
     @cached_property
@@ -98,11 +108,12 @@ class ProjectModel:
 
     @cached_property
     def python_paths(self) -> list[str]:
+        """The Python files among `paths`."""
         return [path for path in self.paths if path.endswith(".py")]
 
     @property
     def python_files(self) -> Iterator[PythonFile]:
-        """In a large project each pass parses them anew, so prefer `python_files_with`."""
+        """Every Python file. Each pass may parse them anew, so prefer `python_files_with`."""
         return self.python_files_with("")
 
     def python_files_with(
@@ -125,6 +136,7 @@ class ProjectModel:
 
     @cached_property
     def notebooks(self) -> list[Notebook]:
+        """The Jupyter notebooks among `paths` that could be read."""
         return [n for p in self.paths if p.endswith(".ipynb") and (n := self.files.notebook(p))]
 
     @cached_property
@@ -155,11 +167,12 @@ class ProjectModel:
 
     @cached_property
     def settings(self) -> Settings:
+        """Internal: what `settings.py` sets, as far as that can be told without running it."""
         return read_settings(self._machine, self.files, f"{self.package_dir}/settings.py")
 
     @property
     def has_config_within(self) -> bool:
-        """Whether its config folder is in the repository, and so may be read."""
+        """Internal: whether its config folder is in the repository, and so may be read."""
         folder = self.settings.conf_source
         real = Path(os.path.realpath(self.root / folder))
         return "://" not in folder and real.is_relative_to(self.files.boundary)
@@ -187,11 +200,13 @@ class ProjectModel:
         return found
 
     def environment_of(self, path: str) -> str:
+        """The environment that a config file is in, or an empty text if it is in none."""
         folder, slash, _ = posixpath.relpath(path, self.settings.conf_source).partition("/")
         return folder if slash else ""
 
     @cached_property
     def environments(self) -> dict[str, Environment]:
+        """Internal: the config of each environment, by name."""
         folder = ConfigFolder(
             self.files, self.settings, self.config_paths, self.config_files, self.has_config_within
         )
@@ -199,17 +214,19 @@ class ProjectModel:
 
     @cached_property
     def catalogs(self) -> dict[str, Catalog]:
-        """By environment."""
+        """Internal: the datasets of each environment, by its name."""
         return {name: Catalog(each, self.pipelines) for name, each in self.environments.items()}
 
     def catalogs_but(self, environments: Container[str]) -> list[Catalog]:
-        """All of them if none would be left, since a project must be judged somewhere."""
+        """Internal: all of them if none would be left, since a project must be judged somewhere."""
         others = [catalog for name, catalog in self.catalogs.items() if name not in environments]
         return others or list(self.catalogs.values())
 
     @cached_property
     def may_add_datasets(self) -> bool:
-        """Whether its own code may put datasets or parameters in the catalog during a run."""
+        """Internal: whether its own code may put datasets or parameters in the catalog during a
+        run.
+        """
         classes = self.settings.values
         if classes.keys() & {"DATA_CATALOG_CLASS", "CONTEXT_CLASS"} or self.settings.has_own_loader:
             return True
@@ -225,6 +242,7 @@ class ProjectModel:
 
     @property
     def registry_position(self) -> Position:
+        """Where `register_pipelines` is defined, to report a fault of a whole pipeline at."""
         path = f"{self.package_dir}/pipeline_registry.py"
         source = self.files.read(path) if self.files.exists(path) else None
         if source is None:
@@ -233,12 +251,14 @@ class ProjectModel:
 
     @cached_property
     def uses_find_pipelines(self) -> bool:
+        """Whether its package calls `find_pipelines`."""
         files = self.python_files_with("find_pipelines", in_package=True)
         calls = (file.qualified(call.func) for file in files for call in file.nodes(ast.Call))
         return any(name.endswith(".find_pipelines") for name in calls)
 
     @cached_property
     def pipelines(self) -> Pipelines:
+        """Its registered pipelines, as far as they can be told."""
         if not self.package_name:
             return Pipelines(is_hidden=True)
         static = evaluate_pipelines(self._machine, self.registry_position)
@@ -250,7 +270,7 @@ class ProjectModel:
 
     @property
     def unexported_packages(self) -> list[str]:
-        """The folders in which `find_pipelines` finds no `create_pipeline`."""
+        """Internal: the folders in which `find_pipelines` finds no `create_pipeline`."""
         _ = self.pipelines
         paths = (posixpath.join(self.source_dir, *it.split(".")) for it in self._machine.unexported)
         return sorted(map(posixpath.normpath, paths))

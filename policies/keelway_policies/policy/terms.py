@@ -88,6 +88,23 @@ class Profile(NamedTuple):
 
 @dataclass(frozen=True)
 class Policy:
+    """The platform's terms, tightened by the project's own.
+
+    Attributes:
+        source: Where the policy was read from.
+        profile: The name of the profile in force.
+        plugins: The approved versions of each approved plugin.
+        denied_plugins: The plugins that no project may have.
+        locked: The rules that a team cannot waive.
+        dataset_types: The dataset types that are approved beside Keelway's own.
+        shared_storage: The places that other teams read. See `is_shared`.
+        base_images: The approved base images. See `approves_image`.
+        keelway_versions: The supported versions of Keelway.
+        kedro_versions: The supported versions of Kedro.
+        logging_modules: The modules whose classes `logging.yml` may name.
+        scratch_environments: The environments that are never deployed.
+    """
+
     source: str
     profile: str
     #: The one that its file names, whatever a command line chose.
@@ -124,6 +141,7 @@ class Policy:
     locked_layer: Profile | None = None
 
     def severity(self, rule: RuleDefaults, on_kedro: bool = False) -> Severity:
+        """Internal: how much a rule counts. The strictest layer wins."""
         is_locked = rule.name in self.locked
         floor = [self.locked_layer] if self.locked_layer and is_locked else []
         return max(
@@ -131,15 +149,16 @@ class Policy:
         )
 
     def fails_on(self, rule_name: str) -> date | None:
-        """The day, still to come, from which a scheduled rule is an error."""
+        """Internal: the day, still to come, from which a scheduled rule is an error."""
         day = self.schedules[rule_name].error if rule_name in self.schedules else None
         return day if day and day > date.today() else None
 
     def waivers_for(self, package_name: str) -> list[Waiver]:
+        """Internal: the waivers that apply to the project with this package."""
         return [waiver for waiver in self.waivers if fnmatchcase(package_name, waiver.project)]
 
     def why_void(self, waiver: Waiver) -> str:
-        """`expired`, `too long` or `locked` for a waiver that excuses nothing today."""
+        """Internal: `expired`, `too long` or `locked` for a waiver that excuses nothing today."""
         days_left = (waiver.expires - date.today()).days
         if days_left < 0:
             return "expired"
@@ -151,15 +170,17 @@ class Policy:
         return "too long" if is_too_long else ""
 
     def is_plugin(self, package: str) -> bool:
+        """Whether a distribution is a plugin: the policy lists it, or its name says so."""
         listed = package in self.plugins or package in self.denied_plugins
         return listed or package.startswith(("kedro-", "keelway-"))
 
     def approves_image(self, name: str) -> bool:
-        """An approved name without a registry stands for that image in any registry."""
+        """Whether a base image is approved. A name without a registry is so in any registry."""
         short = name.rpartition("/")[2]
         return any(fnmatchcase(name if "/" in each else short, each) for each in self.base_images)
 
     def is_shared(self, location: str | None) -> bool:
+        """Whether a path or URL lies in `shared_storage`. False for None."""
         place = _folder(location or "")
         return bool(location) and any(
             fnmatchcase(place, f"{_folder(shared)}*") for shared in self.shared_storage

@@ -50,10 +50,26 @@ def rule(
     fix: str = "",
     fixable: bool = False,
 ) -> Callable[[Check], Rule]:
-    """Make a rule of a function. `severity` is that of the `standard` profile.
+    """Make a rule of a function that takes `project` and `policy`, and yields findings.
 
-    `kedro` takes its place in a project that has not adopted Keelway and its conventions yet.
-    The docstring's first paragraph is the rule's summary and the rest is its reason.
+    The first paragraph of its docstring is the rule's summary, and the rest is its reason.
+
+    Args:
+        name: What policies, waivers and reports call the rule.
+        severity: Under the `standard` profile.
+        minimal: Under the `minimal` profile.
+        strict: Under the `strict` profile. It is never less than `severity`.
+        kedro: Takes the place of `severity` in a project that has not adopted Keelway yet.
+        example: Code or config that breaks the rule, for `keelway rules`.
+        fix: How to mend that.
+        fixable: Whether its findings carry edits for `--fix`.
+
+    Example:
+        @rule("no-excel", severity=Severity.WARNING)
+        def no_excel(project, policy):
+            for dataset in project.datasets:
+                if dataset.type == "pandas.ExcelDataset":
+                    yield Finding(dataset.position, f"'{dataset.name}' is a workbook.")
     """
 
     def declare(check: Check) -> Rule:

@@ -1,41 +1,24 @@
 """What the first release left behind still works. That release is taken from git's history."""
 
-import io
 import json
 import os
 import subprocess
 import sys
 import sysconfig
-import tarfile
 import venv
 from pathlib import Path
 
 import pytest
 
+from tests.conftest import PACKAGE_FOLDERS
 from tests.framework.running.projects import Demo
 from tests.framework.running.test_resume import fail_at
 from tests.framework.running.test_resuming_safely import with_log
 
-REPOSITORY = Path(__file__).parents[3]
-PACKAGES = ("framework", "plugins", "starters", "policies", "ci-templates", "base-image")
-
-
-@pytest.fixture(scope="module")
-def old_source(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("release")
-    archive = subprocess.run(
-        ["git", "archive", "79a4cdb", *PACKAGES], cwd=REPOSITORY, capture_output=True
-    )
-    if archive.returncode:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("git's history lacks the release")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(folder, filter="data")
-    return folder
-
 
 @pytest.fixture
-def old(old_source, keelway):
-    path = os.pathsep.join(str(old_source / package) for package in PACKAGES)
+def old(released_source, keelway):
+    path = os.pathsep.join(str(released_source / package) for package in PACKAGE_FOLDERS)
     return lambda *args, **options: keelway(*args, env={"PYTHONPATH": path}, **options)
 
 
@@ -80,9 +63,9 @@ def test_its_starters_project_runs(old, keelway, tmp_path):
     assert "completed successfully" in keelway("run", cwd=tmp_path / "first").output
 
 
-def test_the_alias_that_it_enabled_leads_to_this_release(old_source, tmp_path):
+def test_the_alias_that_it_enabled_leads_to_this_release(released_source, tmp_path):
     installed = tmp_path / "installed"
-    installed.symlink_to(old_source / "framework")
+    installed.symlink_to(released_source / "framework")
     venv.create(tmp_path / "venv")
     [site] = (tmp_path / "venv").glob("lib/*/site-packages")
     (site / "a.pth").write_text(f"{installed}\n{sysconfig.get_path('purelib')}\n")
@@ -90,6 +73,6 @@ def test_the_alias_that_it_enabled_leads_to_this_release(old_source, tmp_path):
     subprocess.run([python, "-m", "keelway", "compat", "enable"], check=True, cwd=tmp_path)
 
     installed.unlink()
-    installed.symlink_to(REPOSITORY / "framework")
+    installed.symlink_to(Path(__file__).parents[3] / "framework")
     code = "import keelway.planning, kedro.io; print(kedro.io.DataCatalog is keelway.DataCatalog)"
     assert subprocess.check_output([python, "-c", code], cwd=tmp_path, text=True) == "True\n"

@@ -8,6 +8,10 @@ class ParallelRunner(AbstractRunner):
     """Independent nodes side by side in processes, for work that keeps a core busy.
 
     `KEELWAY_MP_CONTEXT` picks how they start: fork, spawn or forkserver.
+
+    Args:
+        max_workers: How many nodes may run at once.
+        is_async: Load a node's inputs, and save its outputs, in threads.
     """
 
     def __init__(self, max_workers: int | None = None, is_async: bool = False) -> None:

@@ -22,12 +22,13 @@ class RunRequest(NamedTuple):
     wait_for_others: bool = False
 
     def to_record(self) -> dict[str, Any]:
+        """Internal: the arguments that were given, as history keeps them."""
         fields = self.selection._asdict() | self._asdict()
         return {key: value for key, value in fields.items() if key != "selection" and value}
 
     @classmethod
     def from_record(cls, arguments: Mapping[str, Any]) -> "RunRequest":
-        """Keys that are not a request's are ignored."""
+        """Internal: keys that are not a request's are ignored."""
         given = {key: value for key, value in arguments.items() if value}
         selection = Selection(**{key: given[key] for key in given.keys() & Selection._fields})
         return cls(selection, **{key: given[key] for key in given.keys() & cls._fields})

@@ -41,6 +41,7 @@ class Selection(NamedTuple):
         return sum(parts[1:], parts[0])
 
     def nodes(self, project: Project, whole: Pipeline | None = None) -> Pipeline:
+        """The nodes that pass every filter, out of `whole` or else the named pipelines."""
         whole = self.pipelines(project) if whole is None else whole
         filtered = whole.filter(
             self.tags,

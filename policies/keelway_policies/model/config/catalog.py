@@ -19,11 +19,21 @@ _PICKLES = ("PickleDataset", "JoblibDataset")
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
+    """A catalog entry, as one environment has it.
+
+    Attributes:
+        name: The name that nodes use.
+        environment: The environment, such as `base`.
+        key: Its own name, or the factory pattern that covers it.
+        entry: With globals and placeholders filled in. Credentials stay as the name of their block.
+        position: Where the entry is written.
+        is_read: Whether a node reads it.
+        is_written: Whether a node writes it.
+    """
+
     name: str
     environment: str
-    #: Its own name, or the factory pattern that covers it.
     key: str
-    #: With globals and placeholders filled in. Credentials stay as the name of their block.
     entry: dict[str, Any]
     position: Position
     is_read: bool
@@ -46,20 +56,23 @@ class Dataset:
 
     @property
     def written_location(self) -> str | None:
-        """The same, with `<unknown>` standing for any part that only a run knows."""
+        """Its path or URL, with `<unknown>` standing for any part that only a run knows."""
         places = (e.get(key) for e in wrapped(self.entry) for key in ("filepath", "path", "url"))
         return next((place for place in places if isinstance(place, str)), None)
 
     @property
     def validator(self) -> Any:
+        """The entry's `validator` as it is written, or None."""
         return self.entry.get("validator")
 
     @property
     def is_memory(self) -> bool:
+        """Whether its data is lost when the run ends."""
         return self.types[-1] in _MEMORY if self.types else False
 
     @property
     def is_pickle(self) -> bool:
+        """Whether its type or its file's name says that it is a pickle."""
         is_named_so = (self.written_location or "").endswith((".pkl", ".pickle", ".joblib"))
         return is_named_so or any(name.endswith(_PICKLES) for name in self.types)
 

@@ -10,16 +10,25 @@ from keelway_policies.model.repository.files import Files
 
 
 class ConfigFile(NamedTuple):
+    """A YAML or JSON file of the config.
+
+    Attributes:
+        source: Its `SourceFile`.
+        document: Its `data` is the file's content, with no `${…}` filled in.
+        environment: Empty for a file directly in the config folder, such as `logging.yml`.
+    """
+
     source: SourceFile
     document: Document
-    #: Empty for a file that lies directly in the config folder, such as `logging.yml`.
     environment: str
 
     @property
     def path(self) -> str:
+        """From the project's root."""
         return self.source.path
 
     def locate(self, *keys: str | int) -> Position:
+        """Where the key at this path is written, or else the first line."""
         return self.document.locate(*keys) or Position(self.path, 1)
 
 

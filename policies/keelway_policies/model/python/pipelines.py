@@ -16,6 +16,12 @@ from keelway_policies.model.repository.files import Problem
 
 @dataclass
 class Pipelines:
+    """A project's pipelines. Their nodes are real `Node`s, whose functions cannot be called.
+
+    Attributes:
+        registered: Each pipeline that could be read, by name.
+    """
+
     registered: dict[str, Pipeline] = field(default_factory=dict)
     #: Each cause, with the names of the pipelines that it hides; none if it hides the registry.
     unresolved: dict[Problem, list[str]] = field(default_factory=dict)
@@ -24,6 +30,7 @@ class Pipelines:
 
     @property
     def is_complete(self) -> bool:
+        """Whether all could be read. If not, a dataset that looks unused may well be used."""
         return not self.unresolved and not self.is_hidden
 
     @cached_property
@@ -38,11 +45,12 @@ class Pipelines:
 
     @cached_property
     def readers(self) -> dict[str, list[Node]]:
-        """By dataset name, as written. Parameters are left out."""
+        """The nodes that read each dataset, by its name as written. Parameters are left out."""
         return _by_name((name, node) for node in self.nodes for name in node.inputs)
 
     @cached_property
     def writers(self) -> dict[str, list[Node]]:
+        """The nodes that write each dataset, by its name as written."""
         return _by_name((name, node) for node in self.nodes for name in node.outputs)
 
     @cached_property
@@ -51,7 +59,9 @@ class Pipelines:
         return self.registered.get("__default__", Pipeline([])).all_inputs()
 
     def is_template(self, node: Node) -> bool:
-        """Whether a plain run leaves the node out, and a pipeline has a namespaced copy of it."""
+        """Internal: whether a plain run leaves the node out, and a pipeline has a namespaced copy
+        of it.
+        """
         is_copied = not node.namespace and _origin(node) in self._copied
         return is_copied and node not in self._default_nodes
 
@@ -65,6 +75,7 @@ class Pipelines:
 
     @cached_property
     def node_files(self) -> set[str]:
+        """Internal: the files that define nodes or their functions."""
         return {position_of(node).path for node in self.nodes}
 
     @cached_property

@@ -47,6 +47,14 @@ def surely_parses(code: bytes) -> bool:
 
 
 class PythonFile:
+    """A Python file as a syntax tree.
+
+    Attributes:
+        source: Its `SourceFile`.
+        path: From the project's root.
+        tree: Its `ast.Module`.
+    """
+
     def __init__(self, source: SourceFile) -> None:
         self.source = source
         self.path = source.path
@@ -73,6 +81,7 @@ class PythonFile:
 
     @property
     def functions(self) -> list[ast.FunctionDef | ast.AsyncFunctionDef]:
+        """Every function and method that it defines, at any depth."""
         return [*self.nodes(ast.FunctionDef), *self.nodes(ast.AsyncFunctionDef)]
 
     @cached_property
@@ -100,6 +109,7 @@ class PythonFile:
         return ".".join([self.imports.get(node.id, node.id), *reversed(attributes)])
 
     def position(self, node: ast.AST) -> Position:
+        """The line on which a node of the tree starts."""
         return Position(self.path, getattr(node, "lineno", 1))
 
     def span(

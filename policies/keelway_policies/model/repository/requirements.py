@@ -27,6 +27,8 @@ _NAME_IN_URL = re.compile(r"[#&]egg=([\w.-]+)|/((?:kedro|keelway)[\w.-]*?)(?:\.g
 
 @dataclass(frozen=True)
 class Requirement:
+    """A distribution that the project requires, with its versions and the line that says so."""
+
     #: Normalised: `Kedro_Viz` is `kedro-viz`.
     name: str
     specifier: SpecifierSet
