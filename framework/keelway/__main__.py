@@ -3,7 +3,9 @@
 `compat` is imported only for what needs it, so a project that knows nothing of Kedro loads none.
 """
 
+import gc
 import sys
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -97,9 +99,19 @@ cli = Program(
 )
 
 
+def _import_without_collecting(module: str) -> None:
+    """Our modules hold no garbage. Searching them for it took a tenth of a short run."""
+    gc.disable()
+    import_module(module)
+    gc.freeze()
+    gc.enable()
+
+
 def main() -> None:
     with error_boundary():
         alias.install()
+    if sys.argv[1:2] == ["run"]:
+        _import_without_collecting("keelway.cli.commands.run.execute")
     cli.main(prog_name="keelway")
 
 

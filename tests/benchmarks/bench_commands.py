@@ -46,6 +46,24 @@ def measure(bench):
         ours, theirs = bench.in_turns(*(lambda p=p: run(p) for p in programs))
         yield Row(work, ours, "Kedro", theirs, at_least=target)
 
+    for_kedro = bench.folder / cases[0][0][7:]
+    native = _as_native(shutil.copytree(for_kedro, bench.folder / "native"))
+    ours, theirs = bench.in_turns(
+        lambda: bench.run(bench.keelway, "run", cwd=native).seconds,
+        lambda: bench.run(kedro, "run", cwd=for_kedro).seconds,
+        rounds=10,
+    )
+    assert (native / "last.json").read_text() == (for_kedro / "last.json").read_text()
+    yield Row("`run`, 1 node, as a native project", ours, "Kedro", theirs, at_least=8)
+
+
+def _as_native(project):
+    (project / "pyproject.toml").write_text("[tool.keelway]\npackage_name = 'chain'")
+    (project / "src/chain/settings.py").unlink()
+    registry = project / "src/chain/pipeline_registry.py"
+    registry.write_text(registry.read_text().replace("kedro.pipeline", "keelway"))
+    return project
+
 
 def _fill(project, nodes, entries):
     names = ["first", "last", *(f"other_{n}" for n in range(entries))]

@@ -22,8 +22,21 @@ delays = name_carriers(totals, airlines)
 delays.to_csv("data/08_reporting/carrier_delays.csv", index=False)
 plot_delays(delays).savefig("data/08_reporting/carrier_delays.png")
 """
-START_UP = """
-import keelway.__main__, keelway.cli.commands.run.execute, keelway.session.seal
+# `keelway run` with no audit hook, no fingerprints, and no record of its nodes.
+UNOBSERVED = """
+import keelway.__main__
+from keelway.planning import observation
+from keelway.session.run import execution
+
+observation.start = lambda *arguments: None
+execution.Planner = execution.Supervision = lambda *arguments, **options: None
+execution.Execution._input_versions = lambda *arguments: {}
+keelway.__main__.main()
+"""
+READS_AT_IMPORT = """
+from pathlib import Path
+
+NOTES = Path("notes.txt").read_text()
 """
 KEDRO_TABLE = """
 [tool.kedro]
@@ -46,7 +59,11 @@ def measure(bench):
         package.write_text("")
     (for_script / "src/script.py").write_text(PLAIN_SCRIPT)
     for_stale = shutil.copytree(project, bench.folder / "for-stale")
-    bench.run(bench.keelway, "run", "--stale-only", cwd=for_stale)
+    (for_stale / "notes.txt").write_text("A note.")
+    with (for_stale / "src/flight_ops/pipelines/report/nodes.py").open("a") as nodes:
+        nodes.write(READS_AT_IMPORT)
+    stale_only = bench.keelway, "run", "--stale-only", "--env", "prod"
+    assert "run_ended" in bench.run(*stale_only, cwd=for_stale).output
     reports = set()
 
     def timed(folder, *command):
@@ -54,25 +71,25 @@ def measure(bench):
         reports.add((folder / "data/08_reporting/carrier_delays.csv").read_text())
         return seconds
 
-    ours, kedro, script, stale, start_up = bench.in_turns(
+    ours, kedro, script, stale = bench.in_turns(
         lambda: timed(project, bench.keelway, "run"),
         lambda: timed(for_kedro, bench.kedro / "kedro", "run"),
         lambda: timed(for_script, bench.python, "src/script.py"),
-        lambda: timed(for_stale, bench.keelway, "run", "--stale-only"),
-        lambda: bench.run(bench.python, "-c", START_UP).seconds,
+        lambda: timed(for_stale, *stale_only),
         rounds=10,
     )
     assert len(reports) == 1
     yield Row("The full year of flights", ours, "Kedro", kedro, at_least=1)
     yield Row("The full year of flights", ours, "a plain script", script, at_most=1.15)
-    yield Row(
-        "The same with `--stale-only`, nothing changed",
-        stale,
-        "Kedro's full run",
-        kedro,
-        at_least=5,
+    label = "The same with `--stale-only`, production's hooks and a file read at import"
+    yield Row(label, stale, "Kedro's full run", kedro, at_least=10)
+    observed, unobserved = bench.in_turns(
+        lambda: bench.run(bench.keelway, "run", cwd=project).cpu_seconds,
+        lambda: bench.run(bench.python, "-c", UNOBSERVED, "run", cwd=project).cpu_seconds,
+        rounds=15,
     )
-    yield Row("Starting Python and importing Keelway", start_up, "that `--stale-only` run", stale)
+    label = "The full year of flights, CPU time"
+    yield Row(label, observed, "with nothing observed or recorded", unobserved, at_most=1.05)
 
 
 def _as_kedro_project(project):

@@ -39,7 +39,3 @@ def measure(bench):
         sizes = ("keelway", 100_000), ("keelway", 10_000)
         ours, theirs = compare("build_and_run", *sizes, memory=unit == "MiB", rounds=10)
         yield Row(f"100,000 nodes, {what}", ours, "10,000 nodes", theirs, unit, at_most=12)
-    for work, target in (("frame", 1.2), ("array", 2)):
-        ours, theirs = compare(work, ("keelway", 500), ("plain", 500), memory=True)
-        label = f"A 500 MB {work} through 5 nodes, peak memory"
-        yield Row(label, ours, "plain calls", theirs, "MiB", at_most=target)

@@ -25,7 +25,8 @@ one_stream = [(os.POSIX_SPAWN_DUP2, 1, 2)]
 pid = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=one_stream)
 _, ending, usage = os.wait4(pid, 0)
 seconds = time.perf_counter() - started
-print(seconds, usage.ru_maxrss, os.waitstatus_to_exitcode(ending), file=sys.stderr)
+cpu, status = usage.ru_utime + usage.ru_stime, os.waitstatus_to_exitcode(ending)
+print(seconds, cpu, usage.ru_maxrss, status, file=sys.stderr)
 """
 
 
@@ -60,6 +61,7 @@ class Cost(NamedTuple):
     seconds: float
     peak_mib: float
     output: str
+    cpu_seconds: float
 
 
 class Bench:
@@ -93,6 +95,11 @@ class Bench:
         self.run(self.kedro / "kedro", "new", "--name", name, *answers)
         return self.folder / name
 
+    def write(self, files):
+        for name, text in files.items():
+            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.folder / name).write_text(text)
+
     def run(self, *command, cwd=None, env=None, status=0):
         """The wall time and peak memory of one command."""
         done = subprocess.run(
@@ -104,9 +111,9 @@ class Bench:
             text=True,
             check=True,
         )
-        seconds, peak_kib, ending = map(float, done.stderr.split())
+        seconds, cpu_seconds, peak_kib, ending = map(float, done.stderr.split())
         assert ending == status, done.stdout[-3000:]
-        return Cost(seconds, peak_kib / 1024, done.stdout)
+        return Cost(seconds, peak_kib / 1024, done.stdout, cpu_seconds)
 
     def in_turns(self, *contenders, rounds=5):
         """Call each in turn, again and again, and keep the least cost that each returned."""

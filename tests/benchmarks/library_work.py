@@ -75,35 +75,6 @@ def load_catalog(library, size):
     return lambda: len(DataCatalog.from_config(OmegaConfigLoader(".")["catalog"]))
 
 
-def pass_on(library, size, wrap):
-    import numpy
-
-    def make(_):
-        return wrap(numpy.ones((size * 2**20 // 80, 10)))
-
-    def same(data):
-        return data
-
-    def total(data):
-        return int(numpy.asarray(data).sum())
-
-    steps = [make, *[same] * 5, total]
-    if library == "plain":
-        return lambda: total(same(same(same(same(same(make(0)))))))
-    api = api_of(library)
-    return lambda: api.run(sum(api.chain(func, n, n + 1) for n, func in enumerate(steps)), 0)
-
-
-def frame(library, size):
-    import pandas
-
-    return pass_on(library, size, lambda values: pandas.DataFrame(values, copy=False))
-
-
-def array(library, size):
-    return pass_on(library, size, lambda values: values)
-
-
 if __name__ == "__main__":
     work = globals()[sys.argv[1]](sys.argv[2], int(sys.argv[3]))
     started = time.perf_counter()

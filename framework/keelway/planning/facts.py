@@ -6,6 +6,7 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
+_to_json = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
 # In place of the fingerprint of an input that nothing can judge and no node of the run made.
 UNJUDGED = "unjudged/"
 
@@ -36,7 +37,7 @@ class Facts(NamedTuple):
     appended: Mapping[str, Sequence[Any]] = _NOTHING
 
     def to_json(self) -> str:
-        return json.dumps({key: it for key, it in zip(self._fields, self, strict=True) if it})
+        return _to_json({key: it for key, it in zip(self._fields, self, strict=True) if it})
 
     @classmethod
     def from_json(cls, text: str) -> "Facts":

@@ -7,7 +7,7 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache, reduce
 from importlib import import_module
 from typing import Any, NamedTuple
@@ -81,7 +81,7 @@ def _plugin_filter(policy: str) -> Callable[[str, str], bool]:
 def _installed(search_path: tuple[str, ...]) -> dict[str, list[EntryPoint]]:
     groups: dict[str, list[EntryPoint]] = {}
     for distribution, (version, folder) in _distributions(search_path).items():
-        for group, name, value in _declared(os.path.join(folder, "entry_points.txt")):
+        for group, name, value in _declared(folder):
             entry = EntryPoint(group, name, value, distribution, version)
             groups.setdefault(group, []).append(entry)
     return groups
@@ -95,24 +95,37 @@ def distributions() -> dict[str, tuple[str, str]]:
 @cache
 def _distributions(search_path: tuple[str, ...]) -> dict[str, tuple[str, str]]:
     found: dict[str, tuple[str, str]] = {}
-    separators = re.compile(r"[-_.]+")
-    for folder in filter(os.path.isdir, search_path):
-        for child in sorted(os.listdir(folder)) if os.access(folder, os.R_OK) else ():
-            if child.endswith((".dist-info", ".egg-info")):
-                name, _, version = child.rpartition(".")[0].partition("-")
-                place = version.partition("-")[0], os.path.join(folder, child)
-                found.setdefault(separators.sub("-", name).lower(), place)
+    for folder in reversed(search_path):
+        found = found | _distributions_in(folder)
     return found
 
 
-def _declared(path: str) -> Iterator[tuple[str, str, str]]:
-    if not os.path.isfile(path):
-        return
-    group = ""
-    with open(path, encoding="utf-8") as lines:
-        for line in map(str.strip, lines):
-            if line.startswith("["):
-                group = line.strip("[]")
-            elif group.startswith(both_spellings("")) and "=" in line and line[0] not in "#;":
-                name, _, value = line.partition("=")
-                yield group, name.strip(), value.strip()
+@cache
+def _distributions_in(folder: str) -> dict[str, tuple[str, str]]:
+    """Kept by folder, since opening a project adds one to `sys.path`."""
+    found: dict[str, tuple[str, str]] = {}
+    separators = re.compile(r"[-_.]+")
+    is_readable = os.path.isdir(folder) and os.access(folder, os.R_OK)
+    for child in sorted(os.listdir(folder)) if is_readable else ():
+        if child.endswith((".dist-info", ".egg-info")):
+            name, _, version = child.rpartition(".")[0].partition("-")
+            place = version.partition("-")[0], f"{folder}/{child}"
+            found.setdefault(separators.sub("-", name).lower(), place)
+    return found
+
+
+@cache
+def _declared(folder: str) -> list[tuple[str, str, str]]:
+    try:
+        with open(f"{folder}/entry_points.txt", "rb", buffering=0) as file:
+            lines = file.read().decode().splitlines()
+    except OSError:
+        return []
+    group, ours, found = "", both_spellings(""), []
+    for line in map(str.strip, lines):
+        if line.startswith("["):
+            group = line.strip("[]")
+        elif group.startswith(ours) and "=" in line and line[0] not in "#;":
+            name, _, value = line.partition("=")
+            found.append((group, name.strip(), value.strip()))
+    return found

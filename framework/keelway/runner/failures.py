@@ -1,13 +1,9 @@
 """Notes on an exception that say where in a run it arose. The exception keeps its own type."""
 
 import os
-import pickle
-import sysconfig
 import traceback
-from contextlib import suppress
 from typing import NamedTuple
 
-from keelway.errors import KeelwayError, RunError
 from keelway.masking import mask
 
 _NOTE = "_keelway_failure"
@@ -43,7 +39,7 @@ def user_traceback(error: BaseException) -> str:
         return failure.traceback
     ours = (os.path.dirname(os.path.dirname(__file__)) + os.sep, "<frozen ")
     machinery = tuple(os.sep + name + os.sep for name in ("click", "pluggy"))
-    standard_library = sysconfig.get_path("stdlib")
+    standard_library = os.path.dirname(os.__file__)
     frames = error.__traceback__
     while frames is not None:
         path = frames.tb_frame.f_code.co_filename
@@ -53,26 +49,3 @@ def user_traceback(error: BaseException) -> str:
         frames = frames.tb_next
     lines = traceback.format_exception(type(error), error, frames or error.__traceback__)
     return mask("".join(lines).rstrip())
-
-
-def pickled_error(error: BaseException, node: str) -> bytes:
-    """For the way to another process, with its traceback as text."""
-    failure = failure_of(error) or Failure(node)
-    failure = failure._replace(traceback=user_traceback(error))
-    sendable: BaseException = RunError(
-        str(error) if isinstance(error, KeelwayError) else failure.traceback
-    )
-    # Exceptions with their own constructor often pickle, and then fail to unpickle.
-    with suppress(Exception):
-        sendable = pickle.loads(pickle.dumps(error))
-    return pickle.dumps(_Noted(sendable, failure))
-
-
-class _Noted:
-    """Unpickles as the error with its note, which an error's own `__reduce__` might drop."""
-
-    def __init__(self, error: BaseException, failure: Failure) -> None:
-        self._arguments = error, failure
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return note_failure, self._arguments

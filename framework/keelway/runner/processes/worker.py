@@ -11,16 +11,17 @@ from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
-from keelway.errors import RunError
+from keelway.errors import KeelwayError, RunError
 from keelway.io.traits import Traits
 from keelway.pipeline import Node
 from keelway.runner.control import WorkItem
 from keelway.runner.failures import (
     Failure,
     Terminated,
+    failure_of,
     note_failure,
-    pickled_error,
     raise_terminated,
+    user_traceback,
 )
 from keelway.runner.processes.shipping import NotShippableError, RemoteJob, Shipment
 from keelway.runner.task import NodeRunner
@@ -117,6 +118,27 @@ def unpickled(data: Pickled) -> dict[str, Any]:
     return {name: pickle.loads(value) for name, value in data.items()}
 
 
+def _pickled_error(error: BaseException, node: str) -> bytes:
+    """For the way to another process, with its traceback as text."""
+    failure = (failure_of(error) or Failure(node))._replace(traceback=user_traceback(error))
+    text = str(error) if isinstance(error, KeelwayError) else failure.traceback
+    sendable: BaseException = RunError(text)
+    # Exceptions with their own constructor often pickle, and then fail to unpickle.
+    with suppress(Exception):
+        sendable = pickle.loads(pickle.dumps(error))
+    return pickle.dumps(_Noted(sendable, failure))
+
+
+class _Noted:
+    """Unpickles as the error with its note, which an error's own `__reduce__` might drop."""
+
+    def __init__(self, error: BaseException, failure: Failure) -> None:
+        self._arguments = error, failure
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return note_failure, self._arguments
+
+
 def _serve(pipe: Connection, work: NodeRunner | Shipment, inherited: Mapping[str, Node]) -> None:
     # A group of its own, so that whatever a node leaves running can be ended with the worker.
     if sys.platform != "win32":
@@ -136,7 +158,7 @@ def _serve(pipe: Connection, work: NodeRunner | Shipment, inherited: Mapping[str
                 pipe.send(Answer(pickled(job.run(unpickled(request.memory_inputs))), job.report()))
             except Exception as error:  # The boundary of a process: the parent raises it again.
                 report = job.report() if job else None
-                pipe.send(Answer({}, report, pickled_error(error, request.name)))
+                pipe.send(Answer({}, report, _pickled_error(error, request.name)))
     # A process waits for its children before it ends, and joblib's idle for minutes.
     for child in multiprocessing.active_children():
         child.terminate()

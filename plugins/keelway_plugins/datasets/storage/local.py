@@ -4,7 +4,6 @@ import errno
 import glob
 import io
 import os
-import shutil
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -248,5 +247,5 @@ def _link(draft: str, target: str) -> None:
 
 def _copy_to_device(draft: str, target: str) -> None:
     with open(draft, "rb") as source, open(target, "ab") as device:
-        shutil.copyfileobj(source, device)
+        device.writelines(source)
     os.unlink(draft)
