@@ -1,5 +1,6 @@
 """`keelway image`: build the base image, and verify an image against it."""
 
+# `keelway --help` loads this module, so each function imports what it alone needs.
 from pathlib import Path
 
 import click

@@ -47,7 +47,7 @@ def _policy_facts(policy: str) -> dict[str, Any]:
     try:
         approves = import_module("keelway_policies.plugin_filter").plugin_filter(policy)
         finder = import_module("keelway.plugins.entry_points")
-    except Exception as error:
+    except Exception as error:  # The image under test may be broken in any way.
         return {"policy_fault": str(error), "unapproved": []}
     plugins = {
         (entry.distribution, entry.version)

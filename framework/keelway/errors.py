@@ -106,6 +106,7 @@ class KeelwayDeprecationWarning(DeprecationWarning):
 
 def nearest(name: str, candidates: Iterable[str]) -> str | None:
     """The candidate that `name` is most likely a misspelling of."""
+    # Only a mistake needs it, and every command loads this module.
     from difflib import get_close_matches
 
     by_folded = {candidate.casefold(): candidate for candidate in candidates if candidate != name}

@@ -34,7 +34,7 @@ def _offered(entry: EntryPoint) -> Iterator[tuple[str, Starter]]:
         else:
             for spec in offered:
                 yield spec.alias, Starter(str(spec.template_path), spec.directory)
-    except Exception as error:
+    except Exception as error:  # Loading a plugin runs its code.
         raise StarterError(
             f"The starter '{entry.name}' of {entry.distribution} cannot be loaded from "
             f"{entry.value} ({type(error).__name__}: {error}). Fix or uninstall that package."

@@ -83,6 +83,7 @@ def fetch_platform(source: str, revision: str | None, cache: Path) -> tuple[Path
 
 
 def local_path(file_url: str) -> Path:
+    # Slow to import, and few starters are named by a file URL.
     from urllib.request import url2pathname
 
     return Path(url2pathname(urlsplit(file_url).path))

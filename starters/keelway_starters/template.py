@@ -130,6 +130,6 @@ def _naming(place: Path) -> Iterator[None]:
         yield
     except KeelwayError:
         raise
-    except Exception as error:
+    except Exception as error:  # A template's expressions may raise anything.
         line = f":{number}" if (number := getattr(error, "lineno", None)) else ""
         raise StarterError(f"{place}{line}: the template cannot be rendered: {error}.") from error

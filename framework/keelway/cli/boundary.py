@@ -1,5 +1,6 @@
 """The one place where an exception becomes a message and an exit status."""
 
+# `keelway --help` loads this module, so each function imports what it alone needs.
 import os
 import sys
 import threading
@@ -33,7 +34,7 @@ def error_boundary() -> Iterator[None]:
             yield
     except (click.ClickException, click.Abort, click.exceptions.Exit, SystemExit, BrokenPipeError):
         raise
-    except BaseException as error:
+    except BaseException as error:  # The program's boundary: every failure becomes a message.
         _say("error", "\n".join(filter(None, [_explain(error), vars(error).get(_ADVICE)])))
         status = _STOPPED.get(type(error).__name__)
         # Python would wait at exit for a node that is stuck in a thread.

@@ -1,5 +1,6 @@
 """Flags that several commands share, and the project and session that they open."""
 
+# `keelway --help` loads this module, so each function imports what it alone needs.
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 

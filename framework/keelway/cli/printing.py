@@ -1,5 +1,6 @@
 """How commands print data: as YAML, or as a table with no borders that `grep` and `cut` can use."""
 
+# `keelway --help` loads this module, so each function imports what it alone needs.
 from collections.abc import Sequence
 from typing import Any
 

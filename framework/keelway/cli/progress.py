@@ -12,7 +12,7 @@ from keelway.project.logs import logs_as_json
 from keelway.runner.control import Observer, WorkItem
 
 if TYPE_CHECKING:
-    from rich.progress import Progress
+    from rich.progress import Progress  # Slow to import, and only a terminal shows a bar.
 
 # Drawing takes longer than a small node does, so a large run is drawn only now and then.
 _ALWAYS_DRAWN_NODES = 200
@@ -54,6 +54,7 @@ def progress() -> Iterator[list[Observer]]:
     if not sys.stdout.isatty() or logs_as_json():
         yield []
         return
+    # Slow to import, and only a terminal shows a bar.
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
     columns = BarColumn(), MofNCompleteColumn(), TextColumn("{task.description}", markup=False)

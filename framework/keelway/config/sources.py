@@ -1,5 +1,6 @@
 """Where config files are: a folder, an archive, or any fsspec URL."""
 
+# fsspec and the archive modules are imported late, since most config is a local folder.
 import os
 import posixpath
 from collections.abc import Iterator

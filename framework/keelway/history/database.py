@@ -69,7 +69,7 @@ class Database:
             self.execute("BEGIN IMMEDIATE")
             try:
                 yield
-            except BaseException:
+            except BaseException:  # An interrupt must not leave the transaction open.
                 self.execute("ROLLBACK")
                 raise
             self.execute("COMMIT")

@@ -118,7 +118,7 @@ class AbstractDataset(ABC, Generic[Saved, Loaded]):
                 return load(self)
             except KeelwayError:
                 raise
-            except Exception as error:
+            except Exception as error:  # A dataset's own code may raise anything.
                 raise self._failure("load", error) from error
 
         return reporting_load
@@ -135,7 +135,7 @@ class AbstractDataset(ABC, Generic[Saved, Loaded]):
                 save(self, data)
             except (KeelwayError, FileNotFoundError, NotADirectoryError):
                 raise
-            except Exception as error:
+            except Exception as error:  # A dataset's own code may raise anything.
                 raise self._failure("save", error) from error
 
         return reporting_save
@@ -156,7 +156,7 @@ class AbstractDataset(ABC, Generic[Saved, Loaded]):
             return self._exists()
         except VersionNotFoundError:
             return False
-        except Exception as error:
+        except Exception as error:  # A dataset's own code may raise anything.
             raise self._failure("look for", error) from error
 
     def _exists(self) -> bool:
@@ -172,7 +172,7 @@ class AbstractDataset(ABC, Generic[Saved, Loaded]):
         """Let go of cached data."""
         try:
             self._release()
-        except Exception as error:
+        except Exception as error:  # A dataset's own code may raise anything.
             raise self._failure("release", error) from error
 
     def _release(self) -> None:

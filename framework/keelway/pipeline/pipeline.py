@@ -278,7 +278,7 @@ class Pipeline:
 
     def to_json(self) -> str:
         """The name, inputs, outputs and tags of each node, as a JSON text."""
-        import json
+        import json  # Not paid for by a program that only builds pipelines.
 
         nodes = [
             {"name": n.name, "inputs": n.inputs, "outputs": n.outputs, "tags": sorted(n.tags)}

@@ -1,5 +1,6 @@
 """One own module, and the digests of its parts that history keeps in place of its text."""
 
+import ast
 import re
 import sys
 from collections.abc import Callable
@@ -48,7 +49,6 @@ class Source:
             return None
 
     def summary(self, keyed: Callable[[str], str]) -> Summary:
-        import ast
 
         if (parts := self.statements) is None:
             return Summary({}, self.digest, [], [], computes=False, may_vary=False)

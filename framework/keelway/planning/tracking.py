@@ -236,7 +236,7 @@ class Tracking:
         with _lock(self._run.lock_folder, self._brief.stored[name]) if is_single else nullcontext():
             try:
                 catalog.save(name, data)
-            except BaseException as error:
+            except BaseException as error:  # An interrupt can leave half a save too.
                 is_refused = type(error).__name__ == "DataValidationError"
                 is_whole = traits.is_approved and isinstance(error, Exception)
                 if not (is_refused or (is_whole if appends else traits.is_atomic)):
@@ -276,7 +276,7 @@ def _lock(folder: str, place: str) -> Iterator[None]:
     path, number = os.path.join(folder, f"{place}.lock"), None
     with suppress(OSError), observation.paused():  # The history's folder may be read-only.
         while number is None and sys.platform != "win32":
-            import fcntl
+            import fcntl  # Windows has none.
 
             number = os.open(path, os.O_CREAT | os.O_RDWR, 0o666)
             fcntl.flock(number, fcntl.LOCK_EX)

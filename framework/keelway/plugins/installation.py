@@ -1,5 +1,6 @@
 """Where this Keelway came from. It is not on PyPI, so its bare name must never be installed."""
 
+# `keelway --help` loads this module, so each function imports what it alone needs.
 from keelway.errors import MissingExtraError
 
 

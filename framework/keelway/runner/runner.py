@@ -1,5 +1,6 @@
 """The base of all runners, and the two that stay in one process."""
 
+# Threads and futures are imported late, since a sequential run needs neither.
 import logging
 import os
 from abc import ABC, abstractmethod
@@ -183,7 +184,7 @@ def _run_on(executor: "Executor", workers: int, schedule: Schedule, nodes: NodeR
                 break
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 schedule.end(running.pop(future), future.exception())
-    except BaseException as error:
+    except BaseException as error:  # Whatever stops the run stops its threads.
         threads.interrupt(error)
         executor.shutdown(wait=False)
         raise

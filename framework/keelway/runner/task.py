@@ -58,7 +58,7 @@ class NodeRunner:
             else:
                 with job.tracker:
                     self._run(job, before_saving)
-        except BaseException as error:
+        except BaseException as error:  # An interrupt names its node too.
             note_failure(error, Failure(job.item.name))
             if not isinstance(error, Exception):
                 self.report_error(job.item.node, error, {})
@@ -96,7 +96,7 @@ class NodeRunner:
             inputs.update(self._replacements(node, inputs))
         try:
             outputs = tracker.call(node, inputs) if tracker else node.run(inputs)
-        except Exception as error:
+        except Exception as error:  # The user's code may raise anything, and hooks must hear of it.
             self.report_error(node, error, inputs)
             raise
         if self._hooks:
@@ -131,7 +131,7 @@ class NodeRunner:
     def _chunks(self, node: Node, outputs: Data) -> Iterator[tuple[str, Any]]:
         try:
             yield from chunks_of(node, outputs, self.catalog, self.read)
-        except Exception as error:
+        except Exception as error:  # The user's code may raise anything, and hooks must hear of it.
             self.report_error(node, error, {})
             raise
 
@@ -196,7 +196,7 @@ class Task:
 
 
 def _in_threads(action: Callable[[str], Any], names: list[str]) -> list[Any]:
-    from concurrent.futures import ThreadPoolExecutor
+    from concurrent.futures import ThreadPoolExecutor  # Only a run with `is_async` needs it.
 
     with ThreadPoolExecutor() as pool:
         return list(pool.map(action, names))

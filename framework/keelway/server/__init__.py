@@ -1,5 +1,6 @@
 """Runs a project's pipelines on request, each run in a process of its own."""
 
+# The server's modules are imported late, after the check that names the missing extra.
 import os
 from importlib.util import find_spec
 from typing import TYPE_CHECKING

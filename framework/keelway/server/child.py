@@ -37,7 +37,7 @@ def execute(served: Served, preloaded: Project | None, job: Job) -> Outcome:
             _check(served, project)
         else:
             _run(served, project, job)
-    except BaseException as error:
+    except BaseException as error:  # The boundary of a process: the parent reports it.
         message = mask(str(error))[:_LONGEST_MESSAGE].encode(errors="replace").decode()
         if isinstance(job, Pipelines):
             failure = failure_of(error)
@@ -89,7 +89,7 @@ def _check(served: Served, project: Project) -> None:
         try:
             with _session(served, project, tenant) as session:
                 describe_datasets(session.load_context().catalog, pipelines)
-        except Exception:
+        except Exception:  # Opening a session runs the project's code.
             if tenant == last:
                 raise
         else:

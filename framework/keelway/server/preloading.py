@@ -15,7 +15,7 @@ from keelway.session.options import SessionOptions
 def preload(served: Served) -> Project | None:
     """Whatever fails here fails again in the run that needs it, and is reported there."""
     project = None
-    with suppress(Exception):
+    with suppress(Exception):  # Importing runs the project's code.
         import_module("keelway.config.full_grammar")
         if served.preloads:
             project = Project(served.project_path)
@@ -34,7 +34,7 @@ def _import_catalog_classes(project: Project, served: Served) -> None:
     for env in loader.environments():
         for document in loader.files.documents(env, loader.config_patterns["catalog"]):
             for key, name in _texts(document.data):
-                with suppress(Exception):
+                with suppress(Exception):  # Importing runs the project's code.
                     if key == "type":
                         dataset_class(name)
                     elif key == "validator":

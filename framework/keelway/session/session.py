@@ -336,7 +336,7 @@ class Session:
             logs.label_logs(self.session_id, options.tenant.name if options.tenant else None)
             try:
                 result = self._run_opened(self._open(request, earlier), runner, recorder, observers)
-            except BaseException as error:
+            except BaseException as error:  # History records an interrupt too.
                 recorder.end(error)
                 raise
             recorder.end(None)

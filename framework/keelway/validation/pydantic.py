@@ -20,7 +20,7 @@ class PydanticValidator:
         self._strict = strict
 
     def validate(self, data: Any) -> Any:
-        from pydantic import RootModel, TypeAdapter, ValidationError
+        from pydantic import RootModel, TypeAdapter, ValidationError  # An extra.
 
         records, model = _records(data), self._model
         is_many = isinstance(records, list) and not issubclass(model, RootModel)

@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from typing import Any, Literal
 
 from keelway.errors import InvalidValueError, KeelwayError
+from keelway.io import Version
 from keelway.io.validators.calls import by_parts, checked
 from keelway.io.validators.errors import (
     CheckFailure,
@@ -122,8 +123,6 @@ def declared_spec(catalog: Any, name: str) -> ValidatorSpec | None:
 
 
 def _load_unchecked(catalog: Any, name: str, version: str | None) -> Any:
-    from keelway.io import Version
-
     dataset = catalog.get(name, version=Version(version, None) if version else None)
     catalog.check_locations(name, write=False)
     return dataset.load()

@@ -1,5 +1,6 @@
 """boto3 clients that give up soon, and that leave boto3's default session alone."""
 
+# boto3 is an extra, so it is imported when a client is first needed.
 from typing import Any
 
 from keelway.plugins import missing_extra

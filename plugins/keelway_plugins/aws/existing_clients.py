@@ -5,6 +5,7 @@ before the tenant is known, or during another tenant's run. botocore keeps no li
 and has no call that changes their credentials, so they are found through the garbage collector.
 """
 
+# botocore and aiobotocore are extras, so each is imported only for a client of its own.
 import gc
 import sys
 from collections.abc import Callable, Iterator

@@ -105,7 +105,7 @@ class AwsRole:
                     Policy=policy,
                     DurationSeconds=LIFETIME_SECONDS,
                 )["Credentials"]
-            except Exception as error:
+            except Exception as error:  # botocore's errors share no base class.
                 raise TenantError(
                     f"Tenant '{tenant.name}' cannot assume {tenant.role_arn}: {error}. Check that "
                     "this machine has AWS credentials, and that the role trusts them."
@@ -141,7 +141,7 @@ class AwsRole:
         except s3.exceptions.ClientError as error:
             # S3 names the region even to those who may not list the whole bucket.
             answer = error.response
-        except Exception as error:
+        except Exception as error:  # botocore's errors share no base class.
             return f"the region of bucket '{bucket}' cannot be told: {error}."
         status = answer["ResponseMetadata"]["HTTPStatusCode"]
         # A store that has no regions, as MinIO by default, names none.
@@ -161,7 +161,7 @@ class AwsRole:
 
 def _client_arguments(settings: object) -> dict[str, Any]:
     """What s3fs would make of a dataset's arguments, and of those of the datasets inside it."""
-    from fsspec.config import conf
+    from fsspec.config import conf  # Slow to import, and `tenant policy` needs none.
 
     names = _IDENTITY | _ROUTE
     found: dict[str, Any] = {}

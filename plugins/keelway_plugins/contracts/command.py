@@ -1,5 +1,6 @@
 """`keelway contracts`."""
 
+# `keelway --help` loads this module, so each function imports what it alone needs.
 import sys
 from typing import Any
 

@@ -50,7 +50,7 @@ def read_contract(reference: str) -> Contract:
     target = _schema_or_model(reference)
     try:
         return contract_of_schema(target) if is_schema(target) else contract_of_model(target)
-    except Exception as error:
+    except Exception as error:  # Reading a model or a schema runs its author's code.
         raise ContractError(f"'{reference}' cannot be compared: {error}") from error
 
 

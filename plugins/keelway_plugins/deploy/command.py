@@ -1,3 +1,4 @@
+# `keelway --help` loads this module, so each function imports what it alone needs.
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any

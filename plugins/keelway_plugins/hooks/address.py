@@ -21,7 +21,7 @@ class Address(NamedTuple):
         return {"Authorization": f"Bearer {self.token}"} if self.token else {}
 
     def post(self, body: dict[str, Any]) -> None:
-        import httpx
+        import httpx  # Slow to import, and a hook without a URL needs none.
 
         answer = httpx.post(self.url, json=body, headers=self.headers, timeout=TIMEOUT_SECONDS)
         if not answer.is_success:

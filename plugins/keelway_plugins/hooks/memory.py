@@ -18,7 +18,7 @@ def peak_bytes() -> int | None:
             return int(match[1]) * 1024
     if sys.platform == "win32":
         return None
-    import resource
+    import resource  # Windows has none.
 
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return peak if sys.platform == "darwin" else peak * 1024

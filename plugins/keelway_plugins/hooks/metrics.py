@@ -30,7 +30,7 @@ class Metrics(Reporter):
         self._spans = None
         if collector := address(endpoint, url_env, token_env):
             try:
-                from keelway_plugins.hooks.spans import SpanSender
+                from keelway_plugins.hooks.spans import SpanSender  # OpenTelemetry is an extra.
             except ImportError as error:
                 raise missing_extra("The metrics hook's endpoint", "opentelemetry") from error
             self._spans = SpanSender(collector, self._sender)

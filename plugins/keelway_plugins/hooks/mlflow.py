@@ -1,5 +1,6 @@
 """Records a run's parameters and metrics in MLflow, once the run has ended."""
 
+# MLflow is an extra and slow to import, so it is imported where it is used.
 import logging
 import os
 import re

@@ -1,5 +1,6 @@
 """Tells an OpenLineage service which stored datasets a run reads and writes."""
 
+# The OpenLineage client is an extra, so it is imported where it is used.
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial

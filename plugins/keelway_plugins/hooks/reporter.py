@@ -66,7 +66,7 @@ class Reporter:
     ) -> Generator[None, Any, Any]:
         try:
             answers = yield
-        except BaseException as error:
+        except BaseException as error:  # However a later hook ends the run, it is reported.
             self._end(run_params, pipeline, catalog, error)
             raise
         self._end(run_params, pipeline, catalog, None)

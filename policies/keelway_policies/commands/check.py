@@ -1,6 +1,8 @@
 """`keelway check`."""
 
+# `keelway --help` loads this module, so each function imports what it alone needs.
 import sys
+from pathlib import Path
 
 import click
 
@@ -54,7 +56,6 @@ def check(
     Checks every project in PATH, or the one that you are in. Project code is read and not run,
     unless --deep is given. Exit status: 0 passed, 1 errors found, 2 could not check.
     """
-    from pathlib import Path
 
     from keelway_policies.errors import CheckError
     from keelway_policies.gate import checking

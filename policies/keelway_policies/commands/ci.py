@@ -1,10 +1,12 @@
 """`keelway ci`."""
 
+# `keelway --help` loads this module, so each function imports what it alone needs.
 from pathlib import Path
 
 import click
 
 from keelway.errors import KeelwayError, listed
+from keelway.plugins import install_source
 from keelway_ci.templates import JOBS, PROVIDERS, ci_files
 
 
@@ -41,7 +43,6 @@ def add(
 
     A file that exists and differs is kept, and the text that belongs in it is printed.
     """
-    from keelway.plugins import install_source
     from keelway_policies.model.repository.discovery import find_projects
     from keelway_policies.model.repository.tracking import Repository, repository_root
 

@@ -1,10 +1,14 @@
 """`keelway platform`."""
 
+# `keelway --help` loads this module, so each function imports what it alone needs.
 import sys
 from pathlib import Path
+from textwrap import indent
 
 import click
 
+from keelway.errors import KeelwayError, listed
+from keelway.masking import mask
 from keelway_ci import PROVIDERS
 
 _MOST_LINES = 60
@@ -63,10 +67,7 @@ def check(
     same with a project that it upgrades from the last tag. Exit status: 0 passed, 1 failed.
     """
     import tempfile
-    from textwrap import indent
 
-    from keelway.errors import KeelwayError, listed
-    from keelway.masking import mask
     from keelway_policies.platform.checking import FAILED, PlatformCheck
     from keelway_policies.platform.snapshot import take_snapshot
     from keelway_starters import origin

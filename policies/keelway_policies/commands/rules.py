@@ -1,5 +1,6 @@
 """`keelway rules`."""
 
+# `keelway --help` loads this module, so each function imports what it alone needs.
 import click
 
 

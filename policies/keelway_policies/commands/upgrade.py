@@ -1,6 +1,9 @@
 """`keelway upgrade`."""
 
+# `keelway --help` loads this module, so each function imports what it alone needs.
 import sys
+from contextlib import suppress
+from pathlib import Path
 
 import click
 
@@ -42,8 +45,6 @@ def upgrade(
     0 all was applied, 1 conflicts or manual steps remain, 2 nothing was changed.
     """
     import tempfile
-    from contextlib import suppress
-    from pathlib import Path
 
     from keelway_policies.errors import CheckError
     from keelway_policies.gate import checking

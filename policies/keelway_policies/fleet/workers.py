@@ -1,5 +1,6 @@
 """Works on repositories in parallel processes, with a progress bar."""
 
+# rich is imported late, since only a terminal shows a bar and no worker does.
 import multiprocessing
 import os
 import signal

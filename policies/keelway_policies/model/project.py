@@ -264,7 +264,7 @@ class ProjectModel:
         static = evaluate_pipelines(self._machine, self.registry_position)
         if self.deep is None:
             return static
-        from keelway_policies.model.python.deep import import_pipelines
+        from keelway_policies.model.python.deep import import_pipelines  # Only `--deep` needs it.
 
         return import_pipelines(self.root, self.deep, static, self.registry_position)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import IO
 
 from keelway.config.reader import LARGEST_FILE_MB
+from keelway.git import git
 from keelway_policies.errors import PolicyError, PolicyUnreachableError
 
 _LONGEST_FETCH_SECONDS = 30
@@ -29,7 +30,7 @@ def fetch(source: str) -> tuple[bytes, str]:
         if match := _GIT_URL.fullmatch(source):
             return _from_git(match[1] or match[2]), name
         if "://" in source:
-            import fsspec
+            import fsspec  # Slow to import, and most policies are local files.
 
             with fsspec.open(source, "rb") as remote:
                 return _limited(remote), name
@@ -50,8 +51,6 @@ def _from_path(path: Path) -> bytes:
 
 def _from_git(location: str) -> bytes:
     """`URL[@REVISION][#FILE]`."""
-    from keelway.git import git
-
     location, _, file = location.partition("#")
     # An @ before the first slash of the path belongs to a user name.
     match = re.fullmatch(r"((?:.+?://)?[^/]*/[^@]*)@(.+)", location)

@@ -87,7 +87,7 @@ def all_rules() -> dict[str, Rule]:
     for entry in permitted_entry_points("keelway.rules"):
         try:
             added = _rules_in(entry.load())
-        except Exception as error:
+        except Exception as error:  # Loading a plugin runs its code.
             raise CheckError(f"Cannot load the rules of {entry.distribution}: {error}") from error
         if not added:
             raise CheckError(f"{entry.value} of {entry.distribution} holds no @rule function.")

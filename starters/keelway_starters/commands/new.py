@@ -1,5 +1,8 @@
 """`keelway new`."""
 
+# `keelway --help` loads this module, so each function imports what it alone needs.
+import os
+from pathlib import Path
 from typing import Any
 
 import click
@@ -38,9 +41,7 @@ from keelway_ci import NO_CI, PROVIDERS
 @verbose_option
 def new(config: str | None, **options: Any) -> None:
     """Create a project from a starter."""
-    import os
     import shlex
-    from pathlib import Path
 
     from keelway_starters.creation import create_project
     from keelway_starters.request import requested

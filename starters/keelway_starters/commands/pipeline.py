@@ -1,5 +1,9 @@
 """`keelway pipeline`."""
 
+# `keelway --help` loads this module, so each function imports what it alone needs.
+from os.path import relpath
+from pathlib import Path
+
 import click
 
 from keelway.cli.options import verbose_option
@@ -25,8 +29,6 @@ def pipeline() -> None:
 @_env
 def create(name: str, skip_config: bool, template: str | None, env: str) -> None:
     """Create a pipeline's folder, tests and parameters file."""
-    from os.path import relpath
-    from pathlib import Path
 
     from keelway.project import Project
     from keelway_starters.pipelines import PipelineFiles
@@ -44,7 +46,6 @@ def create(name: str, skip_config: bool, template: str | None, env: str) -> None
 @_env
 def delete(name: str, yes: bool, env: str) -> None:
     """Delete a pipeline's folder, its tests, and the config files named after it."""
-    from os.path import relpath
 
     from keelway.project import Project
     from keelway_starters.pipelines import PipelineFiles, remove

@@ -1,5 +1,9 @@
 """`keelway starter`."""
 
+# `keelway --help` loads this module, so each function imports what it alone needs.
+from itertools import groupby
+from pathlib import Path
+
 import click
 
 
@@ -11,8 +15,6 @@ def starter() -> None:
 @starter.command("list")
 def list_starters() -> None:
     """List the aliases that `keelway new --starter` takes."""
-    from itertools import groupby
-    from pathlib import Path
 
     from keelway_starters.aliases import aliases
     from keelway_starters.layers import Layer

@@ -1,5 +1,6 @@
 """`keelway catalog`"""
 
+# `keelway --help` loads this module, so each function imports what it alone needs.
 from typing import TYPE_CHECKING, Any
 
 import click

@@ -1,5 +1,6 @@
 """`keelway completion`"""
 
+# `keelway --help` loads this module, so each function imports what it alone needs.
 import click
 
 

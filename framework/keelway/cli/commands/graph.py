@@ -1,5 +1,8 @@
 """`keelway graph`"""
 
+# `keelway --help` loads this module, so each function imports what it alone needs.
+import sys
+from contextlib import redirect_stdout
 from typing import Any
 
 import click
@@ -29,8 +32,6 @@ _BY_SUFFIX = {"dot": "dot", "gv": "dot", "json": "json", "html": "html", "htm": 
 @session_options
 def graph(style: str | None, output: Any, **flags: Any) -> None:
     """Draw the pipeline as Mermaid, DOT, JSON or a web page."""
-    import sys
-    from contextlib import redirect_stdout
 
     from keelway.graph import text_formats
     from keelway.inspection.pipeline_graph import project_flow

@@ -5,6 +5,8 @@ import sys
 import click
 
 from keelway import __version__, kedro_names
+from keelway.masking import mask
+from keelway.plugins import install_source
 from keelway.plugins.entry_points import PLATFORM, entry_points, permitted_entry_points
 
 _KINDS = (
@@ -16,8 +18,6 @@ _KINDS = (
 @click.command()
 def info() -> None:
     """Show the version, its source, and the installed plugins."""
-    from keelway.masking import mask
-    from keelway.plugins import install_source
 
     click.echo(f"Keelway {__version__}, from {mask(install_source() or 'an unknown source')}")
     click.echo(f"Python {sys.version.split()[0]}, at {sys.executable}")

@@ -1,6 +1,10 @@
+# `keelway --help` loads this module, so each function imports what it alone needs.
+import sys
 from typing import TYPE_CHECKING
 
 import click
+
+from keelway.errors import ProjectError
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -17,9 +21,7 @@ def package() -> None:
     Install the wheel, then run `python -m PACKAGE --conf-source conf-PACKAGE.tar.gz`.
     """
     import subprocess
-    import sys
 
-    from keelway.errors import ProjectError
     from keelway.project import Project
 
     project = Project()

@@ -1,5 +1,6 @@
 """`keelway registry`"""
 
+# `keelway --help` loads this module, so each function imports what it alone needs.
 import click
 
 from keelway.cli.options import open_project, verbose_option

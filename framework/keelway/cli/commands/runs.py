@@ -1,5 +1,6 @@
 """`keelway runs`"""
 
+# `keelway --help` loads this module, so each function imports what it alone needs.
 import time
 from typing import TYPE_CHECKING, Any
 

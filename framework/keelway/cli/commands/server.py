@@ -1,3 +1,5 @@
+# `keelway --help` loads this module, so each function imports what it alone needs.
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -71,7 +73,6 @@ def create(tenant: str | None, tenants: Path | None, name: str | None) -> None:
 @token.command("list")
 def list_tokens() -> None:
     """Show each token's id, tenant, day of creation, state and name."""
-    import time
 
     rows = []
     for item in _tokens().all():

@@ -1,9 +1,12 @@
 """`keelway tenant`: look at the tenants file, and test it against the cloud."""
 
+# `keelway --help` loads this module, so each function imports what it alone needs.
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import click
+
+from keelway.masking import mask
 
 if TYPE_CHECKING:
     from keelway.tenancy import Tenant
@@ -45,8 +48,6 @@ def show(name: str, path: str) -> None:
     """Print a tenant's entry as Keelway understands it."""
 
     import yaml
-
-    from keelway.masking import mask
 
     entry = _named(name, path).entry()
     click.echo(mask(yaml.safe_dump(entry, sort_keys=False, allow_unicode=True)), nl=False)

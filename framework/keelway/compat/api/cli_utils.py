@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import traceback
 from collections.abc import Callable, Iterable, Sequence
 from importlib.util import find_spec
 from typing import Any
@@ -20,8 +21,6 @@ class KedroCliError(click.ClickException):
 
     def show(self, file: Any = None) -> None:
         if self.VERBOSE_ERROR:
-            import traceback
-
             click.echo(mask("".join(traceback.format_exception(self))), err=True, nl=False)
         super().show(file)
 

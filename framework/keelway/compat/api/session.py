@@ -3,6 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from functools import cached_property
+from traceback import format_tb
 from typing import Any, TypeVar
 
 from keelway.compat import current
@@ -120,8 +121,6 @@ class KedroSession(Session, AbstractSession):
 
     def __exit__(self, *exception: Any) -> None:
         if (error := exception[1]) and self._store_class:
-            from traceback import format_tb
-
             kind = type(error)
             self._store["exception"] = {
                 "type": f"{kind.__module__}.{kind.__qualname__}".removeprefix("builtins."),

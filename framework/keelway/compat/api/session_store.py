@@ -27,7 +27,7 @@ class BaseSessionStore(UserDict[str, Any]):
 
 
 def facts_about(session: Session) -> dict[str, Any]:
-    import getpass
+    import getpass  # Only a project with a session store pays for it.
 
     facts = {
         "project_path": session.project.path,

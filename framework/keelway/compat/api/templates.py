@@ -47,7 +47,7 @@ def setup_template_tools(
 
 
 def _drop_tables(file: Path, tables: list[str]) -> None:
-    import tomlkit
+    import tomlkit  # Slow to import, and listing the starters needs none.
 
     document = tomlkit.parse(file.read_bytes())
     for *parents, last in (table.split(".") for table in tables):

@@ -1,6 +1,12 @@
+# `keelway --help` loads this module, so each function imports what it alone needs.
+import sys
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+
+from keelway.errors import KeelwayError
+from keelway.kedro_names import ALIAS_FOLDER
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -17,7 +23,6 @@ def compat() -> None:
 @compat.command()
 def enable() -> None:
     """Make `import kedro` give Keelway, everywhere in this environment."""
-    from keelway.kedro_names import ALIAS_FOLDER
 
     # A bare path in a .pth file would come after site-packages, and lose to real Kedro.
     _write(f"import sys; sys.path.insert(0, {ALIAS_FOLDER!a})\n")
@@ -35,9 +40,6 @@ def disable() -> None:
 def status() -> None:
     """Say what a new Python process gets for `import kedro`."""
     import subprocess
-    import sys
-
-    from keelway.kedro_names import ALIAS_FOLDER
 
     probe = "from importlib.util import find_spec; print(getattr(find_spec('kedro'), 'origin', ''))"
     origin = subprocess.check_output([sys.executable, "-c", probe], text=True).strip()
@@ -61,13 +63,11 @@ def commands(ctx: click.Context) -> None:
 
 def _switch() -> "Path":
     import sysconfig
-    from pathlib import Path
 
     return Path(sysconfig.get_path("purelib"), "keelway-compat.pth")
 
 
 def _write(text: str | None) -> None:
-    from keelway.errors import KeelwayError
 
     try:
         if text is None:

@@ -1,10 +1,13 @@
+# `keelway --help` loads this module, so each function imports what it alone needs.
 import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 import click
 
 from keelway.cli.options import verbose_option
+from keelway.plugins import missing_extra
 
 _EXTENSION = "keelway.compat.notebook"
 _PASSES_ON = {"ignore_unknown_options": True}
@@ -73,7 +76,6 @@ def _install_kernel() -> str:
 
 
 def _package_name() -> str:
-    from pathlib import Path
 
     from keelway.project.metadata import find_root, read_metadata
 
@@ -82,8 +84,6 @@ def _package_name() -> str:
 
 def _require(module: str) -> None:
     from importlib.util import find_spec
-
-    from keelway.plugins import missing_extra
 
     if find_spec(module) is None:
         raise missing_extra("This command", "notebooks")

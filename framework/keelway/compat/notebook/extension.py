@@ -1,5 +1,6 @@
 """Puts `catalog`, `context`, `pipelines` and `session` in a notebook, and renews them."""
 
+# IPython is an extra, so it is imported where it is known to be running.
 import logging
 import os
 import shlex

@@ -1,5 +1,6 @@
 """The validators of one catalog. They sit in its load and save, so no dataset is ever wrapped."""
 
+# The other validator modules are imported late, so a catalog without validators loads none.
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager

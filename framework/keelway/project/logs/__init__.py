@@ -1,5 +1,6 @@
 """Sets up logging for a process that Keelway starts. As a library, Keelway leaves logging alone."""
 
+# JSON lines and the logging file are imported late, for the runs that use them.
 import logging
 import os
 from typing import Any

@@ -48,7 +48,7 @@ def apply_logging_file(path: Path) -> None:
 
 def apply_logging_config(config: Any) -> None:
     """`logging.config.dictConfig`, within the allowlist. The logger `kedro` also means ours."""
-    from logging.config import dictConfig
+    from logging.config import dictConfig  # Only for a project that has a logging file.
 
     if not isinstance(config, dict):
         raise LoggingError("Logging config is a block of keys that starts with 'version: 1'.")

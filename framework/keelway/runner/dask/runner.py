@@ -32,7 +32,7 @@ class DaskRunner(AbstractRunner):
         return None
 
     def _work_through(self, pipeline: Pipeline, schedule: Schedule, nodes: NodeRunner) -> None:
-        from keelway.runner.dask.driver import Driver  # Dask is an extra.
+        from keelway.runner.dask.driver import Driver
 
         driver = Driver(pipeline, nodes, self._control.worker_initializer)
         with self._connected() if self._address else self._started(pipeline) as client:

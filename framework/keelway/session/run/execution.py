@@ -150,7 +150,7 @@ def pipeline_hooks(
     try:
         manager.hook.before_pipeline_run(**about)
         yield result
-    except BaseException as error:
+    except BaseException as error:  # Hooks hear of an interrupt too.
         manager.hook.on_pipeline_error(error=error, **about)
         raise
     # Tests that come with Kedro's starters look for these words.

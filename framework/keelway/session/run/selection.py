@@ -1,5 +1,6 @@
 """Which of a project's nodes a run or a graph is about."""
 
+# The selector language is imported late, since most runs use none of it.
 from collections.abc import Sequence
 from typing import NamedTuple
 

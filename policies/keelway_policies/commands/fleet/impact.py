@@ -1,5 +1,7 @@
 """`keelway fleet impact`."""
 
+# `keelway --help` loads this module, so each function imports what it alone needs.
+import os
 import sys
 
 import click
@@ -20,7 +22,6 @@ from keelway_policies.commands.fleet.options import (
 @jobs_option
 def impact(location: str, path: str, style: str, jobs: int | None) -> None:
     """List who is downstream of a file, a folder or a bucket."""
-    import os
 
     from keelway_policies.fleet.report.documents import impact_document
     from keelway_policies.fleet.report.terminal import print_impact

@@ -1,9 +1,13 @@
 """The options that the fleet commands share, and what they do with them."""
 
+# `keelway --help` loads this module, so each function imports what it alone needs.
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+
+from keelway.masking import mask_values
 
 if TYPE_CHECKING:
     from keelway_policies.fleet.report.documents import Document
@@ -39,7 +43,6 @@ format_option = click.option(
 
 
 def open_fleet(path: str, policy_source: str | None = None) -> "tuple[Repositories, Policy]":
-    from pathlib import Path
 
     from keelway_policies.fleet.fleet_file import read_fleet
     from keelway_policies.fleet.repositories import Repositories
@@ -80,8 +83,6 @@ def run_survey(
 
 def show(document: "Document", style: str, print_text: "Callable[[Document], None]") -> None:
     import json
-
-    from keelway.masking import mask_values
 
     if style == "json":
         click.echo(json.dumps(mask_values(document), indent=2))

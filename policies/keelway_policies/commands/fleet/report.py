@@ -1,5 +1,6 @@
 """`keelway fleet report`."""
 
+# `keelway --help` loads this module, so each function imports what it alone needs.
 from typing import Any
 
 import click

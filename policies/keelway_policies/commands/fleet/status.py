@@ -1,5 +1,6 @@
 """`keelway fleet status`."""
 
+# `keelway --help` loads this module, so each function imports what it alone needs.
 import sys
 
 import click

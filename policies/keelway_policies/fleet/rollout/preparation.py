@@ -70,7 +70,7 @@ def prepare(job: Job, member: Member) -> Prepared | Problem:
     folder = job.new_folder()
     try:
         return _prepare(job, member, folder)
-    except Exception as error:
+    except Exception as error:  # One repository's fault must not stop the others.
         shutil.rmtree(folder, ignore_errors=True)
         return problem_from(error, folder)
 

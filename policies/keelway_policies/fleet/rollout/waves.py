@@ -91,7 +91,7 @@ class Rollout:
             outcome = self._publish(member, prepared, wait)
         except FleetError:
             raise
-        except Exception as error:
+        except Exception as error:  # One repository's fault must not stop the others.
             return Outcome(member, Stage.PROBLEM, problem_from(error).text)
         finally:
             shutil.rmtree(prepared.checkout.folder, ignore_errors=True)

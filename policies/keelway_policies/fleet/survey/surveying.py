@@ -93,7 +93,7 @@ def _survey_one(
             return Surveyed(member, projects, before=before)
         stage, request, lacks = standing(job, member, checkout.folder, roots)
         return Surveyed(member, projects, stage, request, lacks=lacks)
-    except Exception as error:
+    except Exception as error:  # One repository's fault must not stop the others.
         return Surveyed(member, projects, Stage.PROBLEM, problem=problem_from(error, clone))
     finally:
         shutil.rmtree(clone, ignore_errors=True)

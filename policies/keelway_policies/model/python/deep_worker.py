@@ -1,5 +1,6 @@
 """Runs in the subprocess of `--deep`: imports a project's pipelines and describes them as JSON."""
 
+# The framework is imported late, so that a failure to import it is part of the answer too.
 import dataclasses
 import functools
 import inspect
@@ -144,7 +145,7 @@ if __name__ == "__main__":
     project, target = map(Path, sys.argv[1:])
     try:
         answer = describe_project(project)
-    except (Exception, SystemExit) as failure:
+    except (Exception, SystemExit) as failure:  # The boundary of a process.
         answer = _failure(failure, project)
     target.write_text(json.dumps(answer))
     os._exit(0)  # Threads that the project started must not hold up the gate.

@@ -95,7 +95,7 @@ def _reporting(session: Session, flags: dict[str, Any]) -> Iterator[list[Observe
     try:
         with progress() as bars, _no_early_success():
             yield [tally, *bars]
-    except BaseException as error:
+    except BaseException as error:  # An interrupted run can be resumed too.
         if tally.has_started:
             tenancy = [w for n in ("tenant", "tenants") if flags[n] for w in (f"--{n}", flags[n])]
             command = shlex.join(["keelway", "run", "--resume", session.session_id, *tenancy])

@@ -1,4 +1,4 @@
-"""`keelway run`: its flags. What they lead to is in `running`, which is imported when needed."""
+"""`keelway run`: its flags. What they lead to is in `execute`, which is imported when needed."""
 
 from typing import Any
 

@@ -115,7 +115,7 @@ class Modules:
                 self._loaded[name] = leave.value
         except Unresolved as error:
             self._loaded[name] = error.unknown
-        except BaseException:
+        except BaseException:  # No half-evaluated module is remembered.
             del self._loaded[name]
             raise
 
