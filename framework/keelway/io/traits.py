@@ -94,6 +94,12 @@ class Traits:
     def has_partitions(self) -> bool:
         return hasattr(self.storing, "_filename_suffix")
 
+    @property
+    def replaces_partitions(self) -> bool:
+        """Whether a partition is known to take the place of an earlier one of its name."""
+        kind = getattr(self.storing, "_dataset_type", None) if self.has_partitions else None
+        return kind is not None and kind.save.__module__.startswith(_APPROVED) and not self.appends
+
     def _setting(self, *names: str) -> Any:
         blocks = (getattr(self.storing, it, None) for it in ("_save_args", "_fs_open_args_save"))
         given = (block.get(name) for block in blocks if isinstance(block, dict) for name in names)
@@ -169,6 +175,10 @@ class Traits:
 
     def guard_with(self, check: Callable[..., None]) -> None:
         self._outer._location_check = check
+
+    def guard_like(self, owner: Dataset) -> None:
+        """Put it under the tenant guard that watches the dataset which it is a part of."""
+        self._outer._location_check = owner._location_check
 
     def check_locations(self, *, write: bool) -> None:
         self._outer._check_own_locations(write=write)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from keelway.errors import DatasetError
 from keelway.io.definitions import build_dataset
+from keelway.io.traits import Traits
 from keelway_plugins.datasets.file_dataset import Arguments
 from keelway_plugins.datasets.members import Dataset, guarded
 from keelway_plugins.datasets.text import TextDataset
@@ -58,7 +59,7 @@ class Checkpoint:
 
     def locations(self) -> list[str]:
         """Where the checkpoint is kept."""
-        return self._dataset._locations() or []
+        return Traits(self._dataset).locations() or []
 
     def unread(self, names: Iterable[str], owner: Dataset) -> list[str]:
         """Those of the partitions that the next load takes."""

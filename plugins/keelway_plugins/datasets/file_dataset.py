@@ -39,7 +39,7 @@ class FileDataset(AbstractVersionedDataset[Saved, Loaded], ABC):
     _OPENS_TEXT = False
     _ENCODING_FIX = "name its encoding with fs_args: {open_args_load: {encoding: ...}}"
     # Set while this file is one of several that are published together.
-    _drafts: Drafts | None = None
+    drafts: Drafts | None = None
     _usage = Usage("")
     _size_after_append: int | None = None
 
@@ -87,12 +87,12 @@ class FileDataset(AbstractVersionedDataset[Saved, Loaded], ABC):
     def _fs(self) -> Any:
         return self._storage.filesystem
 
-    def _at_local_path(self: _Dataset, path: str, drafts: Drafts | None) -> _Dataset:
+    def at_local_path(self: _Dataset, path: str, drafts: Drafts | None) -> _Dataset:
         """This dataset's settings on another local file, twenty times as fast as building it."""
         other = object.__new__(type(self))
         attributes = other.__dict__ = self.__dict__.copy()
         attributes.pop("_filepath", None)
-        attributes["_storage"], attributes["_drafts"] = LocalStorage(path), drafts
+        attributes["_storage"], attributes["drafts"] = LocalStorage(path), drafts
         return other
 
     def _prepare_for_usage(self, usage: Usage) -> None:
@@ -166,7 +166,7 @@ class FileDataset(AbstractVersionedDataset[Saved, Loaded], ABC):
         """
         arguments = self._fs_open_args_save
         with ExitStack() as stack:
-            drafts = self._drafts or stack.enter_context(Drafts())
+            drafts = self.drafts or stack.enter_context(Drafts())
             file = stack.enter_context(drafts.writing(self._draft(path, addition)))
             if not self._appends:
                 file = self._through_codec(stack, file, "w", arguments)
@@ -182,9 +182,9 @@ class FileDataset(AbstractVersionedDataset[Saved, Loaded], ABC):
 
     def _write_text(self, text: str) -> None:
         """What `_writing` does, but quicker for the many small files of a partitioned dataset."""
-        if self._drafts and not self._fs_open_args_save and os.linesep == "\n":
+        if self.drafts and not self._fs_open_args_save and os.linesep == "\n":
             content = str.encode(text)
-            self._drafts.write(self._draft(), content)
+            self.drafts.write(self._draft(), content)
             return
         with self._writing(text=True) as file:
             file.write(text)

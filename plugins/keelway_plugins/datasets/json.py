@@ -19,7 +19,7 @@ class JSONDataset(FileDataset[Any, Any]):
 
     def save(self, data: Any) -> None:
         # A partition's text is small. One large document is written as it is made.
-        if self._drafts:
+        if self.drafts:
             return self._write_text(json.dumps(data, **self._save_args))
         with self._writing(text=True) as file:
             return json.dump(data, file, **self._save_args)

@@ -60,19 +60,19 @@ class MatplotlibDataset(FileDataset[Any, NoReturn]):
         if isinstance(data, list | tuple):
             data = {f"{number}.png": figure for number, figure in enumerate(data)}
         if not isinstance(data, Mapping):
-            self._draw(data, path)
+            self.draw(data, path)
             return
         if self._overwrite:
             self._clearing.check()
         with Drafts() as drafts:
             folder = copy(self)
-            folder._drafts = self._drafts or drafts
+            folder.drafts = self.drafts or drafts
             for name, figure in data.items():
                 member = member_path(path, name)
                 self._check_location(self._storage.location_of(member), write=True)
-                folder._draw(figure, member)
+                folder.draw(figure, member)
         if self._overwrite:
-            self._remove_images(path, kept=folder._drafts.targets)
+            self._remove_images(path, kept=folder.drafts.targets)
 
     def _remove_images(self, path: str, kept: set[str]) -> None:
         """Figures of earlier saves go. Files of any other kind are someone else's."""
@@ -80,7 +80,8 @@ class MatplotlibDataset(FileDataset[Any, NoReturn]):
         files = self._storage.files_under(path, follow_links=False)
         self._storage.remove([it for it in files if it not in kept and _suffix(it) in kinds])
 
-    def _draw(self, figure: Any, path: str) -> None:
+    def draw(self, figure: Any, path: str) -> None:
+        """Write one figure to a path in this dataset's storage."""
         suffix = _suffix(path)
         arguments = {"format": suffix if suffix in _FORMATS else "png"} | self._save_args
         with self._writing(path) as file:

@@ -5,6 +5,7 @@ from typing import Any
 
 from keelway.errors import DatasetError
 from keelway.io import AbstractDataset
+from keelway.io.traits import Traits
 
 Dataset = AbstractDataset[Any, Any]
 _is_plain_name = re.compile(r"[^./\\:][^/\\:]*").fullmatch
@@ -25,6 +26,7 @@ def member_path(folder: str, name: object) -> str:
 
 def guarded(member: Dataset, owner: Dataset, *, write: bool) -> Dataset:
     """The member, once the tenant guard that watches its owner has approved it."""
-    member._location_check = owner._location_check
-    member._check_own_locations(write=write)
+    traits = Traits(member)
+    traits.guard_like(owner)
+    traits.check_locations(write=write)
     return member

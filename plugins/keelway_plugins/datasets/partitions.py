@@ -10,6 +10,7 @@ from keelway.errors import DatasetError, listed
 from keelway.io import AbstractDataset, Location, Version
 from keelway.io.clearing import Clearing
 from keelway.io.definitions import build_dataset, copy_entry, parse_dataset_definition
+from keelway.io.traits import Traits
 from keelway.io.usage import Usage
 from keelway.io.versions import generate_timestamp
 from keelway_plugins.datasets.checkpoints import Checkpoint
@@ -70,7 +71,7 @@ class PartitionedDataset(AbstractDataset[Mapping[str, Any], dict[str, Any]]):
         if issubclass(self._dataset_type, FileDataset):
             # Shows a wrong setting now, and not when the first partition is saved.
             self._model = build_dataset("dataset", entry | {filepath_arg: self._path})
-            self._appends = self._model._appends and not overwrite
+            self._appends = Traits(self._model).appends and not overwrite
         # A project's own subclass may work out more from its path when it is built.
         is_ours = self._dataset_type.__module__.startswith(f"{__package__}.")
         self._copies_model = is_ours and self._protocol == "file" and not self._is_versioned
@@ -80,7 +81,7 @@ class PartitionedDataset(AbstractDataset[Mapping[str, Any], dict[str, Any]]):
         if self._clearing:
             self._clearing.prepare(usage)
         if self._model:
-            self._model._prepare_for_usage(usage)
+            Traits(self._model).prepare(usage)
 
     def _with_access(self, entry: Arguments) -> Arguments:
         return {key: value for key, value in self._access.items() if value} | entry
@@ -105,7 +106,7 @@ class PartitionedDataset(AbstractDataset[Mapping[str, Any], dict[str, Any]]):
         version, names = Version(None, generate_timestamp()), self._names_by_path(data)
         self._prepare_to_read_back()
         # Other types write in place, and may refuse or add to what is there, so it goes first.
-        has_drafts = self._model is not None and self._model._atomic
+        has_drafts = self._model is not None and Traits(self._model).is_atomic
         with Drafts() as drafts:
             parts = [(names[it], self._dataset_at(it, version, drafts)) for it in sorted(names)]
             if self._overwrite and not has_drafts:
@@ -120,7 +121,7 @@ class PartitionedDataset(AbstractDataset[Mapping[str, Any], dict[str, Any]]):
         """What this object saves needs no guess at its layout when it is loaded."""
         self._usage = self._usage._replace(is_written=True)
         if self._model:
-            self._model._prepare_for_usage(self._usage)
+            Traits(self._model).prepare(self._usage)
 
     def _names_by_path(self, data: Mapping[str, Any]) -> dict[str, str]:
         root = self._storage.root
@@ -183,7 +184,7 @@ class PartitionedDataset(AbstractDataset[Mapping[str, Any], dict[str, Any]]):
     def _dataset_at(self, path: str, version: Version, drafts: Drafts | None = None) -> Dataset:
         dataset: Dataset
         if self._model and self._copies_model:
-            dataset = self._model._at_local_path(path, drafts)
+            dataset = self._model.at_local_path(path, drafts)
         else:
             arguments = copy_entry(self._dataset_config)
             arguments[self._filepath_arg] = self._storage.location_of(path)
@@ -191,8 +192,8 @@ class PartitionedDataset(AbstractDataset[Mapping[str, Any], dict[str, Any]]):
                 arguments["version"] = version
             dataset = self._dataset_type(**arguments)
             if isinstance(dataset, FileDataset):
-                dataset._drafts = drafts
-                dataset._prepare_for_usage(self._usage)
+                dataset.drafts = drafts
+                Traits(dataset).prepare(self._usage)
         if self._location_check is None:
             return dataset
         return guarded(dataset, self, write=drafts is not None)

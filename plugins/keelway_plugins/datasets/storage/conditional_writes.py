@@ -50,7 +50,7 @@ class ObjectUpdates:
         raise DatasetError(f"Others kept changing '{path}', so nothing was added. {_INSTEAD}")
 
     def _test_conditions(self, path: str) -> None:
-        store = self._fs._fs_token, path.partition("/")[0]
+        store = hash(self._fs), path.partition("/")[0]
         if not self.may_ignore_conditions or store in _tested_stores:
             return
         trial = posixpath.join(posixpath.dirname(path), draft_name())

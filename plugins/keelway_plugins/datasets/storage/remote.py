@@ -26,7 +26,7 @@ _BLOCK = 8 << 20
 
 class RemoteStorage:
     def __init__(self, location: str, options: dict[str, Any]) -> None:
-        from fsspec import get_filesystem_class
+        from fsspec.core import strip_protocol
 
         remember_secrets_in([location, options])
         # In `simplecache::s3://bucket/key`, the path is that of the first link that has one.
@@ -37,12 +37,11 @@ class RemoteStorage:
         self._location = location if self._is_chained else f"{self.protocol}://{rest}"
         self._options = options
         try:
-            filesystem_class = get_filesystem_class(self.protocol)
+            self.root: str = strip_protocol(f"{self.protocol}://{rest}")
         except ImportError:
             if self.protocol in _S3:
                 raise missing_extra("A file on S3", "s3") from None
             raise
-        self.root: str = filesystem_class._strip_protocol(f"{self.protocol}://{rest}")
 
     @property
     def _is_object_store(self) -> bool:
