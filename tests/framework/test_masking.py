@@ -148,3 +148,11 @@ def test_few_secrets_and_many_are_found_alike(count):
     for value in values:
         known.add(value)
     assert sorted(known.positions(f"{values[-1]} and {values[0]}")) == [(0, 16), (21, 37)]
+
+
+def test_a_stream_that_is_wrapped_again_for_its_encoding_stays_masked(secret):
+    remember_secret(secret)
+    stream = io.TextIOWrapper(written := io.BytesIO())
+    again = io.TextIOWrapper(MaskedStream(stream).buffer, "utf-8")
+    print("é", secret, file=again, flush=True)
+    assert written.getvalue().decode() == "é ***\n"

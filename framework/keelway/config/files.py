@@ -46,9 +46,9 @@ class ConfigFiles:
         for path in self.matching(env, ["*"]):
             stem, suffix = posixpath.splitext(posixpath.basename(path).lower())
             is_config = suffix in (".yml", ".yaml")
-            if (is_config and meant_by(stem, [kind])) or (
-                stem == kind and not is_config and meant_by(suffix, [".yml", ".yaml"])
-            ):
+            # An editor keeps the earlier text as `catalog.yml~`.
+            is_slip = not suffix.endswith("~") and meant_by(suffix, [".yml", ".yaml"])
+            if meant_by(stem, [kind]) if is_config else stem == kind and (is_slip or not suffix):
                 suspects.append(path)
         taken = self.matching(env, patterns) if suspects else []
         for path in suspects:

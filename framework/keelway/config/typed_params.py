@@ -6,6 +6,7 @@ from typing import Any
 
 from keelway.config import scalars
 from keelway.config.errors import ConfigError
+from keelway.config.slips import meant_by
 
 # Libraries take one of these words or a number, as in `max_features: sqrt`.
 _WORDS_FOR_NUMBERS = frozenset(
@@ -60,13 +61,19 @@ def like(replaced: Any, value: Any, name: str, typed: Mapping[str, str]) -> Any:
     if isinstance(value, list) and isinstance(replaced, list):
         first = replaced[0] if len(set(map(type, replaced))) == 1 else None
         return [like(first, item, f"{name}.{at}", typed) for at, item in enumerate(value)]
+    is_block = isinstance(value, dict) and bool(value)
+    if is_block and isinstance(replaced, list) and all(str(key).isdigit() for key in value):
+        raise ConfigError(
+            f"The parameter '{name}' is a list, and one item of it cannot be set. Give the whole "
+            f"list, as in {name}=[a,b]."
+        )
     if name not in typed or value is None or isinstance(value, dict | list):
         return value
     text = typed[name]
     if isinstance(replaced, str):
         return value if replaced.lower() in (*_WORDS_FOR_NUMBERS, "???") else text
     if isinstance(replaced, bool):
-        return scalars.plain_value(text) if text in ("NO", "ON") else value
+        return _as_boolean(value, name, text)
     if isinstance(replaced, int | float) and re.fullmatch(r"[-+]?0[0-9]+", text):
         if len(text.lstrip("+-0")) > 1 and not {"8", "9"} & set(text):
             raise ConfigError(
@@ -74,6 +81,16 @@ def like(replaced: Any, value: Any, name: str, typed: Mapping[str, str]) -> Any:
                 "zero out, or put the value in quotes if it is text."
             )
         return int(text)
+    return value
+
+
+def _as_boolean(value: Any, name: str, text: str) -> Any:
+    """Python takes any text for true. Another word, such as `auto`, may still be meant."""
+    if text in ("NO", "ON"):
+        return scalars.plain_value(text)
+    is_short = text.lower() in ("f", "n", "false", "no", "off")
+    if isinstance(value, str) and (is_short or meant_by(text, ["false", "true"])):
+        raise ConfigError(f"--params: '{name}' is true or false, and '{text}' is neither.")
     return value
 
 

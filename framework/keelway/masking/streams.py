@@ -2,9 +2,24 @@
 
 import sys
 from collections.abc import Iterable
-from typing import Any, TextIO
+from typing import Any, BinaryIO, TextIO
 
 from keelway.masking import mask
+
+
+class _MaskedBytes:
+    """Stands in for the bytes under a text stream, which programs wrap to change the encoding."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = stream
+
+    def write(self, content: bytes) -> int:
+        text = bytes(content).decode(errors="surrogateescape")
+        self._stream.write(mask(text).encode(errors="surrogateescape"))
+        return len(content)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "_stream"), name)
 
 
 class MaskedStream:
@@ -12,6 +27,11 @@ class MaskedStream:
 
     def __init__(self, stream: TextIO) -> None:
         self.unmasked = stream
+
+    @property
+    def buffer(self) -> _MaskedBytes:
+        """The bytes under the stream, masked likewise."""
+        return _MaskedBytes(self.unmasked.buffer)
 
     def write(self, text: str) -> int:
         """Write the text without its secrets, and count it as written whole."""

@@ -1,5 +1,6 @@
 """Builds a project's catalog: its entries, its parameters, and what each dataset is told."""
 
+import posixpath
 import re
 import warnings
 from collections.abc import Callable, Iterable, Mapping
@@ -12,7 +13,7 @@ from keelway.config import AbstractConfigLoader, OmegaConfigLoader
 from keelway.errors import ContextError, KeelwayError, KeelwayWarning
 from keelway.io import CatalogConfigResolver, DataCatalog, MemoryDataset
 from keelway.io.config_resolver import LocatedEntries
-from keelway.io.patterns import is_pattern
+from keelway.io.patterns import fill, is_pattern
 from keelway.io.traits import Traits, hold
 from keelway.io.usage import Usage
 from keelway.pipeline import Pipeline
@@ -109,12 +110,29 @@ class Usages:
     def _wirings(self) -> list[Any]:
         return [pipeline.wiring for pipeline in self._pipelines()]
 
+    @cached_property
+    def _users(self) -> dict[str, list[str]]:
+        """The datasets of the project's pipelines, by their paths."""
+        users: dict[str, list[str]] = {}
+        for name in {it for wiring in self._wirings for it in wiring.names}:
+            for path in self._paths_of(name):
+                users.setdefault(path, []).append(without_format(name))
+        return users
+
+    def _paths_of(self, name: str) -> list[str]:
+        entry = None if is_parameter(name) else self._catalog.config_resolver.entry(name)
+        paths = (entry.get(key) for key in _PATH_KEYS) if entry else ()
+        return [posixpath.normpath(path) for path in paths if isinstance(path, str)]
+
     def __call__(self, name: str) -> Usage:
-        dataset, spec = without_format(name), self._catalog.validation.specs.get(name)
+        spec = self._catalog.validation.specs.get(name)
+        # An entry with the same path is another way to read or write the same data.
+        same = {without_format(name)}
+        same.update(*(self._users.get(path, ()) for path in self._paths_of(name)))
         return Usage(
             name,
-            any(dataset in wiring.read for wiring in self._wirings),
-            any(dataset in wiring.producers for wiring in self._wirings),
+            any(it in wiring.read for wiring in self._wirings for it in same),
+            any(it in wiring.producers for wiring in self._wirings for it in same),
             self._project_path,
             partial(self._other_locations, name),
             [spec] if spec and self._catalog.validation_enabled else [],
@@ -128,7 +146,11 @@ class Usages:
             for other in {*self._catalog.keys(), *used}:
                 if not is_parameter(other):
                     self._locations[other] = self._locations_of(other)
-        return {other: found for other, found in self._locations.items() if other != name}
+            # A factory's folder holds data, whether or not a pipeline reads it today.
+            for key, entry in self._catalog.config_resolver.factories.items():
+                self._locations[key] = list(_paths_in(fill(entry, {})))
+        own = (name, self._catalog.config_resolver.key(name))
+        return {other: found for other, found in self._locations.items() if other not in own}
 
     def _locations_of(self, name: str) -> list[str]:
         """From its entry where that can be, since building a dataset may take credentials."""

@@ -58,6 +58,7 @@ def test_hidden_folders_are_ignored(loader):
         ("parameters", "parameters.yml.txt"),
         ("parameters", "paramters.yml"),
         ("parameters", "parameters.ymal"),
+        ("parameters", "parameters"),
         ("globals", "globals.yml.txt"),
         ("globals", "global.yml"),
         ("credentials", "credential.yaml"),
@@ -70,6 +71,7 @@ def test_a_file_that_its_name_keeps_from_being_read_stops(loader, kind, name):
 
 def test_globals_are_read_under_either_ending_and_other_files_are_left_alone(loader):
     files = {"base/globals.yml": "a: 1", "prod/globals.yaml": "a: 2", "prod/globals.yml.bak": "["}
+    files["prod/globals.yml~"] = "["
     assert loader(files | {"prod/spark.yml": "["}, env="prod")["globals"] == {"a": 2}
 
 

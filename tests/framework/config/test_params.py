@@ -66,6 +66,19 @@ def test_a_value_takes_the_type_of_the_one_that_it_replaces(parameters, text, ex
     assert (found, type(found)) == (expected, type(expected))
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("model.shuffle=flase", "true or false"),
+        ("model.shuffle=n", "true or false"),
+        ("stores.0=a", "whole list"),
+    ],
+)
+def test_a_value_that_cannot_mean_what_was_typed_stops(parameters, text, cause):
+    with pytest.raises(KeelwayError, match=cause):
+        parameters(IN_THE_FILE, runtime_params=parse_params(text))
+
+
 def test_a_loader_shows_a_plain_dict_and_follows_changes_to_it(loader):
     config = loader({"base/parameters.yml": "v: a"}, runtime_params=parse_params("v=1.10"))
     assert OmegaConf.merge({}, config.runtime_params) == {"v": 1.1}

@@ -20,6 +20,9 @@ VALIDATORS = {
     "yielded": lambda frame: (f"{x} is negative" for x in frame.x if x < 0),
     "records": lambda frame: [{"value": x, "error": "negative"} for x in frame.x if x < 0],
     "by column": lambda frame: {"x": "negative"} if (frame.x < 0).any() else {},
+    "counts by column": lambda frame: (frame < 0).sum(),
+    "values": lambda frame: frame.x[frame.x < 0],
+    "table": lambda frame: pd.DataFrame({"negative": frame.x[frame.x < 0]}),
     "text": lambda frame: "x is negative" if (frame.x < 0).any() else "",
 }
 
@@ -42,6 +45,11 @@ def test_a_verdict_never_becomes_the_data(saved, name):
     pd.testing.assert_frame_equal(saved(VALIDATORS[name], good), good)
     with pytest.raises(DataValidationError, match="the validator returned"):
         saved(VALIDATORS[name], pd.DataFrame({"x": [1, -2, 3]}))
+
+
+def test_no_failing_rows_do_not_become_an_empty_table(saved):
+    with pytest.raises(DataValidationError, match="none of the rows"):
+        saved(lambda frame: frame[frame.x < 0], pd.DataFrame({"x": [1]}))
 
 
 def test_a_mask_names_the_rows_that_failed(saved):

@@ -217,3 +217,12 @@ def test_a_store_that_cannot_keep_appenders_apart_stops(memory):
     entry = {"type": CSV, "filepath": f"simplecache::{memory.root}/a.csv", "save_args": APPEND}
     with pytest.raises(DatasetError, match="no lock or conditional write"):
         AbstractDataset.from_config("a", entry).save(rows(x=1))
+
+
+def test_a_mode_that_is_spelt_as_in_spark_does_not_erase_the_file(disk):
+    disk.write("a.csv", b"x\n1\n")
+    frame = pd.DataFrame({"x": [2]})
+    disk.dataset("pandas.CSVDataset", "a.csv", save_args={"mode": "append"}).save(frame)
+    with pytest.raises(DatasetError, match="never replaces"):
+        disk.dataset("pandas.CSVDataset", "a.csv", save_args={"mode": "error"}).save(frame)
+    assert disk.read("a.csv") == b"x\n1\n2\n"

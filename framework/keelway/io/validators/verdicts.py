@@ -31,6 +31,13 @@ def data_after(result: Any, data: Any) -> Any:
             raise DataValidationError("the validator returned False.")
     elif (rows := _verdicts(result)) is not None and not _is_data_like(result, data):
         _refuse_rows(rows)
+    elif _is_frame(data) and _is_table_of_complaints(result, data):
+        _complain(_listed(result, data))
+    elif _is_frame(data) and _is_frame(result) and len(data) and not len(result):
+        raise DataValidationError(
+            "the validator returned none of the rows, which would replace the data. If it returns "
+            "the rows that fail, return a mask of those that pass instead."
+        )
     elif _is_pair(result) and not _is_pair(data):
         _complain([] if result[0] else [result[1]])
     elif _is_complaint(result, data):
@@ -49,6 +56,31 @@ def _is_pair(value: Any) -> bool:
     return type(value) is tuple and len(value) == 2 and _is_boolean(value[0])
 
 
+def _is_frame(value: Any) -> bool:
+    """Of pandas or Polars, and in memory."""
+    return type(value).__name__ == "DataFrame" and _library(value) in ("pandas", "polars")
+
+
+def _library(value: Any) -> str:
+    return type(value).__module__.partition(".")[0]
+
+
+def _is_table_of_complaints(result: Any, frame: Any) -> bool:
+    if _is_frame(result):
+        return len(result) != len(frame) and set(result.columns).isdisjoint(frame.columns)
+    is_array = _library(result) in ("numpy", "pandas", "polars")
+    return is_array and len(getattr(result, "shape", ())) == 1
+
+
+def _listed(complaints: Any, frame: Any) -> Any:
+    """A count for each column, as `frame.isna().sum()` gives, is a dict. All else is a list."""
+    if _is_frame(complaints):
+        return complaints.to_numpy().tolist()
+    labels = list(complaints.index) if hasattr(complaints, "iloc") else []
+    is_by_column = bool(labels) and set(labels) <= set(frame.columns)
+    return complaints.to_dict() if is_by_column else list(complaints)
+
+
 def _is_data_like(mask: Any, data: Any) -> bool:
     """Data that is all booleans comes back from a schema looking like a mask."""
     return type(mask) is type(data) and _verdicts(data) is not None
@@ -61,7 +93,7 @@ def _verdicts(value: Any) -> list[tuple[Any, bool]] | None:
         if not (value and all(map(_is_boolean, items))):
             return None
         return list(value.items() if isinstance(value, Mapping) else enumerate(value))
-    library = type(value).__module__.partition(".")[0]
+    library = _library(value)
     if library not in ("numpy", "pandas", "polars") or not getattr(value, "shape", None):
         return None
     types = [value.dtype] if library == "numpy" or len(value.shape) == 1 else list(value.dtypes)
