@@ -2,16 +2,14 @@
 
 import io
 import os
-import warnings
 from abc import ABC
 from collections.abc import Mapping
 from contextlib import nullcontext
 from functools import partial
 from typing import IO, Any
 
-from keelway.errors import DatasetError, KeelwayWarning
+from keelway.errors import DatasetError
 from keelway.io import Version
-from keelway.masking import mask
 from keelway_plugins.datasets.appending import Addition
 from keelway_plugins.datasets.compression import compression_of
 from keelway_plugins.datasets.file_dataset import Arguments, FileDataset
@@ -21,11 +19,17 @@ from keelway_plugins.datasets.tables import sheet_layout
 from keelway_plugins.datasets.tables.column_types import ColumnTypes
 from keelway_plugins.datasets.tables.csv_appends import CSVAppend
 from keelway_plugins.datasets.tables.csv_cleaning import Cleaned
-from keelway_plugins.datasets.tables.header import ROWS_EXAMINED, header_number
+from keelway_plugins.datasets.tables.header import (
+    ROWS_EXAMINED,
+    header_number,
+    names_in,
+    without_padding,
+)
 from keelway_plugins.datasets.tables.json_numbers import exact_json
 from keelway_plugins.datasets.tables.named_index import with_named_index
 from keelway_plugins.datasets.tables.pandas_csv import saved_csv
 from keelway_plugins.datasets.tables.pandas_types import read_typed, with_number_types
+from keelway_plugins.datasets.tables.sheet_cells import StoredCells, check_numbers_in_text
 from keelway_plugins.datasets.tables.workbooks import write_workbook
 
 
@@ -83,13 +87,7 @@ class CSVDataset(_FrameFile):
     """A frame as a CSV file. One that a person saved loads as the clean file would."""
 
     def load(self) -> Any:
-        frame = self._read()
-        for name in getattr(frame, "columns", ()):
-            if isinstance(name, str) and name != name.strip() and not self._usage.is_written:
-                advice = f"'{self._location}' has spaces around the column name {name!r}."
-                warnings.warn(mask(advice), KeelwayWarning, stacklevel=1)
-                break
-        return frame
+        return self._read()
 
     def save(self, data: Any) -> None:
         opened = self._fs_open_args_save
@@ -132,7 +130,7 @@ class CSVDataset(_FrameFile):
             read = partial(self._parsed, file, arguments, contract, is_lazy)
             if saved is None:
                 return read(None)
-            return saved.read(read, ValueError, None if is_lazy else sheet_layout.has_empty_rows)
+            return saved.read(read, ValueError, None if is_lazy else sheet_layout.has_spare_rows)
 
     def _parsed(
         self,
@@ -301,17 +299,41 @@ class ExcelDataset(_FrameFile):
         opening = {key: arguments.pop(key) for key in ("engine", "engine_kwargs") if key in given}
         wanted = arguments.pop("sheet_name", 0)
         with self._opened() as file, pd.ExcelFile(file, **opening) as book:
+            cells = StoredCells(file)
             if wanted is not None and not isinstance(wanted, list):
-                return self._table(book, wanted, arguments)
+                return self._table(book, cells, wanted, arguments)
             names = book.sheet_names if wanted is None else wanted
-            return {name: self._table(book, name, arguments) for name in names}
+            return {name: self._table(book, cells, name, arguments) for name in names}
 
-    def _table(self, book: Any, sheet: str | int, arguments: Arguments) -> Any:
+    def _table(self, book: Any, cells: StoredCells, sheet: str | int, arguments: Arguments) -> Any:
         import pandas as pd
 
         read, contract = partial(pd.read_excel, book, sheet), self._contract
-        if self._usage.is_written or arguments.keys() & {"header", "names", "skiprows"}:
+        if self._usage.is_written:
             return read_typed(read, arguments, contract)
+        name = book.sheet_names[sheet] if isinstance(sheet, int) else sheet
+        place = f"Sheet {name!r} of '{self._location}'"
+        if arguments.keys() & {"header", "names", "skiprows"}:
+            frame = read_typed(read, arguments, contract)
+        else:
+            frame, arguments = self._found_table(book, sheet, arguments, place)
+            asked = {*names_in(arguments), *contract.named}
+            if (names := without_padding(list(frame.columns), asked)) != list(frame.columns):
+                frame.columns = names
+        if "usecols" not in self._load_args and (frame.empty or frame.isna().any(axis=None)):
+            cells.check_formulas(name, place)
+        has_marks = arguments.keys() & {"decimal", "thousands", "converters"}
+        if not has_marks and cells.may_have_grouped_text():
+            check_numbers_in_text(frame, read(**arguments | {"dtype": object}), place)
+        return frame
+
+    def _found_table(
+        self, book: Any, sheet: str | int, arguments: Arguments, place: str
+    ) -> tuple[Any, Arguments]:
+        """The table in a sheet whose layout the entry leaves open, and the arguments for it."""
+        import pandas as pd
+
+        read, contract = partial(pd.read_excel, book, sheet), self._contract
         may_be_cover = "sheet_name" not in self._load_args and len(book.sheet_names) > 1
         # Arguments that name columns fail under a title, so the sheet is then examined first.
         top = sheet_layout.cells_of(book, sheet, ROWS_EXAMINED) if arguments or may_be_cover else []
@@ -319,8 +341,11 @@ class ExcelDataset(_FrameFile):
             sheet_layout.check_is_no_cover(book, top, self._location)
         frame = None if header_number(top) else read_typed(read, arguments, contract)
         if frame is not None and sheet_layout.looks_clean(frame):
-            return frame
-        place = f"Sheet {book.sheet_names[sheet] if isinstance(sheet, int) else sheet!r}"
+            return frame, arguments
         rows = sheet_layout.cells_of(book, sheet)
-        found = sheet_layout.arguments_for(rows, f"{place} of '{self._location}'")
-        return read_typed(read, found | arguments, contract) if found or frame is None else frame
+        has_end = bool(arguments.keys() & {"nrows", "skipfooter"})
+        sheet_layout.check_stray_rows(rows, place, has_end=has_end)
+        found = sheet_layout.arguments_for(rows, place)
+        if found or frame is None:
+            frame = read_typed(read, found | arguments, contract)
+        return frame, found | arguments

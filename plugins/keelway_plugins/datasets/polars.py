@@ -14,7 +14,7 @@ from keelway_plugins.datasets.previews import TablePreview
 from keelway_plugins.datasets.tables.column_types import ColumnTypes
 from keelway_plugins.datasets.tables.csv_appends import CSVAppend
 from keelway_plugins.datasets.tables.csv_cleaning import Cleaned
-from keelway_plugins.datasets.tables.polars_csv import has_empty_rows, read_typed, saved_csv
+from keelway_plugins.datasets.tables.polars_csv import has_spare_rows, read_typed, saved_csv
 
 
 class EagerPolarsDataset(FileDataset[Any, Any]):
@@ -133,7 +133,7 @@ class EagerPolarsDataset(FileDataset[Any, Any]):
         if saved is None or self._usage.is_written:
             return parsed(None)
         is_lazy = self._READER == "scan"
-        return saved.read(parsed, pl.exceptions.PolarsError, None if is_lazy else has_empty_rows)
+        return saved.read(parsed, pl.exceptions.PolarsError, None if is_lazy else has_spare_rows)
 
     def _read_remote_files(self, path: str) -> Any:
         if self._file_format != "parquet":

@@ -15,6 +15,8 @@ from keelway.io.paths import get_protocol_and_path
 from keelway.io.usage import Usage
 from keelway.plugins import missing_extra
 from keelway_plugins.datasets.storage import LocalStorage
+from keelway_plugins.datasets.tables.column_types import ColumnTypes
+from keelway_plugins.datasets.tables.spark_types import with_contract_types
 
 # Table formats, such as Delta, are left out: they commit by themselves.
 _FILE_FORMATS = frozenset({"avro", "csv", "json", "orc", "parquet", "text", "xml"})
@@ -29,6 +31,7 @@ class SparkDataset(AbstractVersionedDataset[Any, Any]):
     """`load_args` and `save_args` go to Spark's reader and writer. A save overwrites by default."""
 
     _SINGLE_PROCESS = True
+    _usage = Usage("")
     # Set by the Spark hook. A process has one JVM, so this cannot belong to a project.
     session_config: ClassVar[dict[str, Any]] = {}
 
@@ -66,6 +69,7 @@ class SparkDataset(AbstractVersionedDataset[Any, Any]):
 
     def _prepare_for_usage(self, usage: Usage) -> None:
         super()._prepare_for_usage(usage)
+        self._usage = usage._replace(other_locations=dict)
         if self._overwrites and usage.is_written and self._format in _FILE_FORMATS:
             self._clearing.prepare(usage)
 
@@ -85,7 +89,13 @@ class SparkDataset(AbstractVersionedDataset[Any, Any]):
         reader, arguments = self.session().read, dict(self._load_args)
         if schema := arguments.pop("schema", None):
             reader = reader.schema(self._schema(schema))
-        return reader.load(f"{self._url}{path}", self._format, **arguments)
+        url = f"{self._url}{path}"
+        frame = reader.load(url, self._format, **arguments)
+        if schema or self._format != "csv" or not (contract := ColumnTypes(self._usage, "pyspark")):
+            return frame
+        return with_contract_types(
+            frame, lambda it: reader.schema(it).load(url, self._format, **arguments), contract
+        )
 
     def save(self, data: Any) -> None:
         if not type(data).__module__.startswith("pyspark."):

@@ -37,6 +37,12 @@ AS_SAVED = {
     "empty rows": CLEAN.replace("Rome", ",,\n\nRome") + ",,\n",
     "empty rows first": f",,\n,,\n{CLEAN}",
     "a comma after each row": CLEAN.replace(".5\n", ".5,\n"),
+    "a comma after the header too": CLEAN.replace("\n", ",\n"),
+    "an empty first column": re.sub("(?m)^(?=.)", ",", CLEAN),
+    "padded names": CLEAN.replace("city,flights", "city ,flights "),
+    "comments": f"# Flights\n# by city, 2026\n{CLEAN}",
+    "a row of spaces": CLEAN.replace("Rome", " , , \nRome"),
+    "two files joined": CLEAN.replace("Rome", "\ufeffcity,flights,delay\nRome"),
     "a comma after one row": CLEAN.replace("2.5\n", "2.5,,\n"),
 }
 READERS = {
@@ -71,7 +77,7 @@ def test_a_file_as_people_save_it_loads_as_the_clean_one(disk, reader, case):
 
 
 @pytest.mark.parametrize("reader", ["pandas", "polars"])
-@pytest.mark.parametrize("odd", [",,\n", "Oslo,3,1.5,\n"])
+@pytest.mark.parametrize("odd", [",,\n", "Oslo,3,1.5,\n", "city,flights,delay\n"])
 def test_a_fault_far_down_the_file_is_found_too(disk, reader, odd):
     more = "Oslo,3,1.5\n" * 500
     frame = load(disk, CLEAN + more + odd + more, reader)
@@ -137,7 +143,15 @@ def test_one_column_or_several_stops_with_arguments_that_settle_it(disk, content
         (",delay\n0,1.5\n1,2.5\n", {}),
         ("city,a|b\nOslo,1\nRome,2\n", {}),
         ("id,tags\n1,a;b;c\n2,d;e;f\n", {}),
-        ("city,,\nOslo,,\nRome,,\n", {}),
+        ("city,,\nOslo,,\nRome,,\n", {"header": 0}),
+        ("city ,n\nOslo,1\n", {"usecols": ["city "]}),
+        ("a ,a\n1,2\n", {}),
+        ("firm,sales\nShell,3\nEni,4\nTotal,5\n", {}),
+        ("name,a,b\nAda,absent,absent\nBo,1,2\n", {}),
+        ("city,n\nOslo,1\nNew York,\n", {}),
+        ("id,n\n1,1\n2,1\n3,1\n,2\n", {}),
+        ("id,text\n" + "1,a\n" * 99 + '2,"' + "b\n" * 3000 + 'Source: us"\n', {}),
+        (f"{CLEAN}Total,12,\n", {"nrows": 2}),
         ("city,,delay\nOslo,late,\nRome,early,\n", {}),
         ("city,2025,2026\nOslo,1,2\n", {}),
         ("0,1,2\n3,4,5\n", {}),
@@ -179,6 +193,53 @@ def test_a_file_that_a_pipeline_writes_is_never_guessed_at(disk, reader):
     dataset._prepare_for_usage(Usage("a", is_written=True))
     frame = dataset.load()
     assert list((frame.collect() if reader == "lazy" else frame).columns) == ["a;b"]
+
+
+LONG = CLEAN + "Oslo,0,0.0\n" * 500
+STRAY_ROWS = {
+    "units": (CLEAN, CLEAN.replace("Oslo", ",,[min]\nOslo")),
+    "units, semicolons": (
+        CLEAN,
+        "Flights;;\n" + AS_SAVED["decimal commas"].replace("Os", ";;h\nOs"),
+    ),
+    "second header": (CLEAN, CLEAN.replace("Oslo", "Stadt,Anzahl,Minuten\nOslo")),
+    "totals": (CLEAN, f"{CLEAN}Total,12,1238.5\n"),
+    "totals without a label": (CLEAN, f"{CLEAN},12,1238.5\n"),
+    "totals far down": (LONG, f"{LONG}Grand Total,12,\n,,\n"),
+    "totals in a report": (
+        CLEAN,
+        f"Flights;;\n{AS_SAVED['decimal commas']}Summe;;1.238,5\n\nBy us\n",
+    ),
+    "note": (CLEAN, f"{CLEAN}\nSource: the airports\n"),
+    "count of rows": (LONG, f"{LONG}(503 rows)\n"),
+}
+
+
+@pytest.mark.parametrize("case", STRAY_ROWS)
+def test_units_totals_and_notes_stop_with_arguments_that_drop_or_keep_them(disk, case):
+    clean, saved = STRAY_ROWS[case]
+    for reader in reversed(READERS):
+        with pytest.raises(DatasetError, match=r"has (units|a row of totals|a note)") as error:
+            load(disk, saved, reader)
+    drop, keep = advised(error)
+    pd.testing.assert_frame_equal(load(disk, saved, **drop), load(disk, clean))
+    assert len(load(disk, saved, **keep)) > len(load(disk, clean))
+
+
+def test_polars_is_told_how_to_skip_units(disk):
+    clean, saved = STRAY_ROWS["units"]
+    with pytest.raises(DatasetError) as error:
+        load(disk, saved, "polars")
+    assert load(disk, saved, "polars", **advised(error)[0]).equals(load(disk, clean, "polars"))
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["<!DOCTYPE html>\n<p>Sign in\n", "version https://git-lfs.github.com/spec/v1\nsize 1\n"],
+)
+def test_what_came_in_place_of_the_file_is_no_table(disk, content):
+    with pytest.raises(DatasetError, match="holds no table"):
+        load(disk, content)
 
 
 def random_frame(chance):

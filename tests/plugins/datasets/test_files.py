@@ -187,6 +187,11 @@ def test_a_named_index_is_saved_unless_a_node_would_get_a_column_more(disk, type
     assert list(saved(frame.set_index("c"), is_read=True, index=False)) == ["d", "n"]
     with pytest.raises(DatasetError, match=r"'c' in its index.*(index: true|reset_).*index: false"):
         saved(frame.set_index("c"), is_read=True)
+    summary = frame.describe().head(2)
+    assert list(saved(summary).values()) == [["count", "mean"], [3, 2]]
+    assert list(saved(summary.assign(name=summary.index), is_read=True)) == ["n", "name"]
+    with pytest.raises(DatasetError, match="labels such as 'count' in its index"):
+        saved(summary, is_read=True)
 
 
 def test_yaml_holds_numpy_numbers_and_refuses_what_it_could_not_load(disk):

@@ -6,6 +6,7 @@ import pytest
 
 from keelway.errors import DatasetError
 from keelway.io.usage import Usage
+from tests.plugins.datasets.test_csv_layouts import advised
 
 EXCEL = "pandas.ExcelDataset"
 HEADER, *ROWS = TABLE = [["city", "flights", "delay"], ["Oslo", 3, 1.5], ["Rome", 4, 2.5]]
@@ -29,6 +30,7 @@ def workbook(place, *sheets, **settings):
         [["Flights"], *TABLE],
         [["Flights"], ["Exported:", "2026-01-31"], [], *TABLE],
         [[], [], *TABLE],
+        [["city", "flights", " delay "], *ROWS],
         [["Flights"], *TABLE, [], ["Source: the airports"]],
         [HEADER, [], ROWS[0], [], [], ROWS[1]],
         [[], [None, "Flights"], *([None, *row] for row in TABLE)],
@@ -53,6 +55,7 @@ def test_a_sheet_is_read_as_it_stands_if_the_entry_says_how_or_a_pipeline_writes
     [
         [],
         [["Report"]],
+        [["Report"], ["Author", "Ada"], ["Checked by", "Bo"], ["Date", "today"]],
         [["Flights of 2026"], [], ["Prepared by the data team"]],
         [["Report"], [], ["Author:", "Ada"], ["Date:", "2026-01-31"]],
     ],
@@ -67,6 +70,52 @@ def test_a_cover_stops_the_load_and_the_sheets_are_listed(disk, cover):
 def test_a_small_first_sheet_is_no_cover(disk, first):
     loaded = workbook(disk, first, TABLE).load()
     pd.testing.assert_frame_equal(loaded, pd.read_excel(f"{disk.root}/a.xlsx"))
+
+
+@pytest.mark.parametrize("title", [[], [["Flights"], []]])
+@pytest.mark.parametrize(
+    "rows", [[HEADER, [None, None, "min"], *ROWS], [*TABLE, ["Total", 7, 4.0]]]
+)
+def test_units_and_totals_stop_with_arguments_that_drop_or_keep_them(disk, title, rows):
+    with pytest.raises(DatasetError, match=r"has (units|a row of totals)") as error:
+        workbook(disk, title + rows).load()
+    drop, keep = (workbook(disk, title + rows, load_args=it).load() for it in advised(error))
+    pd.testing.assert_frame_equal(drop, CLEAN)
+    assert len(keep) == 3
+
+
+def test_a_number_in_text_that_reads_two_ways_stops_unless_the_sheet_settles_it(disk):
+    rows = [["id", "price"], [1, "1.500"], [2, 2.125]]
+    with pytest.raises(DatasetError, match=r"holds 1\.500 as text") as error:
+        workbook(disk, rows).load()
+    prices = [list(workbook(disk, rows, load_args=it).load()["price"]) for it in advised(error)]
+    assert prices == [[1500, 2.125], [1.5, 2.125]]
+    assert list(workbook(disk, [*rows, [3, "0.25"]]).load()["price"]) == [1.5, 2.125, 0.25]
+    assert workbook(disk, rows, load_args={"dtype": "str"}).load()["price"][0] == "1.500"
+
+
+def test_a_formula_that_was_never_calculated_does_not_load_as_missing(disk):
+    rows = [["n", "twice"], [1, "=A2*2"]]
+    with pytest.raises(DatasetError, match="formula in B2 that was never calculated"):
+        workbook(disk, rows).load()
+    assert list(workbook(disk, rows, load_args={"usecols": ["n"]}).load()["n"]) == [1]
+
+
+def test_a_hidden_first_sheet_is_not_taken_for_the_one_that_people_see(disk):
+    dataset = workbook(disk, [["old", "n"], [1, 2]], TABLE)
+    book = openpyxl.load_workbook(f"{disk.root}/a.xlsx")
+    book["Sheet"].sheet_state, book.active = "hidden", 1
+    book.save(f"{disk.root}/a.xlsx")
+    with pytest.raises(DatasetError, match=r"is hidden.*sheet_name: data1"):
+        dataset.load()
+
+
+def test_a_workbook_cuts_neither_a_long_number_nor_a_long_text(disk):
+    dataset = disk.dataset(EXCEL, "a.xlsx")
+    dataset.save(pd.DataFrame({"id": [9007199254740993, 1]}))
+    with pytest.raises(DatasetError, match="cell A2 is longer"), pytest.warns(match="too long"):
+        dataset.save(pd.DataFrame({"text": ["x" * 40_000]}))
+    assert list(dataset.load()["id"]) == [9007199254740993, 1]
 
 
 def test_text_in_a_workbook_stays_text(disk):

@@ -34,3 +34,18 @@ def test_a_bad_spark_frame_fails_although_pandera_does_not_raise(spark):
             catalog.save("a", bad)
     catalog.save("a", bad.filter("n > 0"))
     assert catalog.load("a").count() == 2
+
+
+TYPED = pa.DataFrameSchema({"year": pa.Column("int"), "zip": pa.Column("string")})
+
+
+def test_a_csv_file_is_read_with_the_types_of_its_contract(spark, tmp_path):
+    entry = {"type": "spark.SparkDataset", "filepath": f"{tmp_path}/a.csv", "file_format": "csv"}
+    entry |= {"load_args": {"header": True, "inferSchema": True}, "validator": f"{__name__}.TYPED"}
+    (tmp_path / "a.csv").write_text("year,zip\n2013.0,02134\n")
+    frame = DataCatalog.from_config({"a": entry}).load("a")
+    assert frame.dtypes == [("year", "int"), ("zip", "string")]
+    assert tuple(frame.first()) == (2013, "02134")
+    (tmp_path / "a.csv").write_text("year,zip\n2013.5,02134\n")
+    with pytest.raises(DataValidationError, match="year"):
+        DataCatalog.from_config({"a": entry}).load("a")

@@ -10,13 +10,13 @@ from keelway.io.usage import Usage
 Kind = Literal["text", "integer", "float"]
 _KINDS: dict[Kind, str] = {
     "text": r"(large_)?(str|string|utf8)",
-    "integer": r"u?int\d+",
-    "float": r"float\d+|double",
+    "integer": r"u?int\d+|byte|short|integer|long",
+    "float": r"float\d*|double",
 }
 
 
 class ColumnType(NamedTuple):
-    """`dtype` is the schema's own type, of pandas or of Polars."""
+    """`dtype` is the schema's own type, of pandas, Polars or Spark."""
 
     kind: Kind
     dtype: Any
@@ -74,6 +74,6 @@ def _schemas(usage: Usage, library: str) -> list[Any]:
 
 
 def _type_of(dtype: Any, nullable: bool) -> ColumnType | None:
-    name = str(dtype).lower().partition("[")[0]
+    name = str(dtype).lower().partition("[")[0].removesuffix("type()")
     kind = next((kind for kind, names in _KINDS.items() if re.fullmatch(names, name)), None)
     return ColumnType(kind, dtype.type, nullable) if kind else None

@@ -13,12 +13,27 @@ from typing import IO, Any, NamedTuple
 from keelway.errors import DatasetError
 from keelway.masking import mask
 from keelway_plugins.datasets.compression import decompressed
-from keelway_plugins.datasets.tables.csv_layout import SEPARATORS, Given, Layout, layout_of
-from keelway_plugins.datasets.tables.header import ROWS_EXAMINED, Notes, filled, is_value
+from keelway_plugins.datasets.tables.csv_layout import (
+    SEPARATORS,
+    Given,
+    Layout,
+    has_empty_edge,
+    layout_of,
+    repeats,
+)
+from keelway_plugins.datasets.tables.header import (
+    ROWS_EXAMINED,
+    Notes,
+    filled,
+    is_value,
+    without_padding,
+)
 from keelway_plugins.datasets.tables.number_marks import NumberMarks, TwoReadingsError, make_plain
+from keelway_plugins.datasets.tables.stray_rows import Table
 
 logger = logging.getLogger(__name__)
 _CHARACTERS_EXAMINED = 1 << 20
+_BYTES_AT_END = 4096
 _LONGEST_CELL = (1 << 31) - 1
 
 
@@ -42,19 +57,23 @@ class SavedCSV(NamedTuple):
         self,
         parse: Callable[[Cleaned | None], Any],
         parse_error: type[Exception],
-        has_empty_rows: Callable[[Any], bool] | None,
+        has_spare_rows: Callable[[Any], bool] | None,
     ) -> Any:
         """The frame that `parse` makes of the clean file or, given None, of the file itself.
 
         A file that starts clean goes to the library as it is, and is examined to its end only if
-        that fails or gives empty rows. A lazy reader cannot tell those, and has no
-        `has_empty_rows`, so the file's last lines are examined for it.
+        that fails, or gives rows that are empty or repeat the header. A lazy reader cannot tell
+        those, and has no `has_spare_rows`, so the last lines are examined for it.
         """
-        if (layout := layout_of(self._first_lines(), self.given)) is not None:
+        lines = self._first_lines()
+        layout = layout_of(lines, self.given)
+        if not self.given.has_header:
+            self._check_stray_rows(lines, layout or Layout(self.given.separator or ","))
+        if layout is not None:
             return parse(self._rewritten(layout))
         if self.given.has_header:
             return parse(None)
-        if has_empty_rows is None:
+        if has_spare_rows is None:
             return parse(self._rewritten(None) if self._ends_in_empty_row() else None)
         try:
             frame = parse(None)
@@ -62,7 +81,7 @@ class SavedCSV(NamedTuple):
             if cleaned := self._rewritten(None):
                 return parse(cleaned)
             raise
-        cleaned = self._rewritten(None) if has_empty_rows(frame) else None
+        cleaned = self._rewritten(None) if has_spare_rows(frame) else None
         return parse(cleaned) if cleaned else frame
 
     def _first_lines(self) -> list[str]:
@@ -75,10 +94,26 @@ class SavedCSV(NamedTuple):
         return sample
 
     def _ends_in_empty_row(self) -> bool:
+        return bool(re.search(rb"\n[,;\t|]*\r?\n", self._last_bytes()))
+
+    def _last_bytes(self) -> bytes:
         if self.compression:
-            return False
-        self.file.seek(max(0, self.file.seek(0, io.SEEK_END) - 4096))
-        return bool(re.search(rb"\n[,;\t|]*\r?\n", self.file.read()))
+            return b""
+        self.file.seek(max(0, self.file.seek(0, io.SEEK_END) - _BYTES_AT_END))
+        return self.file.read()
+
+    def _check_stray_rows(self, lines: list[str], layout: Layout) -> None:
+        given, above = self.given, layout.above + layout.has_separator_line
+        top = list(csv.reader(lines, delimiter=layout.separator))[above:]
+        end = [] if given.has_end else top[1:]
+        if end and len(lines) == ROWS_EXAMINED:
+            last = self._last_bytes().decode(errors="replace").replace("\0", "").splitlines()[1:]
+            end = list(csv.reader(last[-8:], delimiter=layout.separator))
+
+        def body() -> Iterator[list[str]]:
+            return (row for _, row in islice(self._rows(layout), layout.above + 1, None))
+
+        Table(top, end, above).check(body, f"'{given.location}'", given.wording.stray_rows)
 
     @contextmanager
     def _lines(self) -> Iterator[IO[str]]:
@@ -116,11 +151,14 @@ class SavedCSV(NamedTuple):
         write = csv.writer(text, delimiter=layout.separator, lineterminator="\r\n").writerow
         if given.has_header and layout.has_separator_line:
             write(["sep="])
+        names: list[str] = []
         for number, (_, row) in enumerate(self._rows(layout)):
+            if repeats(names, row):
+                continue
             if number > layout.above or given.has_header:
                 make_plain(row, survey.marks)
             elif number == layout.above:
-                row = [name.strip() for name in row]
+                names, row = row, without_padding(row, given.names)
             # Where the entry names rows by their numbers, every row must stay.
             if given.has_header:
                 write(row)
@@ -143,6 +181,8 @@ class SavedCSV(NamedTuple):
         )
         columns = set(range(width) if layout.has_row_labels else filled(names))
         faults = set()
+        if not given.has_header and without_padding(names, given.names) != names:
+            faults.add("spaces around its column names")
         if given.has_header:
             # The entry may say that this row is no header.
             numbers.add([cell if is_value(cell) else "" for cell in names], layout.above + 1)
@@ -154,6 +194,9 @@ class SavedCSV(NamedTuple):
                 if width > 1:
                     faults.add("empty rows")
                 continue
+            if not given.has_header and repeats(names, row):
+                faults.add("its header again among the rows")
+                continue
             if len(row) > width and not "".join(row[width:]).strip():
                 faults.add("separators at the ends of rows")
             elif len(row) > width and not (given.has_long_rows or given.has_header):
@@ -164,7 +207,11 @@ class SavedCSV(NamedTuple):
                 )
             if len(columns) < len(row):
                 columns.update(filled(row))
-            numbers.add(row, line)
+            # The entry may skip a row of units.
+            if not (given.has_header and number == layout.above + 1) or any(map(is_value, row)):
+                numbers.add(row, line)
+        if has_empty_edge(names, columns, given):
+            faults.add("an empty column without a name")
         try:
             return _Survey(columns, numbers.decimal_marks(given.decimal), faults, notes.start)
         except TwoReadingsError as error:

@@ -15,12 +15,19 @@ from keelway_plugins.datasets.tables.header import (
     header_number,
     heads_values,
     is_value,
+    without_padding,
 )
+from keelway_plugins.datasets.tables.stray_rows import Advice
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
 _ROWS_SNIFFED = 6
 # The sniffer's patterns are slow on quoted text, and it holds no separator anyway.
 _QUOTED = re.compile(r'"[^"]*"')
+_OTHER_FILES = {
+    "<!doctype html": "a web page. Download the file again, from its direct link",
+    "<html": "a web page. Download the file again, from its direct link",
+    "version https://git-lfs": "a pointer of Git LFS. Fetch the data with 'git lfs pull'",
+}
 _separator_line = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE).fullmatch
 
 
@@ -32,6 +39,7 @@ class Wording(NamedTuple):
     decimal_comma: str
     decimal_point: str
     long_rows: str
+    stray_rows: Advice
 
 
 class Given(NamedTuple):
@@ -49,6 +57,10 @@ class Given(NamedTuple):
     decimal: str | None = None
     text_columns: Collection[object] = ()
     missing: Collection[str] = ()
+    #: The names of columns as the entry and its contract spell them.
+    names: Collection[object] = ()
+    #: Whether only the first rows are read.
+    has_end: bool = False
     #: Whether the library needs a line feed, where old Mac programs write a carriage return.
     needs_line_feeds: bool = False
 
@@ -73,6 +85,9 @@ def layout_of(lines: list[str], given: Given) -> Layout | None:
     lacks_line_feeds = given.needs_line_feeds and bool(lines) and lines[0].endswith("\r")
     if not (stated or lacks_line_feeds) and _is_plain(lines, plain):
         return None
+    for start, what in _OTHER_FILES.items() if lines and not given.has_header else ():
+        if lines[0].lower().startswith(start):
+            raise DatasetError(f"'{given.location}' holds no table, but {what}.")
     lines = lines[bool(stated) :]
     separator = given.separator or (stated[1] if stated else _sniffed(lines))
     rows = _rows(lines, separator)
@@ -93,9 +108,26 @@ def layout_of(lines: list[str], given: Given) -> Layout | None:
         has_row_labels=_has_row_labels(names, body, lines[-1]),
     )
     has_surplus = any(len(row) > len(names) or not filled(row) for row in body)
-    is_as_it_stands = layout == Layout(plain) and not has_surplus
+    is_as_it_stands = (
+        layout == Layout(plain)
+        and not has_surplus
+        and without_padding(names, given.names) == names
+        and not has_empty_edge(names, {it for row in [names, *body] for it in filled(row)}, given)
+        and not any(repeats(names, row) for row in body)
+    )
     is_settled = given.has_header and separator == plain and not lacks_line_feeds
     return None if is_as_it_stands or is_settled else layout
+
+
+def has_empty_edge(names: list[str], used: Collection[int], given: Given) -> bool:
+    """Whether the first or the last column has neither a name nor a value."""
+    # `index_col` and `usecols` may count the columns.
+    return bool(used) and not given.has_long_rows and not {0, len(names) - 1} <= set(used)
+
+
+def repeats(names: list[str], row: list[str]) -> bool:
+    """Whether the row is the header again, as it is where files were joined."""
+    return len(row) > 1 and row[1:] == names[1:] and row[0].lstrip("\ufeff") == names[0]
 
 
 def _rows(lines: list[str], separator: str) -> list[list[str]]:
@@ -110,7 +142,9 @@ def _is_plain(lines: list[str], separator: str) -> bool:
         len(names) > 1
         and not (";" in text or "\t" in text or "|" in text)
         and all(name[:1].strip() and not name[0].isdigit() for name in names[1:])
-        and all(len(row) == len(names) and any(row) for row in rows)
+        and all(name == name.strip() for name in names)
+        and (bool(names[0]) or any(row[0] for row in rows if row))
+        and all(len(row) == len(names) and filled(row) and not repeats(names, row) for row in rows)
     )
 
 

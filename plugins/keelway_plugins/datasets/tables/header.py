@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 Row = Sequence[str]
 ROWS_EXAMINED = 60
@@ -25,9 +26,26 @@ def is_value(cell: str) -> bool:
     return bool(_is_value(cell.strip()))
 
 
+def without_padding(names: Sequence[Any], asked: Collection[object]) -> list[Any]:
+    """The names without the spaces around them, but for those that the entry asks for so."""
+    bare = [it.strip() if isinstance(it, str) and it not in asked else it for it in names]
+    return bare if len(set(bare)) == len(set(names)) else list(names)
+
+
+def names_in(arguments: Mapping[str, Any]) -> set[str]:
+    """Each text in an entry's `load_args` that may be the name of a column."""
+    groups = (it if isinstance(it, list | tuple | dict) else [it] for it in arguments.values())
+    return {it for group in groups for it in group if isinstance(it, str)}
+
+
 def header_number(rows: Sequence[Row]) -> int:
     """The row under any title and empty rows. If in doubt, the first that holds something."""
     numbers = [number for number, row in enumerate(rows) if filled(row)]
+    bare = next((it for it in numbers if not rows[it][0].startswith("#")), None)
+    if bare and bare > numbers[0] and len(filled(rows[bare])) > 1 and _is_names(rows[bare]):
+        is_comments = all(rows[it][0].startswith("# ") for it in numbers if it < bare)
+        if is_comments and heads_values(rows, bare):
+            return bare
     if len(numbers) < 2:
         return numbers[0] if numbers else 0
     used = _used_columns([rows[number] for number in numbers])

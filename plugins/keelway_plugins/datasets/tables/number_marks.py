@@ -83,3 +83,10 @@ def make_plain(row: list[str], marks: Mapping[int, str]) -> None:
     for column, decimal in marks.items():
         if column < len(row) and _FITS[decimal](text := row[column].strip()):
             row[column] = text.translate(_TO_PLAIN[decimal])
+
+
+def readings(cell: str) -> dict[str, float]:
+    """The cell's number under each decimal mark that it fits."""
+    text = cell.strip()
+    marks = [it for it, fits in _FITS.items() if fits(text) and any(map(str.isdigit, text))]
+    return {decimal: float(text.translate(_TO_PLAIN[decimal])) for decimal in marks}

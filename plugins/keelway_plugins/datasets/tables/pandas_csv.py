@@ -7,6 +7,8 @@ from keelway_plugins.datasets.compression import compression_of
 from keelway_plugins.datasets.tables.column_types import ColumnTypes
 from keelway_plugins.datasets.tables.csv_cleaning import SavedCSV
 from keelway_plugins.datasets.tables.csv_layout import Given, Wording
+from keelway_plugins.datasets.tables.header import names_in
+from keelway_plugins.datasets.tables.stray_rows import Advice
 
 _WORDING = Wording(
     separator="sep",
@@ -14,6 +16,11 @@ _WORDING = Wording(
     decimal_comma='decimal: ",", thousands: "."',
     decimal_point='decimal: ".", thousands: ","',
     long_rows="{index_col: 0} if each row starts with its label, or {skiprows: N} for a title",
+    stray_rows=Advice(
+        keep="skiprows: {above}",
+        skip_second="skiprows: {rows}",
+        skip_last="skiprows: {above}, skipfooter: {count}, engine: python",
+    ),
 )
 # With these, the user has described a syntax of the file's own.
 _OWN_SYNTAX = frozenset(
@@ -48,6 +55,8 @@ def saved_csv(
             *map(str, dates if isinstance(dates, list) else ()),
         },
         missing=list(map(str, missing if isinstance(missing, list) else [missing or ""])),
+        names={*names_in(arguments), *contract.named},
+        has_end=arguments.get("nrows") is not None,
     )
     encoding, errors = arguments.get("encoding"), arguments.get("encoding_errors")
     return SavedCSV(file, given, encoding or "utf-8", errors or "strict", compression)

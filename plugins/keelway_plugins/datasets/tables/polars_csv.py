@@ -7,6 +7,8 @@ from typing import IO, Any
 from keelway_plugins.datasets.tables.column_types import ColumnTypes
 from keelway_plugins.datasets.tables.csv_cleaning import SavedCSV
 from keelway_plugins.datasets.tables.csv_layout import Given, Wording
+from keelway_plugins.datasets.tables.header import names_in
+from keelway_plugins.datasets.tables.stray_rows import Advice
 
 _WORDING = Wording(
     separator="separator",
@@ -14,6 +16,11 @@ _WORDING = Wording(
     decimal_comma="decimal_comma: true",
     decimal_point="decimal_comma: false",
     long_rows="{truncate_ragged_lines: true} to drop the surplus, or {skip_lines: N} for a title",
+    stray_rows=Advice(
+        keep="skip_lines: {above}",
+        skip_second="skip_lines: {above}, skip_rows_after_header: 1",
+        skip_last=None,
+    ),
 )
 _OWN_SYNTAX = frozenset({"comment_prefix", "eol_char", "quote_char"})
 _HEADER = frozenset({"has_header", "skip_lines", "skip_rows", "skip_rows_after_header"})
@@ -42,16 +49,21 @@ def saved_csv(
         decimal={True: ",", False: ".", None: None}[arguments.get("decimal_comma")],
         text_columns={*contract.text_columns(), *(n for n, it in texts if str(it) == "String")},
         missing=missing if isinstance(missing, list) else [str(missing or "")],
+        names={*names_in(arguments), *contract.named},
+        has_end=arguments.get("n_rows") is not None,
         needs_line_feeds=True,
     )
     encoding, is_lossy, _ = arguments.get("encoding", "utf8").partition("-lossy")
     return SavedCSV(file, given, encoding, "replace" if is_lossy else "strict", compression)
 
 
-def has_empty_rows(frame: Any) -> bool:
-    """Whether a frame has a row without any value."""
+def has_spare_rows(frame: Any) -> bool:
+    """Whether a frame has a row without any value, or one that may repeat the header."""
     import polars as pl
 
+    is_text = frame.width > 1 and all(dtype == pl.String for dtype in frame.dtypes)
+    if is_text and (frame[:, 1] == frame.columns[1]).any():
+        return True
     # Each column knows its count, so most frames are settled without a look at their rows.
     if not frame.width or not all(column.null_count() for column in frame):
         return False

@@ -14,22 +14,38 @@ from keelway_plugins.datasets.tables.header import (
     header_number,
     is_value,
 )
+from keelway_plugins.datasets.tables.stray_rows import Advice, Table
 
 logger = logging.getLogger(__name__)
 _LONGEST_COVER = 25
 _is_nameless = re.compile(r"Unnamed: \d+").fullmatch
 _is_cover_name = re.compile(r"(?i)(cover|title|read ?me|about|contents)( page| sheet)?").fullmatch
+_is_cover_label = re.compile(r"(?i).*:|author|owner|date|version|contact|\w+ed (by|on)").fullmatch
+_ADVICE = Advice("skiprows: {above}", "skiprows: {rows}", "skiprows: {above}, skipfooter: {count}")
 
 
 def looks_clean(frame: Any) -> bool:
     """Quick, since every load asks. The sheet is read again only if this says no."""
     names = list(frame.columns)
     has_names = all(isinstance(name, str) and not _is_nameless(name) for name in names[1:])
-    return len(names) > 1 and has_names and not has_empty_rows(frame)
+    if len(names) < 2 or not has_names or _has_empty_rows(frame):
+        return False
+    top, end = (_as_text(part) for part in (frame.head(8), frame.tail(8)))
+    return not Table([list(map(str, names)), *top], end).is_suspect()
 
 
-def has_empty_rows(frame: Any) -> bool:
-    """Whether a pandas frame has a row without any value."""
+def _as_text(frame: Any) -> list[list[str]]:
+    cells = frame.astype(object).where(frame.notna(), "")
+    return [list(map(str, row)) for row in cells.to_numpy().tolist()]
+
+
+def has_spare_rows(frame: Any) -> bool:
+    """Whether a pandas frame has a row without any value, or one that may repeat the header."""
+    is_text = frame.shape[1] > 1 and all(dtype.kind == "O" for dtype in frame.dtypes)
+    return bool(is_text and (frame.iloc[:, 1] == frame.columns[1]).any()) or _has_empty_rows(frame)
+
+
+def _has_empty_rows(frame: Any) -> bool:
     # The first column alone settles it for most frames.
     if not frame.shape[1] or not (first := frame.iloc[:, 0]).hasnans:
         return False
@@ -62,12 +78,22 @@ def arguments_for(rows: list[list[str]], place: str) -> dict[str, Any]:
     return {"skiprows": [*range(above), *empty], "usecols": used}
 
 
+def check_stray_rows(rows: list[list[str]], place: str, *, has_end: bool) -> None:
+    """Stop at units, totals or a note among the sheet's rows."""
+    above = header_number(rows[:ROWS_EXAMINED])
+    body = rows[above + 1 :]
+    table = Table(rows[above : above + ROWS_EXAMINED], [] if has_end else body[-8:], above)
+    table.check(lambda: body, place, _ADVICE)
+
+
 def check_is_no_cover(book: Any, rows: list[list[str]], location: str) -> None:
     """Stop if the first sheet, whose rows these are, holds no table and another sheet may."""
     first, *others = book.sheet_names
-    if others and _is_cover(rows, first) and any(cells_of(book, it, 20) for it in others):
+    is_hidden = book.engine == "openpyxl" and book.book[first].sheet_state != "visible"
+    if (is_hidden or _is_cover(rows, first)) and any(cells_of(book, it, 20) for it in others):
+        cause = "is hidden" if is_hidden else "holds no table"
         raise DatasetError(
-            f"The first sheet of '{location}', '{first}', holds no table. The others are "
+            f"The first sheet of '{location}', '{first}', {cause}. The others are "
             f"{listed(others, 30)}. Name one, as in load_args: {{sheet_name: {others[0]}}}."
         )
 
@@ -83,7 +109,7 @@ def _is_cover(rows: list[list[str]], name: str) -> bool:
         # Such as "Author:" beside a name, under a title.
         has_header = len(filled(rows[header_number(rows)])) > 1
         is_lone = len(wide) == 1 and len(written) > 1
-        return is_lone or not has_header or all(row[0].endswith(":") for row in wide)
+        return is_lone or not has_header or all(_is_cover_label(row[0]) for row in wide)
     texts = [row[0] for row in written]
     if len(texts) > 1 and all(map(is_value, texts[1:])):
         return False
