@@ -28,6 +28,7 @@ from keelway.planning.reads import (
 _ENGINE = ("keelway.runner", "keelway.session", "keelway.project.project", "keelway.planning.track")
 _PLUMBING = ("os", "collections.abc", "_collections_abc", __name__)
 _reads_by_thread: dict[int, Reads] = {}
+_set_by_libraries: set[str] = set()
 
 
 class _Pause(threading.local):
@@ -47,7 +48,9 @@ def start(package: str, folder: str | None) -> None:
 
 @cache
 def _install() -> None:
-    sys.addaudithook(_audit)
+    events = frozenset(_HANDLERS)
+    # By way of a closure, since the hook is still called after Python has emptied this module.
+    sys.addaudithook(lambda event, arguments: _audit(event, arguments) if event in events else None)
     os.environ.__class__ = _ObservedEnvironment
 
 
@@ -69,7 +72,7 @@ def paused() -> Iterator[None]:
 
 
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
-    if event in _HANDLERS and not _pause.is_on:
+    if _pause and not _pause.is_on:
         _pause.is_on = True
         try:
             # What goes wrong here would be raised in the user's call, which meets it by itself.
@@ -193,6 +196,8 @@ def _read_variable(name: str | None) -> None:
     is_own = own_code.is_loaded(frame.f_code.co_filename)
     if (is_one_of_all or not is_own) and name in CHANGE_BY_THEMSELVES:
         return
+    if not is_own and name in _set_by_libraries:
+        return
     # Libraries copy the environment for a subprocess, or search it for a proxy, all the time.
     module = frame.f_globals.get("__name__") or ""
     if (
@@ -205,6 +210,18 @@ def _read_variable(name: str | None) -> None:
         _Caller(VARIABLE).note(EVERY_VARIABLE, "", lambda reads: all_variables())
     else:
         _Caller(VARIABLE).note(VARIABLE, name, lambda reads: repr(os.environ.get(name)))
+
+
+def _set_variable(name: bytes, value: bytes) -> None:
+    """What a library tells itself during a run goes with its version, and is no input."""
+    frame = _outside_plumbing()
+    is_own = own_code.is_loaded(frame.f_code.co_filename)
+    while frame.f_back and not frame.f_globals.get("__name__", "").startswith(_ENGINE):
+        frame = frame.f_back
+    if frame.f_back and not is_own:
+        _set_by_libraries.add(text := os.fsdecode(name))
+        for reads in list(_reads_by_thread.values()):
+            reads.found.pop(f"{VARIABLE}:{text}", None)
 
 
 def _executed(code: Any) -> None:
@@ -254,6 +271,7 @@ _HANDLERS: dict[str, Any] = {
     "os.listdir": _listed,
     "os.scandir": _listed,
     "variable": _read_variable,
+    "os.putenv": _set_variable,
     "exec": _executed,
     "pickle.find_class": _unpickled,
     "socket.connect": _connected,
