@@ -54,7 +54,7 @@ class FullGrammar:
 def _only(resolvers: Resolvers) -> Iterator[None]:
     """OmegaConf has one table of resolvers for the process, so ours are in it only while in use."""
     with _table_in_use:
-        table = BaseContainer._resolvers
+        table = BaseContainer._resolvers  # noqa: SLF001 (OmegaConf has no call that lists them)
         before = dict(table)
         try:
             OmegaConf.clear_resolver("oc.env")

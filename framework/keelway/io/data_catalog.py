@@ -69,6 +69,8 @@ class DataCatalog:
         self._assigned: set[str] = set()
         self._load_versions = dict(load_versions or {})
         self._save_version = save_version
+        #: What hooks leave for their node hooks, since the catalog reaches every runner's workers.
+        self.hook_notes: dict[str, Any] = {}
         self._building = threading.RLock()
         self.validation = DatasetValidators(enabled=validation_enabled, locate=resolver.locate)
         for name, entry in resolver.entries.items():

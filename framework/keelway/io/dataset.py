@@ -59,11 +59,11 @@ class AbstractDataset(ABC, Generic[Saved, Loaded]):
         for name, wrap in (("load", cls._load_wrapper), ("save", cls._save_wrapper)):
             # Older datasets define `_load` and `_save` instead.
             method = own.get(name) or own.get(f"_{name}")
-            if method is None and not hasattr(getattr(cls, name), "_reports_errors"):
+            if method is None and not hasattr(getattr(cls, name), "reports_errors"):
                 method = getattr(cls, f"_{name}", None) or getattr(cls, name)
             if method is not None and not getattr(method, "__isabstractmethod__", False):
                 wrapper = wrap(method)
-                wrapper._reports_errors = True  # type: ignore[attr-defined]
+                wrapper.reports_errors = True  # type: ignore[attr-defined]
                 setattr(cls, name, wrapper)
 
     @classmethod
@@ -166,7 +166,7 @@ class AbstractDataset(ABC, Generic[Saved, Loaded]):
         return False
 
     def _can_tell_existence(self) -> bool:
-        return type(self)._exists is not AbstractDataset._exists
+        return type(self)._exists is not AbstractDataset._exists  # noqa: SLF001
 
     def release(self) -> None:
         """Let go of cached data."""

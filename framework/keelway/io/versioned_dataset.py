@@ -103,7 +103,7 @@ class AbstractVersionedDataset(AbstractDataset[Saved, Loaded], ABC):
         return 0
 
     def _at(self, version: Version) -> AbstractDataset[Saved, Loaded]:
-        other = copy(self)
+        other: AbstractVersionedDataset[Saved, Loaded] = copy(self)
         other._version = version
         return other
 

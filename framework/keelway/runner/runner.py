@@ -5,7 +5,7 @@ import logging
 import os
 from abc import ABC, abstractmethod
 from copy import copy
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from keelway.errors import InvalidValueError
 from keelway.io import DataCatalog
@@ -49,9 +49,9 @@ class AbstractRunner(ABC):
         """Internal: a copy for one run, so that sessions which share this runner do not mix their
         runs.
         """
-        runner = copy(self)
-        vars(runner)["_control"] = control
-        return runner
+        runner: AbstractRunner = copy(self)
+        runner._control = control
+        return cast(_Runner, runner)
 
     def run(
         self,

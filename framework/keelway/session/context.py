@@ -57,8 +57,8 @@ class Context:
         """Internal: how a session builds one, since a subclass's constructor takes only Kedro's
         arguments.
         """
-        context = cls.__new__(cls)
-        vars(context)["_setup"] = setup
+        context: Context = cls.__new__(cls)
+        context._setup = setup
         context.__init__(**arguments)  # type: ignore[misc]
         return context
 
@@ -97,9 +97,8 @@ class Context:
         """Blocks by name, each resolved when a dataset asks for it. A hook may assign others."""
         if self._credentials is not None:
             return self._credentials
-        is_replaced = (
-            type(self)._get_config_credentials is not vars(Context)["_get_config_credentials"]
-        )
+        # Kedro's private name, which its projects override.
+        is_replaced = type(self)._get_config_credentials is not Context._get_config_credentials  # noqa: SLF001
         return self._get_config_credentials() if is_replaced else self._load("credentials")
 
     @credentials.setter

@@ -44,8 +44,8 @@ def _add_checks(promises: Promises, checks: list[Any]) -> None:
         # One that only warns promises nothing.
         if not check.raise_warning and not _add_built_in(promises, check.name, check.statistics):
             is_built_in = check.is_builtin_check(check.name)
-            content = repr(check.statistics) if is_built_in else code_digest(check._check_fn)
-            settings = (check.element_wise, check.ignore_na, check._check_kwargs)
+            content = repr(check.statistics) if is_built_in else code_digest(check._check_fn)  # noqa: SLF001
+            settings = (check.element_wise, check.ignore_na, check._check_kwargs)  # noqa: SLF001
             name = f"the check {check.error or check.name}"
             promises.others.add((name, f"{content} {settings}"))
 

@@ -7,6 +7,7 @@ from typing import Any
 from keelway.cli.options import open_session
 from keelway.errors import KeelwayError
 from keelway.io import DataCatalog
+from keelway.io.traits import is_stored
 from keelway.pipeline.names import is_parameter
 from keelway.session import Session
 from keelway.validation import ValidationResult, validate_dataset
@@ -41,7 +42,7 @@ def _result(
     catalog: DataCatalog, name: str, contract: str | None, is_named: bool
 ) -> ValidationResult:
     try:
-        is_stored = not catalog[name]._EPHEMERAL
+        is_kept = is_stored(catalog[name])
     except KeelwayError as error:
         return ValidationResult(
             name, None, "errored", message=str(error), error_type="dataset_error"
@@ -49,8 +50,8 @@ def _result(
     if contract:
         catalog.validation.declare(name, contract)
     spec = declared_spec(catalog, name)
-    if spec is None or not is_stored:
-        cause = "it has no validator" if is_stored else "it is kept only in memory"
+    if spec is None or not is_kept:
+        cause = "it has no validator" if is_kept else "it is kept only in memory"
         # Asking for one by name and being told nothing must not look like a pass.
         if is_named:
             return ValidationResult(name, None, "errored", message=f"'{name}': {cause}.")

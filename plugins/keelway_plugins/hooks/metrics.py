@@ -36,14 +36,13 @@ class Metrics(Reporter):
             self._spans = SpanSender(collector, self._sender)
 
     def _started(self, run: RunFacts, pipeline: Pipeline, catalog: DataCatalog) -> None:
-        # The catalog is the one thing that reaches the node hooks of every runner's workers.
-        vars(catalog)["_trace"] = Trace(run, secrets.randbits(128), secrets.randbits(64))
+        catalog.hook_notes[__name__] = Trace(run, secrets.randbits(128), secrets.randbits(64))
 
     def _ended(
         self, run: RunFacts, pipeline: Pipeline, catalog: DataCatalog, error: BaseException | None
     ) -> None:
         if self._spans:
-            self._spans.add_run(vars(catalog)["_trace"], error)
+            self._spans.add_run(catalog.hook_notes[__name__], error)
             self._sender.finish()
 
     @hook_impl(trylast=True)
@@ -75,6 +74,6 @@ class Metrics(Reporter):
         }
         held = f", peak memory {peak / 1e6:.0f} MB" if peak else ""
         logger.info("Node %s took %.3f s%s", node.name, seconds, held, extra=figures)
-        if self._spans and (trace := vars(catalog).get("_trace")):
+        if self._spans and (trace := catalog.hook_notes.get(__name__)):
             with self._harmless():
                 self._spans.add_node(trace, start[0], figures, error)

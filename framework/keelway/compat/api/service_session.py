@@ -79,12 +79,12 @@ class KedroServiceSession(KedroSession):
 
     def _with(self, runtime_params: dict[str, Any] | None) -> "KedroServiceSession":
         """A copy that shares this session's hooks, and nothing that a run changes."""
-        one = copy(self)
+        one: KedroServiceSession = copy(self)
         manager = create_hook_manager()
         for name, hook in self._hook_manager.list_name_plugin():
             if hook is not None and not name.startswith(ALWAYS_REBUILT):
                 manager.register(hook, name)
-        vars(one).update(_hook_manager=manager, _approved_hooks=[])
+        one._hook_manager, one._approved_hooks = manager, []
         one.options = self.options.with_params(runtime_params or {})
         return one
 

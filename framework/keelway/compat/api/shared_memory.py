@@ -4,6 +4,7 @@ from typing import Any
 
 from keelway.errors import listed
 from keelway.io import DataCatalog, MemoryDataset
+from keelway.io.traits import Traits
 from keelway.runner.processes.shipping import NotShippableError, pickled_or_none
 
 
@@ -23,6 +24,8 @@ class SharedMemoryDataCatalog(DataCatalog):
         """Raise unless every dataset that is built can be used from another process."""
         built = self._datasets.items()
         if stuck := [
-            name for name, item in built if item._SINGLE_PROCESS or not pickled_or_none(item)
+            name
+            for name, item in built
+            if Traits(item).needs_one_process or not pickled_or_none(item)
         ]:
             raise NotShippableError(f"{listed(stuck)} cannot be used from a worker process.")

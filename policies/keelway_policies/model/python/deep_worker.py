@@ -1,6 +1,5 @@
 """Runs in the subprocess of `--deep`: imports a project's pipelines and describes them as JSON."""
 
-# The framework is imported late, so that a failure to import it is part of the answer too.
 import dataclasses
 import functools
 import inspect
@@ -18,12 +17,11 @@ from typing import Any
 from keelway.masking import mask
 from keelway.pipeline import Node
 from keelway.pipeline.names import is_parameter
+from keelway.plugins.alias import install
+from keelway.project import Project
 
 
 def describe_project(root: Path) -> dict[str, Any]:
-    from keelway.plugins.alias import install
-    from keelway.project import Project
-
     install()
     _record_where_nodes_are_made(root)
     os.chdir(root)
