@@ -12,6 +12,7 @@ from keelway.history.records import Step
 from keelway.masking import mask
 from keelway.pipeline import Node
 from keelway.planning import fingerprints
+from keelway.planning.confirming import Confirms
 from keelway.planning.facts import Facts
 from keelway.planning.named_files import fingerprint_if_named
 from keelway.planning.overlaps import Overlaps
@@ -46,6 +47,7 @@ class Supervision:
         self._view, self._judge, self._places = planner.view, planner.judge, planner.judge.places
         self._surroundings = planner.judge.surroundings
         self._wiring = planner.pipeline.wiring
+        self._confirms = Confirms(planner)
         self._overlaps = Overlaps(planner, recorder)
         question = planner.question
         is_thorough = question.stale_only or question.resumed is not None
@@ -90,6 +92,7 @@ class Supervision:
             return True
         logger.info("%s is up to date", item.name)
         self._skipped.add(item)
+        self._confirms.node_is_done(item.node)
         if not is_recorded:
             self._add_step(item, "skipped", facts=facts.to_json() if facts.surroundings else None)
         return False
@@ -120,7 +123,7 @@ class Supervision:
             if found or os.path.splitext(path)[1]:
                 named[path] = found or fingerprints.MISSING
         self._started[item] = _Started(time.time(), brief, named, [])
-        return Tracking(self._run, brief)
+        return Tracking(self._run, brief, confirms=node not in self._confirms.held_back)
 
     def _choose_partitions(self, node: Node) -> None:
         """An incremental dataset gives the same files to every node, in every attempt of a run."""
@@ -170,6 +173,8 @@ class Supervision:
             self._judge.node_has_run()
         if refusal:
             raise note_failure(refusal, Failure(item.name))
+        if error is None:
+            self._confirms.node_is_done(item.node)
 
     def _refusal(
         self, item: WorkItem, tracker: Tracking, error: BaseException | None

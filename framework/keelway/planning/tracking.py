@@ -63,8 +63,8 @@ class Brief(NamedTuple):
 class Tracking:
     """The runner's `Tracker`."""
 
-    def __init__(self, run: RunBrief, brief: Brief) -> None:
-        self._run, self._brief = run, brief
+    def __init__(self, run: RunBrief, brief: Brief, *, confirms: bool) -> None:
+        self._run, self._brief, self.confirms = run, brief, confirms
         self._most_bytes = fingerprints.ALL_BYTES if run.is_thorough else fingerprints.PLAIN_BYTES
         self.reads = Reads(self._most_bytes)
         self.inputs: dict[str, str | None] = {}

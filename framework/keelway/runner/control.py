@@ -51,6 +51,9 @@ class Observer:
 class Tracker(Protocol):
     """Goes with one work item to wherever it runs, and comes back knowing what it did there."""
 
+    # False where the supervisor confirms the node's datasets, later.
+    confirms: bool
+
     def __enter__(self) -> None: ...
 
     def __exit__(self, *exception: Any) -> None: ...

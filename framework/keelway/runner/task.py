@@ -76,7 +76,7 @@ class NodeRunner:
         if before_saving:
             before_saving(job)
         self._store(node, outputs, retry, tracker)
-        for name in node.confirms:
+        for name in node.confirms if tracker is None or tracker.confirms else ():
             self.catalog.confirm(name)
 
     def report_error(self, node: Node, error: BaseException, inputs: Data) -> None:

@@ -47,6 +47,13 @@ def test_it_reads_and_confirms_the_files_that_the_run_had(quick, confirming, run
     assert quick.data("report") == {"total": 40}
 
 
+def test_files_are_confirmed_only_once_what_was_made_from_them_is_stored(quick):
+    with_inbox(quick, "total")
+    fail_at(quick, "report")
+    quick("run")
+    assert quick.data("report") == {"total": 2}
+
+
 def test_a_dry_run_agrees_that_nothing_new_is_no_fault(quick):
     with_inbox(quick, "total")
     quick("run")
