@@ -4,9 +4,8 @@ import re
 import sys
 from collections.abc import Iterable
 from functools import cache
-from pathlib import Path
 
-from keelway.plugins.entry_points import distributions
+from keelway.plugins.entry_points import distributions, metadata_text
 
 _REQUIREMENT = r"(?m)^Requires-Dist: *([\w.-]+)(.*)$"
 
@@ -51,8 +50,7 @@ def _distributions_by_module() -> dict[str, list[str]]:
 
 @cache
 def _needs(name: str) -> list[tuple[str, bool]]:
-    metadata = Path(distributions()[name][1], "METADATA")
-    text = metadata.read_text("utf-8") if metadata.is_file() else ""
+    text = metadata_text(distributions()[name][1], "METADATA")
     return [(_normalised(need), "extra" in rest) for need, rest in re.findall(_REQUIREMENT, text)]
 
 
