@@ -34,3 +34,10 @@ def test_every_link_in_the_manual_leads_somewhere():
 
 def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in prose(PAGES[0])] == []
+
+
+def test_every_file_that_the_architecture_names_exists():
+    bases = [ROOT, ROOT / "framework/keelway", ROOT / "policies/keelway_policies"]
+    named = re.findall(r"`([\w/]+/(?:\w+\.py)?)`", prose(ROOT / "docs/architecture.md"))
+    assert named
+    assert [path for path in named if not any((base / path).exists() for base in bases)] == []
