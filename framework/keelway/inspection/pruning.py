@@ -110,7 +110,7 @@ def _remove(name: str, dataset: Versioned, version: str) -> None:
     path = Traits(dataset).version_path(version)
     try:
         if not _is_local(dataset):
-            filesystem = getattr(dataset, "_fs", None)
+            filesystem = Traits(dataset).filesystem
             if filesystem is None:
                 raise DatasetError(f"'{name}' has no file system through which to remove {path}.")
             # One by one, since `rm` would read brackets and stars in a name as a pattern.

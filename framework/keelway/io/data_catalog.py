@@ -170,7 +170,7 @@ class DataCatalog:
     def __setitem__(self, ds_name: str, value: Any) -> None:
         """Add or replace a dataset. Any other value is kept in memory."""
         dataset = value if isinstance(value, AbstractDataset) else MemoryDataset(value)
-        if version := getattr(dataset, "_version", None):
+        if version := Traits(dataset).given_version:
             self._adopt_version(ds_name, version)
         self.validation.forget(ds_name)
         self._unbuilt.pop(ds_name, None)

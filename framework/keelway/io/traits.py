@@ -158,6 +158,19 @@ class Traits:
         """Of a dataset with versions, without its protocol."""
         return str(self.storing._filepath)  # type: ignore[attr-defined]
 
+    @property
+    def filesystem(self) -> Any:
+        """The fsspec file system that it stores through, if it has one."""
+        return getattr(self.storing, "_fs", None)
+
+    @property
+    def table_name(self) -> str | None:
+        return getattr(self.storing, "_table_name", None)
+
+    @property
+    def given_version(self) -> object:
+        return getattr(self._outer, "_version", None)
+
     def version_path(self, version: str) -> PurePosixPath:
         return self.storing._get_versioned_path(version)  # type: ignore[attr-defined, no-any-return]
 

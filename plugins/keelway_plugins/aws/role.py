@@ -10,6 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from keelway.io import AbstractDataset
+from keelway.io.traits import Traits
 from keelway.masking import remember_secret
 from keelway.tenancy import Tenant, TenantError
 from keelway_plugins.aws.clients import client
@@ -168,7 +170,8 @@ def _client_arguments(settings: object) -> dict[str, Any]:
     pending = [settings, conf.get("s3")]
     while pending:
         item = pending.pop()
-        item = getattr(item, "_init_call", item)
+        if isinstance(item, AbstractDataset):
+            item = Traits(item).constructor_arguments
         if isinstance(item, tuple):
             pending += item
         elif isinstance(item, Mapping):

@@ -1,5 +1,6 @@
 """An HTTP endpoint, through requests."""
 
+# The libraries are extras and slow to import, so each is imported where it is used.
 import json
 import re
 from typing import Any

@@ -1,5 +1,6 @@
 """pandas frames as CSV, Excel, JSON and Parquet files."""
 
+# The libraries are extras and slow to import, so each is imported where it is used.
 import io
 import os
 from abc import ABC

@@ -1,5 +1,6 @@
 """Plotly figures as JSON files."""
 
+# The libraries are extras and slow to import, so each is imported where it is used.
 import json
 import os
 from typing import Any

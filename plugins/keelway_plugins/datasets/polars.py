@@ -1,5 +1,6 @@
 """Polars frames as files, read at once or scanned lazily."""
 
+# The libraries are extras and slow to import, so each is imported where it is used.
 import glob
 import os
 from typing import IO, Any

@@ -1,5 +1,6 @@
 """Spark frames in files. Spark reads and writes; fsspec only looks for what is there."""
 
+# The libraries are extras and slow to import, so each is imported where it is used.
 import json
 import os
 import shutil

@@ -1,5 +1,6 @@
 """pandas frames from and to a database, through SQLAlchemy."""
 
+# The libraries are extras and slow to import, so each is imported where it is used.
 import os
 import re
 from abc import ABC

@@ -106,7 +106,7 @@ class OpenLineage(Reporter):
                     if place.protocol == "file":
                         found.append(("file", str(place)))
                     else:
-                        table = getattr(dataset, "_table_name", None)
+                        table = None if dataset is None else Traits(dataset).table_name
                         inside = ".".join([*path, table]) if table else "/".join(path)
                         found.append((f"{place.protocol}://{host}", inside))
         return [(mask(namespace), mask(name)) for namespace, name in dict.fromkeys(found)]

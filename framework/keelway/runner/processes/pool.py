@@ -1,4 +1,7 @@
-"""The worker processes of a parallel run."""
+"""The worker processes of a parallel run.
+
+The standard library's pool cannot say which node a dead worker held.
+"""
 
 import multiprocessing
 import pickle

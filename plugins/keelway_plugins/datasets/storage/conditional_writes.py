@@ -1,5 +1,6 @@
 """Updates an object only if nobody has changed it since it was read, and else tries again."""
 
+# A store's library is imported where that store is used, since the others may be missing.
 import errno
 import posixpath
 import random
@@ -40,7 +41,7 @@ class ObjectUpdates:
                     return self._create(path, content, appends)
                 return (self._append if appends else self._replace)(path, info, content)
             # Each store's library has errors of its own.
-            except Exception as error:
+            except Exception as error:  # Each store's library has errors of its own.
                 # What was read while someone else wrote may have made no sense.
                 was_mixed = content is None and _stamp(self._info(path)) != _stamp(info)
                 if not (was_mixed or _is_conflict(error)):
@@ -61,7 +62,7 @@ class ObjectUpdates:
             return
         try:
             self._replace(trial, {"ETag": '"0"', "generation": "1"}, b"2")
-        except Exception as error:
+        except Exception as error:  # Each store's library has errors of its own.
             if not _is_conflict(error):
                 raise
         else:
@@ -130,7 +131,7 @@ class _S3Updates(ObjectUpdates):
             parts = [{"PartNumber": n, "ETag": it} for n, it in enumerate([*tags, last["ETag"]], 1)]
             upload_of_parts = upload | {"MultipartUpload": {"Parts": parts}}
             self._call("complete_multipart_upload", path, IfMatch=etag, **upload_of_parts)
-        except BaseException:
+        except BaseException:  # Parts that an interrupt leaves would be billed.
             with suppress(OSError):
                 self._call("abort_multipart_upload", path, **upload)
             raise

@@ -65,7 +65,7 @@ def append(file: IO[bytes], path: str, size: int, addition: bytes) -> None:
             os.fsync(journal.fileno())
         write_all(descriptor, addition)
         os.fsync(descriptor)
-    except BaseException:
+    except BaseException:  # An interrupt must not leave half an append.
         file.truncate(size)
         forget(path)
         raise

@@ -1,4 +1,4 @@
-"""Files on this machine, without fsspec."""
+"""Files on this machine, without fsspec, which takes longer to import than a small run does."""
 
 import errno
 import glob
@@ -108,19 +108,11 @@ class LocalStorage:
             return file.read()
 
     def fingerprint(self, path: str) -> str | None:
-        """Goes by content, so that neither a checkout nor a copy that keeps times misleads it."""
-        from hashlib import sha256  # Takes 4 ms to import, and most runs take no fingerprint.
+        """The planner judges local files itself. This serves a subclass that builds on that."""
+        from keelway.planning import fingerprints  # A catalog used alone loads no planner.
 
-        digest = sha256()
-        files = [path] if os.path.isfile(path) else self.files_under(path)
-        for name in files:
-            with self.reading(name) as file:
-                size = file.seek(0, os.SEEK_END)
-                file.seek(0)
-                digest.update(b"%s\0%d\0" % (os.fsencode(name[len(path) :]), size))
-                while block := file.read(1 << 20):
-                    digest.update(block)
-        return digest.hexdigest()[:32] if files else None
+        found = fingerprints.of_path(path, fingerprints.ALL_BYTES)
+        return found.partition("/")[2] or None
 
     def draft(self, path: str, *, is_new: bool = False, **_: Any) -> Draft:
         """A draft of the file. With `is_new`, publishing it fails if the file exists by then."""

@@ -1,10 +1,12 @@
 """Files behind a URL, through fsspec."""
 
+# fsspec takes 30 ms to import, so it waits until a store is really opened.
 import io
 import os
 import posixpath
 import shutil
 from contextlib import suppress
+from hashlib import sha256
 from typing import IO, Any
 
 from keelway.errors import DatasetError
@@ -119,8 +121,6 @@ class RemoteStorage:
             return file.read()
 
     def fingerprint(self, path: str) -> str | None:
-        from hashlib import sha256
-
         try:
             info = self.filesystem.info(path)
         except FileNotFoundError:
@@ -165,8 +165,8 @@ class RemoteStorage:
         try:
             _upload(draft, filesystem.open(hidden, "wb", **open_args))
             filesystem.mv(hidden, path)
-        except BaseException:
-            with suppress(Exception):
+        except BaseException:  # An interrupt must not leave the hidden file.
+            with suppress(Exception):  # Whatever the store says, the first error counts.
                 filesystem.rm_file(hidden)
             raise
 
@@ -179,7 +179,7 @@ def _upload(draft: str, remote: Any) -> None:
         # Closing it, as `with` or the garbage collector would, publishes what has arrived.
         with suppress(Exception):
             remote.closed = True
-        with suppress(Exception):
+        with suppress(Exception):  # Whatever the store says, the first error counts.
             remote.discard()
         raise
     remote.close()

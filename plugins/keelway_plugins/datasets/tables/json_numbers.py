@@ -1,5 +1,6 @@
 """Writes a frame as JSON with every digit of its numbers. pandas keeps ten decimal places."""
 
+# The libraries are extras and slow to import, so each is imported where it is used.
 import math
 import os
 import re

@@ -1,5 +1,6 @@
 """Has Polars read a CSV file as its entry and its contract describe it."""
 
+# The libraries are extras and slow to import, so each is imported where it is used.
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import IO, Any

@@ -1,5 +1,6 @@
 """Stops at the cells of a sheet that pandas would turn into a wrong number, or into none."""
 
+# The libraries are extras and slow to import, so each is imported where it is used.
 import re
 import zipfile
 from functools import cached_property

@@ -1,5 +1,6 @@
 """Reads the table in a sheet, under any title and without empty rows."""
 
+# The libraries are extras and slow to import, so each is imported where it is used.
 import logging
 import re
 from typing import Any

@@ -1,5 +1,6 @@
 """Has Spark read a CSV file with the column types of its contract, in place of those it infers."""
 
+# The libraries are extras and slow to import, so each is imported where it is used.
 from collections.abc import Callable
 from typing import Any
 

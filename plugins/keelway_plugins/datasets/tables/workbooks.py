@@ -1,5 +1,6 @@
 """Writes frames to a workbook so that text stays text, also where it looks like a formula."""
 
+# The libraries are extras and slow to import, so each is imported where it is used.
 import io
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
