@@ -35,9 +35,12 @@ class Resumed(View):
         self._earlier = earlier
         self._attempts = {attempt.id for attempt in store.attempts_of(earlier.run_id)}
         self._steps: dict[tuple[str, str], Step] = {}
+        self._with_effects: set[str] = set()
         for step in store.steps_of(earlier.run_id):
             if step.status != "retried":
                 self._steps[step.name, step.key] = step
+            if step.status == "finished" or '"appended"' in (step.facts or ""):
+                self._with_effects.add(step.name)
         # Now, before a node that shares such a file makes it anew.
         self._removed = {name for name in self._places.appends if self._places.is_missing(name)}
         self._unended = {name for name in self._places.outputs if self._may_have_appended(name)}
@@ -57,14 +60,8 @@ class Resumed(View):
             name: keys
             for name, keys in self._earlier.details.partitions.items()
             if self._earlier.status != "failed"
-            or any(map(self._has_effects, readers.get(without_format(name), ())))
+            or any(it.name in self._with_effects for it in readers.get(without_format(name), ()))
         }
-
-    def _has_effects(self, node: Node) -> bool:
-        step = self._step(WorkItem(node))
-        return step is not None and (
-            step.status == "finished" or '"appended"' in (step.facts or "")
-        )
 
     def verdict(self, item: WorkItem, ignored: Collection[str] = ()) -> Verdict:
         node, step = item.node, self._step(item)
