@@ -11,7 +11,7 @@ from keelway.io.definitions import build_dataset
 from keelway.masking import remember_credentials, remember_secrets_in
 from keelway_plugins.datasets.file_dataset import Arguments
 from keelway_plugins.datasets.libraries import require
-from keelway_plugins.datasets.members import guarded
+from keelway_plugins.datasets.nested_datasets import guarded
 
 _TIMEOUT_SECONDS = 60
 _RECORDS_IN_A_REQUEST = 100

@@ -11,7 +11,7 @@ from keelway.errors import DatasetError
 from keelway.io.definitions import build_dataset
 from keelway.io.traits import Traits
 from keelway_plugins.datasets.file_dataset import Arguments
-from keelway_plugins.datasets.members import Dataset, guarded
+from keelway_plugins.datasets.nested_datasets import Dataset, guarded
 from keelway_plugins.datasets.text import TextDataset
 
 _RECORD_VERSION = 1

@@ -13,7 +13,7 @@ from keelway.io import Version
 from keelway.io.clearing import Clearing
 from keelway.io.usage import Usage
 from keelway_plugins.datasets.file_dataset import Arguments, FileDataset
-from keelway_plugins.datasets.members import member_path
+from keelway_plugins.datasets.nested_datasets import member_path
 from keelway_plugins.datasets.previews import ImagePreview
 from keelway_plugins.datasets.storage import Drafts
 

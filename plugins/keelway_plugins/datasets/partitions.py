@@ -15,7 +15,7 @@ from keelway.io.usage import Usage
 from keelway.io.versions import generate_timestamp
 from keelway_plugins.datasets.checkpoints import Checkpoint
 from keelway_plugins.datasets.file_dataset import Arguments, FileDataset
-from keelway_plugins.datasets.members import Dataset, guarded, member_path
+from keelway_plugins.datasets.nested_datasets import Dataset, guarded, member_path
 from keelway_plugins.datasets.storage import Drafts, storage_at
 from keelway_plugins.datasets.text import TextDataset
 

@@ -74,11 +74,6 @@ class Pipelines:
         return {_origin(node) for node in self.nodes if node.namespace}
 
     @cached_property
-    def node_files(self) -> set[str]:
-        """Internal: the files that define nodes or their functions."""
-        return {position_of(node).path for node in self.nodes}
-
-    @cached_property
     def final_outputs(self) -> dict[str, list[Node]]:
         """What no registered pipeline reads."""
         read = set(map(without_format, self.readers))
