@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from keelway_policies.rules.registry import packaged_rules
-from tests.policies.gate import test_code_rules, test_data_rules, test_platform_rules
 from tests.policies.gate.projects import (
     CATALOG,
     MORE_CATALOG,
@@ -20,6 +19,7 @@ from tests.policies.gate.projects import (
     with_nodes,
     write,
 )
+from tests.policies.rules import test_code_rules, test_data_rules, test_platform_rules
 
 LOST = with_nodes('Node(step, "totals", "chart", name="draw"),')
 KEDRO_018 = {

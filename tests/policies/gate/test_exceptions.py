@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.policies.gate.projects import findings, make_project, with_nodes, write
-from tests.policies.gate.test_policy import DRAW, LOST, OWN, waiver
+from tests.policies.policy.test_policy import DRAW, LOST, OWN, waiver
 
 
 def in_days(days):

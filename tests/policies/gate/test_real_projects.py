@@ -24,7 +24,7 @@ from tests.policies.gate.projects import (
     with_nodes,
     write,
 )
-from tests.policies.gate.test_policy import LOST
+from tests.policies.policy.test_policy import LOST
 
 SUBCLASSES = """
     from keelway import Node, Pipeline

@@ -4,7 +4,7 @@ import pytest
 
 from keelway_ci import ci_files
 from tests.policies.gate.projects import make_project, with_nodes, write
-from tests.policies.gate.test_policy import OWN, waiver
+from tests.policies.policy.test_policy import OWN, waiver
 from tests.services.programs import TOOLS, program
 from tests.services.starters.shell import Shell
 

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from tests.framework.test_server import bearer, ended, hold, make_project, submit, until
+from tests.framework.server.test_server import bearer, ended, hold, make_project, submit, until
 from tests.services.programs import free_port, server
 
 

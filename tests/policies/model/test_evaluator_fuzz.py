@@ -11,7 +11,7 @@ import pytest
 from keelway_policies.model.python.evaluator.machine import Machine
 from keelway_policies.model.python.evaluator.values import Scope, Unknown, Unresolved
 from keelway_policies.model.repository.files import Files
-from tests.policies.gate.programs import program
+from tests.policies.model.programs import program
 
 NAMES = ("a", "b", "s", "t", "n", "d", "items", "shared")
 HIDDEN = types.SimpleNamespace(

@@ -12,7 +12,7 @@ from keelway_policies.errors import PolicyError
 from keelway_policies.plugin_filter import plugin_filter
 from tests.policies.gate.projects import commit_all, findings, make_project, pyproject, write
 from tests.policies.gate.test_exceptions import in_days
-from tests.policies.gate.test_policy import LOST, OWN, waiver
+from tests.policies.policy.test_policy import LOST, OWN, waiver
 
 ACME = 'plugins: {acme-platform: ">=3"}\n'
 
