@@ -114,7 +114,7 @@ class Gitea(HostedForge):
     def _repository(self, data: dict[str, Any]) -> Repository:
         page = f"{self._url}/{data['full_name']}"
         branch = None if data["empty"] else data["default_branch"]
-        return Repository(data["full_name"], f"{page}.git", page, branch, data["archived"])
+        return Repository(data["full_name"], f"{page}.git", branch, data["archived"])
 
 
 def _wording(proposal: Proposal) -> dict[str, str]:

@@ -131,7 +131,7 @@ class GitHub(HostedForge):
     def _repository(self, data: dict[str, Any]) -> Repository:
         page = f"{self._url}/{data['full_name']}"
         return Repository(
-            data["full_name"], f"{page}.git", page, data["default_branch"], data["archived"]
+            data["full_name"], f"{page}.git", data["default_branch"], data["archived"]
         )
 
 

@@ -111,7 +111,7 @@ class GitLab(HostedForge):
     def _repository(self, data: dict[str, Any]) -> Repository:
         name = data["path_with_namespace"]
         page = f"{self._url}/{name}"
-        return Repository(name, f"{page}.git", page, data.get("default_branch"), data["archived"])
+        return Repository(name, f"{page}.git", data.get("default_branch"), data["archived"])
 
 
 def _path(repository: Repository) -> str:

@@ -12,7 +12,6 @@ CheckState = Literal["passed", "failed", "pending", "skipped"]
 class Repository:
     name: str
     clone_url: str
-    web_url: str | None = None
     default_branch: str | None = None
     archived: bool = False
 
