@@ -227,6 +227,9 @@ class DataCatalog:
                 self.validation.declare(name, entry["validator"])
             if self._usage is not None:
                 self._prepare(dataset, self._usage(name))
+            elif self.validation_enabled and (spec := self.validation.specs.get(name)):
+                # Outside a project too, a file is read with the types of its contract.
+                self._prepare(dataset, Usage(name, validators=[spec]))
         self._datasets[name] = dataset
         self._unbuilt.pop(name, None)
         return dataset

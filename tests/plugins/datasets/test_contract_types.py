@@ -3,6 +3,7 @@ import pandera.pandas as pa
 import pandera.polars as pol
 import pytest
 
+from keelway.io import DataCatalog
 from keelway.io.usage import Usage
 from keelway.io.validators.spec import ValidatorSpec
 
@@ -89,3 +90,9 @@ def test_a_value_of_another_type_is_left_for_the_contract_to_report(disk):
         "id": ["many"],
         "year": [2013.5],
     }
+
+
+def test_a_catalog_outside_a_project_reads_with_the_contracts_types_too(disk):
+    disk.write("a.csv", CONTENT.encode())
+    entry = disk.entry("pandas.CSVDataset", "a.csv", validator=f"{__name__}.Places")
+    assert list(DataCatalog.from_config({"a": entry}).load("a")["zip"]) == ["02134", "10001"]

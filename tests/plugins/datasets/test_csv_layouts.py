@@ -202,6 +202,7 @@ STRAY_ROWS = {
         CLEAN,
         "Flights;;\n" + AS_SAVED["decimal commas"].replace("Os", ";;h\nOs"),
     ),
+    "dashes for units": (CLEAN, CLEAN.replace("Oslo", ",-,-\nOslo")),
     "second header": (CLEAN, CLEAN.replace("Oslo", "Stadt,Anzahl,Minuten\nOslo")),
     "totals": (CLEAN, f"{CLEAN}Total,12,1238.5\n"),
     "totals without a label": (CLEAN, f"{CLEAN},12,1238.5\n"),

@@ -29,7 +29,7 @@ def looks_clean(frame: Any) -> bool:
     """Quick, since every load asks. The sheet is read again only if this says no."""
     names = list(frame.columns)
     has_names = all(isinstance(name, str) and not _is_nameless(name) for name in names[1:])
-    if len(names) < 2 or not has_names or _has_empty_rows(frame):
+    if len(names) < 2 or not has_names or has_spare_rows(frame):
         return False
     top, end = (_as_text(part) for part in (frame.head(8), frame.tail(8)))
     return not Table([list(map(str, names)), *top], end).is_suspect()
@@ -42,15 +42,14 @@ def _as_text(frame: Any) -> list[list[str]]:
 
 def has_spare_rows(frame: Any) -> bool:
     """Whether a pandas frame has a row without any value, or one that may repeat the header."""
-    is_text = frame.shape[1] > 1 and all(dtype.kind == "O" for dtype in frame.dtypes)
-    return bool(is_text and (frame.iloc[:, 1] == frame.columns[1]).any()) or _has_empty_rows(frame)
-
-
-def _has_empty_rows(frame: Any) -> bool:
-    # The first column alone settles it for most frames.
-    if not frame.shape[1] or not (first := frame.iloc[:, 0]).hasnans:
+    if not frame.shape[1]:
         return False
-    return bool(frame[first.isna().to_numpy()].isna().all(axis=1).any())
+    # The first column alone settles it for most frames.
+    first = frame.iloc[:, 0]
+    is_text = first.dtype.kind == "O" and frame.shape[1] > 1
+    if is_text and first.isin([first.name, f"\ufeff{first.name}"]).any():
+        return True
+    return bool(first.hasnans and frame[first.isna().to_numpy()].isna().all(axis=1).any())
 
 
 def cells_of(book: Any, sheet: str | int, nrows: int | None = None) -> list[list[str]]:

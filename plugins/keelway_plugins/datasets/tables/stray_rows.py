@@ -89,6 +89,9 @@ class Table(NamedTuple):
         if [*texts.values()] == _texts(self.top[0], skip="\ufeff"):
             return False
         over_numbers = {text for n, text in texts.items() if _holds_values(self.top[2:], n)}
+        # A dash stands for "no unit", and a row of nothing else holds no record.
+        if over_numbers and len(texts) > 1 and not "".join(texts.values()).strip("-="):
+            return True
         # One word over numbers, or the same word twice, is how people write a missing value.
         words = [text for text in over_numbers if any(map(str.isalpha, text))]
         return any(map(_is_unit, over_numbers)) or len(words) > 1
