@@ -1,3 +1,4 @@
+# Dask is an extra, so it is imported only when this runner runs.
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec

@@ -74,6 +74,11 @@ class Pipelines:
         return {_origin(node) for node in self.nodes if node.namespace}
 
     @cached_property
+    def node_files(self) -> set[str]:
+        """The files in which nodes are made."""
+        return {position_of(node).path for node in self.nodes}
+
+    @cached_property
     def final_outputs(self) -> dict[str, list[Node]]:
         """What no registered pipeline reads."""
         read = set(map(without_format, self.readers))
