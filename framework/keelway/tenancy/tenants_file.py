@@ -22,7 +22,12 @@ FilePath = str | os.PathLike[str]
 
 
 def tenant_in_force(name: str | None = None, tenants_file: FilePath | None = None) -> Tenant | None:
-    """The tenant named here or by KEELWAY_TENANT. None only where there is no tenants file."""
+    """The tenant named here or by KEELWAY_TENANT. None only where there is no tenants file.
+
+    Raises:
+        TenantError: There is a tenants file and no tenant, or the other way round; the name is
+            unknown; or the tenant's storage overlaps another's.
+    """
     name = name or os.environ.get("KEELWAY_TENANT")
     fixed = os.environ.get("KEELWAY_TENANTS")
     if fixed and tenants_file and os.path.realpath(fixed) != os.path.realpath(tenants_file):

@@ -35,7 +35,16 @@ def library_of(value: Any) -> str | None:
 
 
 class PanderaValidator:
-    """With `lazy`, every failed check is reported and not only the first."""
+    """A Pandera schema as a validator.
+
+    Args:
+        schema: A `DataFrameSchema` or a `DataFrameModel`.
+        lazy: Report every failed check, and not only the first.
+        head: Check this many rows from the start.
+        tail: Check this many rows from the end.
+        sample: Check this many rows chosen at random.
+        random_state: The seed for `sample`.
+    """
 
     checks_one_table = True
 

@@ -42,7 +42,11 @@ def with_own_models(node: Node, inputs: dict[str, Any]) -> dict[str, Any]:
 
 
 def typed_parameters(parameters: dict[str, Any], pipelines: Iterable[Pipeline]) -> dict[str, Any]:
-    """The parameters with models in place of dicts. Every misfit is reported in one error."""
+    """The parameters, with the models that these pipelines ask for in place of dicts.
+
+    Raises:
+        ParameterValidationError: Some do not fit. One error reports them all.
+    """
     faults = []
     wanted = _wanted_models(pipelines)
     # Inner keys come first, while the way to them still leads through dicts.
@@ -80,7 +84,11 @@ def _as_models(key: str, value: Any, asked: list[type]) -> Any:
 
 
 def instantiate_model(param_key: str, raw_value: Any, model_type: type) -> Any:
-    """Build one model from a parameter's value."""
+    """Build a `model_type` from the value of the parameter `param_key`.
+
+    Raises:
+        ModelInstantiationError: The value does not fit the model.
+    """
     from keelway.validation.models import Misfit, build
 
     try:

@@ -24,20 +24,30 @@ _STORED: Any = object()
 
 @dataclass
 class ValidationResult:
-    """True unless the data failed or could not be checked.
+    """The verdict on one dataset. It is true unless the data failed or could not be checked.
 
-    Scripts written for Kedro read these fields, so their names and order are fixed.
+    Attributes:
+        dataset_name: The dataset's name.
+        validator: As the catalog names it.
+        status: "passed", "failed", "skipped" or "errored".
+        failures: Each check that failed.
+        message: Why it failed or errored.
+        reason: Why it was skipped.
+        error_type: Whether the dataset or the validator kept the check from running.
+        enabled: The catalog's switch, which a check made here does not obey.
+        data: What the validator returned, on a pass.
     """
 
+    # Scripts written for Kedro read these fields, so their names and order are fixed.
     dataset_name: str
-    validator: str | None  # As the catalog names it.
+    validator: str | None
     status: ValidationStatus
     failures: list[CheckFailure] = field(default_factory=list)
-    message: str | None = None  # Why it failed or errored.
-    reason: str | None = None  # Why it was skipped.
-    error_type: str | None = None  # Whether the dataset or the validator kept it from running.
-    enabled: bool = True  # The catalog's switch, which a check made here does not obey.
-    data: Any | None = field(default=None, repr=False)  # What the validator returned, on a pass.
+    message: str | None = None
+    reason: str | None = None
+    error_type: str | None = None
+    enabled: bool = True
+    data: Any | None = field(default=None, repr=False)
 
     def __bool__(self) -> bool:
         return self.status in ("passed", "skipped")
@@ -74,7 +84,21 @@ def _plain(value: Any) -> Any:
 def validate_dataset(
     catalog: Any, name: str, data: Any = _STORED, *, on: str = "load", version: str | None = None
 ) -> ValidationResult:
-    """Check the stored data, or `data`, whatever the severity and the switches say."""
+    """Check the stored data, or `data`, whatever the severity and the switches say.
+
+    Args:
+        catalog: A `DataCatalog`.
+        name: The dataset whose validator is used.
+        data: Checked in place of the stored data.
+        on: "load" or "save". A validator that is declared only for the other is skipped.
+        version: The version to load, of a versioned dataset.
+
+    Returns:
+        The verdict. Data that fails, or cannot be loaded, raises nothing.
+
+    Example:
+        validate_dataset(catalog, "flights").raise_if_failed()
+    """
     if on not in ("load", "save"):
         raise InvalidValueError(f"'on' is {on!r}. Give 'load' or 'save'.")
     result = ValidationResult(name, None, "errored")

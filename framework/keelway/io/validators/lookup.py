@@ -33,7 +33,11 @@ class CallableValidator:
 
 
 def resolve_validator(spec: ValidatorSpec) -> Validator:
-    """The validator for a schema, a class, an instance or a function, with its options applied."""
+    """The validator for a schema, a class, an instance or a function, with its options applied.
+
+    Raises:
+        ValidationConfigurationError: It cannot be found or built.
+    """
     target = find_target(spec.class_path)
     try:
         return _build(target, spec.options)

@@ -19,7 +19,16 @@ _DEFAULTS: dict[str, Any] = {
 
 @dataclass(frozen=True)
 class ValidatorSpec:
-    """`class_path` is a dotted path, or a published contract as `name@version`."""
+    """A catalog entry's `validator`.
+
+    Attributes:
+        class_path: A dotted path, or a published contract as `name@version`.
+        on: When to check: "load", "save" or both.
+        severity: "error", or "warn" to log the faults and go on.
+        enabled: With False, a run does not check.
+        skip_load_after_save: Trust data that this run checked when it saved it.
+        options: Arguments for the class, or for Pandera's `validate`.
+    """
 
     class_path: str
     on: tuple[str, ...] = _MODES
@@ -30,7 +39,11 @@ class ValidatorSpec:
 
     @classmethod
     def from_dataset_config(cls, ds_name: str, config: Any) -> "ValidatorSpec":
-        """Read the short form, which is the class path alone, or the long form."""
+        """Read the short form, which is the class path alone, or the long form.
+
+        Raises:
+            ValidationConfigurationError: It is neither, or a setting cannot work.
+        """
         written = {"class": config} if isinstance(config, str) else config
         if not isinstance(written, Mapping):
             fault = "Name one validator, as a dotted path, as name@version, or under 'class'."

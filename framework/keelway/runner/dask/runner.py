@@ -13,9 +13,15 @@ from keelway.runner.task import NodeRunner
 
 
 class DaskRunner(AbstractRunner):
-    """Nodes on the workers of the Dask scheduler at `address`, or of a cluster on this machine.
+    """Nodes on the workers of a Dask cluster.
 
-    `max_workers` limits how many nodes run at once. By default that is one for each worker thread.
+    Args:
+        address: The scheduler's address. Without one, a cluster is started on this machine.
+        max_workers: How many nodes may run at once. By default, one for each worker thread.
+        is_async: Load a node's inputs, and save its outputs, in threads.
+
+    Raises:
+        MissingExtraError: The extra `dask` is not installed.
     """
 
     def __init__(
