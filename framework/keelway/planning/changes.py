@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from keelway.planning import fingerprints
 from keelway.planning.libraries import distributions_behind, distributions_of
-from keelway.planning.named_files import fingerprint_if_named, pieces_of
+from keelway.planning.named_files import fingerprint_if_named, is_among, pieces_of
 from keelway.planning.sources import DOCSTRINGS, HANDED_ON, WHOLE, Source, Summary
 from keelway.planning.surroundings import Snapshot, Surroundings
 from keelway.planning.values import Root
@@ -94,7 +94,7 @@ class Changes:
         at_import = [reason for (_, name), reason in self._reads.items() if not name]
         for reason in self._for_all + at_import:
             return reason
-        named = {path: pieces for path, pieces in self._named.items() if path not in written}
+        named = {path: it for path, it in self._named.items() if not is_among(path, written)}
         is_another_day = by_date and self._then.date != self._now.date
         if not (self._by_name or self._reads or self._versions or named or is_another_day):
             return None
@@ -113,6 +113,8 @@ class Changes:
                     return f"the file {path} changed"
         if is_another_day and own.reads_the_clock:
             return "it reads the clock, and the date changed"
+        if is_another_day and self._reach(frozenset(self._hooks)).reads_the_clock:
+            return "a hook reads the clock, and the date changed"
         for name in sorted(self._versions and self._versions & self._libraries_that_count(own)):
             return f"the version of {name} changed"
         return None

@@ -7,6 +7,7 @@ from keelway.planning import fingerprints
 from keelway.planning.changes import Changes
 from keelway.planning.facts import UNJUDGED, Facts
 from keelway.planning.places import Places
+from keelway.planning.reads import WRITTEN
 from keelway.planning.recipes import Recipes
 from keelway.planning.surroundings import Snapshot, Surroundings
 from keelway.planning.values import Root
@@ -72,7 +73,8 @@ class Judge:
             return reason
         if name := self.changed_input(node, facts, ignored):
             return f"the input '{name}' changed"
-        if reason := self.surroundings.outside.first_change(facts.reads):
+        read = {key: it for key, it in facts.reads.items() if not key.startswith(WRITTEN)}
+        if reason := self.surroundings.outside.first_change(read):
             return reason
         if (changes := self._changes_since(facts.surroundings)) is None:
             return "history has no record of its code"
@@ -100,6 +102,11 @@ class Judge:
         if now == fingerprints.MISSING or not fingerprints.are_same(earlier, now):
             return f"its output '{name}' changed"
         return None
+
+    def changed_own_file(self, facts: Facts) -> str | None:
+        """For the files that the node wrote past the catalog."""
+        written = {key: it for key, it in facts.reads.items() if key.startswith(WRITTEN)}
+        return self.surroundings.outside.first_change(written)
 
     def unjudged_input(self, node: Node) -> str | None:
         traits = self.places.traits

@@ -1,5 +1,6 @@
 """Files that code or parameters name. A native library, such as DuckDB, opens those unobserved."""
 
+import fnmatch
 import glob
 import os
 import re
@@ -9,18 +10,31 @@ from keelway.planning import fingerprints
 
 # Between quotes, or after a placeholder, so that a path inside an SQL text is found too.
 _QUOTED = r"""(?<=["'}])[\w~./*-][\w~./*= -]{0,250}(?=\\?["'])"""
+_PLACEHOLDER = r"\{[^{}\n]{0,80}\}|%[sd]"
 _HAS_ENDING = r"\.[A-Za-z]\w{0,9}$"
 _MOST_FILES_IN_A_FOLDER = 1000
 
 
 def pieces_of(text: str) -> list[str]:
     """What `paths_named` finds in the source of a string with this value."""
-    return re.findall(_QUOTED, f'"{text}"')
+    return list(_pieces(f'"{text}"'))
+
+
+def _pieces(text: str) -> set[str]:
+    """A template such as `f"data/{day}.csv"` names every file that fits it."""
+    filled = re.findall(_QUOTED, re.sub(f"(?:{_PLACEHOLDER})+", "*", text))
+    patterns = {it.removeprefix("*/") for it in filled if re.search(_HAS_ENDING, it)}
+    return {*re.findall(_QUOTED, text), *patterns}
+
+
+def is_among(path: str, files: Collection[str]) -> bool:
+    """Whether the path is one of these files, or a pattern that one of them fits."""
+    return path in files or ("*" in path and bool(fnmatch.filter(files, path)))
 
 
 def paths_named(text: str, folders: Iterable[str]) -> Iterator[tuple[str, str]]:
     """Each piece of the text that may be a path, with each place that it could mean."""
-    pieces = set(re.findall(_QUOTED, text))
+    pieces = _pieces(text)
     files = [piece for piece in pieces if re.search(_HAS_ENDING, piece) or "/" in piece.strip("/")]
     starts = list(dict.fromkeys(folders))
     # `Path("data") / "raw.parquet"` names its file in two pieces.

@@ -21,12 +21,14 @@ from keelway.planning.reads import (
     FOLDER,
     VARIABLE,
     Reads,
-    all_variables,
+    variable_in,
 )
 
 # Beyond these modules, the stack holds whoever started the run and not what the run called.
 _ENGINE = ("keelway.runner", "keelway.session", "keelway.project.project", "keelway.planning.track")
 _PLUMBING = ("os", "collections.abc", "_collections_abc", __name__)
+_REMOVES_OLD_DRAFTS = "keelway_plugins.datasets.storage.drafts"
+_START_PROCESSES = ("subprocess", "multiprocessing.", "concurrent.futures.")
 _reads_by_thread: dict[int, Reads] = {}
 _set_by_libraries: set[str] = set()
 
@@ -101,6 +103,8 @@ class _Caller:
     def __init__(self, kind: str) -> None:
         self.own: list[FrameType] = []
         self.is_under_engine = False
+        # The library's function that own code has called, if the read is made there.
+        self._called: FrameType | None = None
         self.nodes: list[Reads] = []
         frame: FrameType | None = _outside_plumbing()
         while frame:
@@ -112,6 +116,8 @@ class _Caller:
                 break
             elif not self.own and file.startswith("<frozen importlib"):
                 return  # What a library reads as it is imported goes with its version.
+            elif not self.own:
+                self._called = frame if "-packages/" in file else None
             frame = frame.f_back
         mine = _reads_by_thread.get(threading.get_ident())
         nodes = [mine] if mine else list(_reads_by_thread.values())
@@ -137,7 +143,10 @@ class _Caller:
         if is_import or (self.own and self.is_under_engine and not self.nodes):
             return [(files[0], "")]
         names = (own_code.keeping_state(frame.f_code) for frame in self.own)
-        return [(file, name) for file, name in zip(files, names, strict=True) if name]
+        caches = [(file, name) for file, name in zip(files, names, strict=True) if name]
+        # A library's object in a module, such as Jinja's environment, may be a cache too.
+        owner = self._called.f_locals.get("self") if self._called and self.own else None
+        return caches + (own_code.names_of(owner) if owner is not None else [])
 
 
 def _outside_plumbing() -> FrameType:
@@ -183,7 +192,8 @@ def _made_temporary(path: Any) -> None:
 
 
 def _listed(path: Any) -> None:
-    if folder := _data_path("." if path is None else path):
+    is_tidying = _outside_plumbing().f_globals.get("__name__") == _REMOVES_OLD_DRAFTS
+    if not is_tidying and (folder := _data_path("." if path is None else path)):
         _Caller(FOLDER).note(FOLDER, folder, lambda reads: fingerprints.of_listing(folder))
 
 
@@ -206,10 +216,8 @@ def _read_variable(name: str | None) -> None:
         and not any(map(module.__contains__, ("setting", "env", "conf")))
     ):
         return
-    if name is None:
-        _Caller(VARIABLE).note(EVERY_VARIABLE, "", lambda reads: all_variables())
-    else:
-        _Caller(VARIABLE).note(VARIABLE, name, lambda reads: repr(os.environ.get(name)))
+    kind = VARIABLE if name else EVERY_VARIABLE
+    _Caller(VARIABLE).note(kind, name or "", lambda reads: variable_in(os.environ, name or ""))
 
 
 def _set_variable(name: bytes, value: bytes) -> None:
@@ -251,9 +259,10 @@ def _connected(*arguments: Any) -> None:
         own_code.note_unseen_input()
 
 
-def _started_program(program: Any, arguments: Any, *rest: Any) -> None:
+def _started_program(*arguments: Any) -> None:
+    """Or a pool of processes, whose reads are not seen from here."""
     frame = _outside_plumbing()
-    while frame.f_back and frame.f_globals.get("__name__") == "subprocess":
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(_START_PROCESSES):
         frame = frame.f_back
     if own_code.is_loaded(frame.f_code.co_filename):
         if mine := _reads_by_thread.get(threading.get_ident()):
@@ -276,5 +285,6 @@ _HANDLERS: dict[str, Any] = {
     "pickle.find_class": _unpickled,
     "socket.connect": _connected,
     "subprocess.Popen": _started_program,
-    "os.system": lambda command: _started_program(None, command),
+    "os.system": _started_program,
+    "os.fork": _started_program,
 }

@@ -22,6 +22,8 @@ _IMPORTED_AT = time.time()
 
 # By file: its text, in the order of import.
 _texts: dict[str, bytes] = {}
+# By file: its module's variables, from when a run first looked at it.
+_namespaces: dict[str, dict[str, object]] = {}
 # By package: its folder, and the files that were imported before its project was opened.
 _projects: dict[str, tuple[str | None, frozenset[str]]] = {}
 # By file: what its code read and may have kept, by the name that keeps it and the read's key.
@@ -102,6 +104,16 @@ def _keeping_state(text: bytes, line: int) -> str | None:
     return keeping_state_at(text, line)
 
 
+def names_of(value: object) -> list[tuple[str, str]]:
+    """Each own module's file that holds this very object, with its name there."""
+    return [
+        (file, name)
+        for file, namespace in list(_namespaces.items())
+        for name, held in list(namespace.items())
+        if held is value
+    ]
+
+
 def version() -> tuple[int, int]:
     """Changes whenever `loaded` might."""
     return len(sys.modules), _changes[0]
@@ -122,6 +134,7 @@ def loaded(package: str) -> Loaded:
             libraries.add(top)
         elif f"{name}.".startswith(f"{package}.") or (file in _texts and file not in before):
             modules[name] = file, text_of(file)
+            _namespaces[file] = vars(module)
         else:
             earlier[name] = file
     reads = {

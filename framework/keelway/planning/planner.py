@@ -1,8 +1,9 @@
 """The one answer to "what must run, and why?"."""
 
+import time
 from collections.abc import Callable
-from functools import partial
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, NamedTuple
 
 from keelway.history.arguments import keyed_digest
 from keelway.history.records import Attempt
@@ -16,9 +17,12 @@ from keelway.planning.reads import Outside
 from keelway.planning.recipes import HookFacts, Recipes
 from keelway.planning.surroundings import Surroundings
 from keelway.planning.values import Description
-from keelway.planning.views import MissingOutputs, Stale, View
+from keelway.planning.views import MissingOutputs, Stale, View, WithTiedNodes
 from keelway.runner.control import WorkItem
 from keelway.runner.preflight import NEEDED_IN_MEMORY, with_memory_producers
+
+if TYPE_CHECKING:
+    from keelway.planning.shared_state import SharedState
 
 
 class Plan(NamedTuple):
@@ -55,17 +59,19 @@ class Planner:
     ) -> None:
         self.question, self.pipeline, self.catalog = question, pipeline, catalog
         outside = Outside(question.root, partial(keyed_digest, store.hashing_key()))
-        settings = dict(question.hooks.settings)
+        settings = question.hooks.settings | {"the time zone": f"{time.tzname} {time.timezone}"}
         if question.hooks.read_parameters and ALL_PARAMETERS in catalog:
             parameters = Description(catalog[ALL_PARAMETERS].load(), without=question.root)
             settings["a parameter that a hook can read"] = parameters.digest
         settings = {name: outside.keyed(digest) for name, digest in settings.items()}
         places = Places(pipeline, catalog, store)
         common = Surroundings(question.package, outside, store, settings, places.local_outputs())
-        recipes = Recipes(pipeline, catalog, outside)
+        recipes = Recipes(pipeline, catalog, outside, question.hooks)
         self.judge = Judge(pipeline, recipes, places, common, question.hooks.roots)
         self.partitions: dict[str, list[str]] = {}
         self.view = self._view(store)
+        if question.stale_only or question.resumed:
+            self.view = WithTiedNodes(self.view)
 
     def _view(self, store: Store) -> View:
         question, view = self.question, View()
@@ -93,6 +99,25 @@ class Planner:
 
         Raises what would stop the run, where that is known before its first node.
         """
+        reasons, sure = self._verdicts()
+        view = self.view
+        while isinstance(view, WithTiedNodes) and 0 < len(sure) < len(self.pipeline.nodes):
+            running = with_memory_producers(self.pipeline, self.catalog, reasons)
+            tied = self._shared_state.tied_to(reasons.keys() - view.tied.keys(), running)
+            if not (more := {node: it for node, it in tied.items() if node not in sure}):
+                break
+            view.tied |= more
+            reasons, sure = self._verdicts()
+        return reasons, sure
+
+    @cached_property
+    def _shared_state(self) -> "SharedState":
+        from keelway.planning.shared_state import SharedState  # Most runs parse nothing.
+
+        sources = self.judge.surroundings.sources
+        return SharedState(self.pipeline.nodes, sources, self.judge.recipes.roots)
+
+    def _verdicts(self) -> tuple[dict[Node, str], set[Node]]:
         wiring, judge = self.pipeline.wiring, self.judge
         reasons: dict[Node, str] = {}
         sure = set()

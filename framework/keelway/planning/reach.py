@@ -9,7 +9,9 @@ from keelway.planning.statements import (
     Function,
     Imported,
     Statements,
+    at_import,
     hears_of_subclasses,
+    last_name,
     locals_of,
     only_wraps,
     unknown_decorators,
@@ -22,6 +24,8 @@ _FINDS_ANY_CODE = frozenset({
     "resolve_name", "run_module", "walk_packages",
 })  # fmt: skip
 _READS_THE_CLOCK = frozenset({"today", "now", "utcnow", "current_date", "localtime", "gmtime"})
+# The settings whose classes stand between every node and its data.
+_RUN_EVERY_NODE = ("CONTEXT_CLASS", "DATA_CATALOG_CLASS", "SESSION_CLASS")
 _Chain = tuple[str, ...]
 
 
@@ -37,6 +41,7 @@ class Reach:
         self._sources = sources
         self._packages = {m.rsplit(".", n)[0] for m in sources for n in range(m.count(".") + 1)}
         self._seen: set[object] = set()
+        self._scanned: list[tuple[str, ast.AST]] = []
         self._pending: list[tuple[str, _Chain]] = []
         for module, place in roots:
             if isinstance(place, int):
@@ -46,18 +51,32 @@ class Reach:
         self._follow()
 
     def add_effects(self) -> "Reach":
-        """What importing the modules does, which any node may depend on."""
+        """What importing the modules does, and the classes that a run is made of."""
+        for name in _RUN_EVERY_NODE:
+            self._add_setting(name)
         for module in self._sources:
             parts = self._parts(module)
             for statement in parts.effects if parts else ():
                 self._scan(module, statement)
+            for it in parts.tree.body if parts else ():
+                if isinstance(it, ast.ClassDef) and any(map(_names_a_runner, it.bases)):
+                    self._pending.append((module, (it.name,)))
             for definition in parts.decorated if parts else ():
                 for decorator in unknown_decorators(definition):
                     self._scan(module, decorator)
-                    if not self._only_wraps(module, _chain(decorator)):
+                    if not self._only_wraps(module, chain_of(decorator)):
                         self._pending.append((module, (definition.name,)))
         self._follow()
         return self
+
+    def functions(self) -> Iterator[tuple[str, Function | ast.Lambda]]:
+        """The outermost functions among what was reached, each with its module."""
+        for module, root in self._scanned:
+            parts = at_import(root)
+            yield from ((module, it) for it in parts if isinstance(it, Function | ast.Lambda))
+
+    def _add_setting(self, name: str) -> None:
+        self._pending += [(it, (name,)) for it in self._sources if it.endswith(".settings")]
 
     def _parts(self, module: str) -> Statements | None:
         return self._sources[module].statements if module in self._sources else None
@@ -113,15 +132,18 @@ class Reach:
         if root in self._seen or (parts := self._parts(module)) is None:
             return
         self._seen.add(root)
+        self._scanned.append((module, root))
         inner_imports: list[tuple[str, Imported]] = []
         chains: list[tuple[_Chain, bool]] = []
-        for part, local in _with_locals(root):
+        for part, local in with_locals(root):
             if isinstance(part, ast.Import | ast.ImportFrom):
                 inner_imports += parts.imported_by(part)
             elif isinstance(part, ast.Constant) and isinstance(part.value, str):
                 self._scan_text(module, parts, part.value)
+            elif isinstance(part, ast.JoinedStr):
+                self.texts.add("".join(map(_literal_or_gap, part.values)))
             elif isinstance(part, ast.Name | ast.Attribute):
-                chain = _chain(part)
+                chain = chain_of(part)
                 self._check_words(module, chain)
                 chains.append((chain, chain[0] in local))
             self.is_everything |= hears_of_subclasses(part)
@@ -138,6 +160,9 @@ class Reach:
         is_evaluated = chain[0] in ("eval", "exec") or chain[:2] == ("sys", "modules")
         self.is_everything |= is_evaluated or not _FINDS_ANY_CODE.isdisjoint(chain)
         self.reads_the_clock |= not _READS_THE_CLOCK.isdisjoint(chain)
+        self.reads_the_clock |= chain in (("time", "strftime"), ("time", "ctime"))
+        if "settings" in chain[:-1]:  # Kedro's `settings` object stands for the project's module.
+            self._add_setting(chain[chain.index("settings") + 1])
         if chain[0] in ("globals", "vars") or "__globals__" in chain:
             self._pending.append((module, ()))
         if DOCSTRINGS in chain or "getdoc" in chain:
@@ -166,7 +191,7 @@ class Reach:
         return is_function and isinstance(bound[0], Function) and only_wraps(bound[0])
 
 
-def _chain(expression: ast.expr) -> _Chain:
+def chain_of(expression: ast.expr) -> _Chain:
     """`("a", "b", "c")` for `a.b.c`. The first is empty if it does not start with a name."""
     names = []
     while isinstance(expression, ast.Attribute):
@@ -175,7 +200,7 @@ def _chain(expression: ast.expr) -> _Chain:
     return (expression.id if isinstance(expression, ast.Name) else "", *reversed(names))
 
 
-def _with_locals(root: ast.AST) -> Iterator[tuple[ast.AST, frozenset[str]]]:
+def with_locals(root: ast.AST) -> Iterator[tuple[ast.AST, frozenset[str]]]:
     """Every part, with the names that are local there. Of `a.b.c`, only the whole."""
     pending = [(root, frozenset[str]())]
     while pending:
@@ -191,6 +216,14 @@ def _with_locals(root: ast.AST) -> Iterator[tuple[ast.AST, frozenset[str]]]:
             pending += [(it, inside if it in body else local) for it in ast.iter_child_nodes(part)]
         else:
             pending += [(it, local) for it in ast.iter_child_nodes(part)]
+
+
+def _names_a_runner(base: ast.expr) -> bool:
+    return (last_name(base) or "").endswith("Runner")
+
+
+def _literal_or_gap(part: ast.expr) -> str:
+    return str(part.value) if isinstance(part, ast.Constant) else "{}"
 
 
 def _starts_at(part: ast.AST, line: int) -> bool:

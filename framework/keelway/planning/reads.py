@@ -1,11 +1,14 @@
 """What code read from outside the catalog, and what reading the same would give now."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 from keelway.planning import fingerprints
+from keelway.planning.named_files import is_among
 
 FILE, FOLDER, VARIABLE, EVERY_VARIABLE = "file", "folder", "variable", "variables"
+# A file that a node wrote by itself, which is a result as much as its outputs are.
+WRITTEN = "written file"
 # These differ between two shells or two pods. They count only where own code asks for one by name.
 CHANGE_BY_THEMSELVES = frozenset({
     "_", "COLUMNS", "HOSTNAME", "LINES", "OLDPWD", "PWD", "PYTEST_CURRENT_TEST", "SHLVL",
@@ -33,14 +36,24 @@ class Reads:
     def ignores(self, kind: str, name: str) -> bool:
         if kind not in (FILE, FOLDER):
             return False
-        is_own_work = self.written.get(name) is False
-        return is_own_work or any(f"{name}/".startswith(f"{path}/") for path in self.ignored)
+        return self.written.get(name) is False or self._is_ignored(name)
+
+    def _is_ignored(self, name: str) -> bool:
+        return any(f"{name}/".startswith(f"{path}/") for path in self.ignored)
 
     def wrote(self, path: str) -> bool:
         """Whether the node wrote this file, or one in this folder."""
-        return path in self.written or (
+        return is_among(path, self.written) or (
             os.path.isdir(path) and any(it.startswith(f"{path}/") for it in self.written)
         )
+
+    def note_results(self, written_before: Collection[str]) -> None:
+        """Call when the node's function has returned. Logs and caches are no results."""
+        for path, appends in list(self.written.items()):
+            is_aside = appends or path in written_before or self._is_ignored(path)
+            is_cache = "/__pycache__/" in path or "/.cache/" in path
+            if not (is_aside or is_cache) and os.path.isfile(path):
+                self.found[f"{WRITTEN}:{path}"] = self.fingerprint(path)
 
     def fingerprint(self, path: str) -> str:
         found = fingerprints.of_path(path, self._most_bytes)
@@ -49,8 +62,11 @@ class Reads:
         return found
 
 
-def all_variables() -> str:
-    return repr(sorted(os.environ.keys() - CHANGE_BY_THEMSELVES))
+def variable_in(environment: Mapping[str, str], name: str) -> str:
+    """Without a name, which variables there are."""
+    return repr(
+        environment.get(name) if name else sorted(environment.keys() - CHANGE_BY_THEMSELVES)
+    )
 
 
 class Outside:
@@ -69,7 +85,7 @@ class Outside:
 
     def to_keep(self, key: str, value: str) -> tuple[str, str]:
         kind, _, name = key.partition(":")
-        if kind in (FILE, FOLDER):
+        if kind in (FILE, FOLDER, WRITTEN):
             return f"{kind}:{self.relative(name)}", value
         return key, f"/{self.keyed(value)}"
 
@@ -82,8 +98,8 @@ class Outside:
         return None
 
     def _now(self, kind: str, name: str, earlier: str) -> str:
-        if kind == FILE:
+        if kind in (FILE, WRITTEN):
             return fingerprints.of_path(self.absolute(name), 0, earlier)
         if kind == FOLDER:
             return fingerprints.of_listing(self.absolute(name))
-        return f"/{self.keyed(repr(os.environ.get(name)) if name else all_variables())}"
+        return f"/{self.keyed(variable_in(os.environ, name))}"

@@ -39,8 +39,10 @@ class _Given(NamedTuple):
 class Recipes:
     """Works out each function, entry and parameter once, however many nodes share it."""
 
-    def __init__(self, pipeline: Pipeline, catalog: DataCatalog, outside: Outside) -> None:
-        self._catalog, self._outside = catalog, outside
+    def __init__(
+        self, pipeline: Pipeline, catalog: DataCatalog, outside: Outside, hooks: "HookFacts"
+    ) -> None:
+        self._catalog, self._outside, self._hooks = catalog, outside, hooks
         self._free = pipeline.inputs()
         self._functions: dict[int, tuple[Description, str]] = {}
         self._entries: dict[str, dict[str, str]] = {}
@@ -61,6 +63,8 @@ class Recipes:
             "its function": self._functions[id(node.func)][1],
             "its inputs or outputs": f"{node.declared_inputs} {node.declared_outputs}",
         }
+        if self._hooks.read_tags:
+            parts["a tag that a hook can read"] = str(sorted(node.tags))
         paths, unjudged = [], []
         for name in node.input_names + node.output_names:
             if is_stored(self._catalog[name]) or name in self._catalog.validation.specs:
@@ -116,7 +120,7 @@ class Recipes:
 
 def entry_parts(catalog: DataCatalog, name: str, outside: Outside) -> dict[str, str]:
     traits, entry = Traits(catalog[name]), _entry(catalog, name)
-    settings = {key: item for key, item in entry.items() if key not in _NOT_SETTINGS}
+    settings = {key: item for key, item in sorted(entry.items()) if key not in _NOT_SETTINGS}
     if catalog.is_assigned(name):
         text = Description(settings, is_thorough=False, without=outside.root).digest
     else:
@@ -155,19 +159,21 @@ class HookFacts(NamedTuple):
     settings: dict[str, str]
     roots: set[Root]
     read_parameters: bool
+    read_tags: bool
 
 
 def hook_facts(hooks: Iterable[tuple[str, Any]], root: str) -> HookFacts:
     """A hook's state is what its constructor was given. The rest is what it gathers in a run."""
-    settings, roots, read_parameters = {}, set(), False
+    settings, roots, words = {}, set(), set[str]()
     for name, hook in hooks:
         held = getattr(hook, "__dict__", {})
         given = {key: it for key, it in held.items() if key.lstrip("_") in _arguments(type(hook))}
         found = Description([hook if inspect.ismodule(hook) else type(hook), given], without=root)
         settings[f"the hook {name}"] = found.digest
         roots |= found.roots
-        read_parameters |= _reads_parameters(hook if inspect.ismodule(hook) else type(hook))
-    return HookFacts(settings, roots, read_parameters)
+        words.update(_words_in(hook if inspect.ismodule(hook) else type(hook)))
+    read_parameters = not words.isdisjoint(("params", "parameters", "runtime_params"))
+    return HookFacts(settings, roots, read_parameters, "tags" in words)
 
 
 def _arguments(cls: type) -> tuple[str, ...]:
@@ -175,14 +181,9 @@ def _arguments(cls: type) -> tuple[str, ...]:
     return code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount] if code else ()
 
 
-def _reads_parameters(owner: Any) -> bool:
+def _words_in(owner: Any) -> Iterator[str]:
     for _, function in inspect.getmembers(owner, inspect.isfunction):
         code = function.__code__
         if not own_code.is_installed(code.co_filename):
             words = (*code.co_names, *code.co_varnames[: code.co_argcount], *code.co_consts)
-            if any(
-                str(it).partition(":")[0] in ("params", "parameters", "runtime_params")
-                for it in words
-            ):
-                return True
-    return False
+            yield from (str(it).partition(":")[0] for it in words)

@@ -41,6 +41,13 @@ class Resumed(View):
                 self._steps[step.name, step.key] = step
             if step.status == "finished" or '"appended"' in (step.facts or ""):
                 self._with_effects.add(step.name)
+        # By dataset and key, since a node's name changes when the node is renamed or rewired.
+        self._appended = {
+            (name, step.key): Appended(*it)
+            for step in self._steps.values()
+            if step.status != "skipped" and '"appended"' in (step.facts or "")
+            for name, it in Facts.from_json(step.facts or "{}").appended.items()
+        }
         # Now, before a node that shares such a file makes it anew.
         self._removed = {name for name in self._places.appends if self._places.is_missing(name)}
         self._unended = {name for name in self._places.outputs if self._may_have_appended(name)}
@@ -56,10 +63,13 @@ class Resumed(View):
     def partitions(self) -> Mapping[str, list[str]]:
         """Where every reader failed cleanly, nothing rests on what it was given."""
         readers = self._pipeline.wiring.readers
+        # Any of those may be a reader under its earlier name.
+        renamed = self._with_effects - {node.name for node in self._pipeline.nodes}
         return {
             name: keys
             for name, keys in self._earlier.details.partitions.items()
             if self._earlier.status != "failed"
+            or renamed
             or any(it.name in self._with_effects for it in readers.get(without_format(name), ()))
         }
 
@@ -141,15 +151,26 @@ class Resumed(View):
                     f"Node {node.name} must run again, but the files that it had from '{name}' are "
                     "confirmed. Move its checkpoint back, and run without --resume."
                 )
+        self._refuse_renamed_appends(node)
+        names = (name for name in node.output_names if name not in self._removed)
+        appended = {n: it for n in names if (it := self._appended.get((n, item.key or "")))}
         if step is None or step.status == "skipped":
-            return {}
+            return appended
         is_old = not step.facts and step.status == "finished"
         facts = self._format_1.facts(node) if is_old else Facts.from_json(step.facts or "{}")
-        appended = {n: Appended(*it) for n, it in facts.appended.items() if n not in self._removed}
-        for name in (name for name, it in appended.items() if it.is_whole):
+        own = facts.appended.keys() & set(node.output_names) - self._removed
+        appended |= {name: Appended(*facts.appended[name]) for name in own}
+        for name in (name for name in sorted(own) if appended[name].is_whole):
             if cause := self._changed_data(node, step, facts):
                 raise repeated_append(name, f"{cause} since node {node.name} did that")
         return appended
+
+    def _refuse_renamed_appends(self, node: Node) -> None:
+        gone = {name for name, _ in self._appended} - self._places.outputs
+        for name in self._places.outputs.intersection(node.output_names) if gone else ():
+            for save in self._places.saves(name) if name not in self._removed else ():
+                if save.attempt in self._attempts and save.dataset in gone:
+                    raise repeated_append(save.dataset, f"that entry is now called '{name}'")
 
     def _changed_data(self, node: Node, step: Step, facts: Facts) -> str | None:
         """After any other change, the node runs and its data is compared with what it appended."""

@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 HANDED_ON = "@"
 # Beside a module's own names. The last stands for all of them, also for one that it gains.
 DOCSTRINGS, STAR_IMPORTS, WHOLE = "__doc__", "*", "<all>"
-_MAY_VARY = rb"\b(today|now|utcnow|time\(|time_ns|\w+time\(\)|random|uuid|urandom|argv|get\w+\(\))"
+_MAY_VARY = (
+    rb"\b(today|now|utcnow|time\(|time_ns|time\.strftime|\w+time\(\)"
+    rb"|random|uuid|urandom|argv|get\w+\(\))"
+)
 
 
 class Summary(NamedTuple):
@@ -49,14 +52,13 @@ class Source:
             return None
 
     def summary(self, keyed: Callable[[str], str]) -> Summary:
-
         if (parts := self.statements) is None:
             return Summary({}, self.digest, [], [], computes=False, may_vary=False)
         handed_on = {statement.name for statement in parts.decorated}
         try:
             names = {
                 name: HANDED_ON * (name in handed_on)
-                + keyed(str([ast.dump(it) if isinstance(it, ast.AST) else it for it in bound]))
+                + keyed(str([*map(_dumped, bound), *parts.order_of_use(name)]))
                 for name, bound in parts.bindings.items()
             }
             effects = keyed(str(list(map(ast.dump, parts.effects)))) if parts.effects else ""
@@ -70,3 +72,7 @@ class Source:
             bool(parts.computed),
             re.search(_MAY_VARY, self.text) is not None,
         )
+
+
+def _dumped(bound: object) -> object:
+    return ast.dump(bound) if isinstance(bound, ast.AST) else bound

@@ -111,7 +111,19 @@ class Statements:
             for name, (first, *_) in self.bindings.items()
             if isinstance(getattr(first, "value", None), ast.Constant)
         }
-        return (self.computed | literal) - changing
+        # Hooks count by what they were built with, and not by what they gather.
+        return (self.computed | literal) - changing - {"HOOKS"}
+
+    def order_of_use(self, name: str) -> list[list[str]]:
+        """If a name is bound more than once, what each statement that binds or uses it binds."""
+        if len(self.bindings[name]) == 1:
+            return []
+        return [
+            sorted(bound)
+            for statement in self.tree.body
+            if name in (bound := set(bound_by(statement)))
+            or any(isinstance(it, ast.Name) and it.id == name for it in at_import(statement))
+        ]
 
     def at_line(self, line: int) -> ast.stmt | None:
         return next((it for it in self.tree.body if line <= (it.end_lineno or 0)), None)

@@ -173,10 +173,14 @@ class Tracking:
 
     def call(self, node: Node, inputs: Data) -> Data:
         self.reads.watched = (FILE, FOLDER, VARIABLE)
+        written_before = tuple(self.reads.written)
         try:
             outputs = node.run(inputs)
         finally:
             self.reads.watched = ()
+        if self.reads.written:
+            with observation.paused():
+                self.reads.note_results(written_before)
         for name in list(self._read_later):
             self._check_input(name)
         brief = self._brief

@@ -8,8 +8,9 @@ import json
 import os
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from keelway.io import DataCatalog
@@ -19,7 +20,7 @@ from keelway.pipeline.names import is_parameter
 from keelway.planning import fingerprints, own_code
 from keelway.planning.libraries import all_versions
 from keelway.planning.named_files import fingerprint_if_named
-from keelway.planning.reads import FOLDER, Outside
+from keelway.planning.reads import EVERY_VARIABLE, FILE, FOLDER, VARIABLE, Outside, variable_in
 from keelway.planning.recipes import entry_parts
 from keelway.planning.sources import Source
 from keelway.planning.supervision import Supervision
@@ -74,8 +75,13 @@ class Unchanged(NamedTuple):
         return now is earlier is None or fingerprints.are_same(earlier, now)
 
 
-def note_after(run: Supervision, pipeline_nodes: int, declared: str) -> str | None:
-    """For a run that succeeded, as JSON. None unless every node would now be skipped."""
+def note_after(
+    run: Supervision, pipeline_nodes: int, declared: str, variables: Mapping[str, str]
+) -> str | None:
+    """For a run that succeeded, as JSON. None unless every node would now be skipped.
+
+    `variables` is the environment from before the pipelines were imported, which may add to it.
+    """
     judge, pipeline, catalog = run.planner.judge, run.planner.pipeline, run.planner.catalog
     common, outside = judge.surroundings, judge.surroundings.outside
     stored = judge.places.traits.keys()
@@ -101,8 +107,14 @@ def note_after(run: Supervision, pipeline_nodes: int, declared: str) -> str | No
     if (may_vary or common.has_unseen_input) and any(it.computes for it in summaries):
         return None
     reads |= {key: kept for it in snapshots for *_, key, kept in it.reads}
+    for kind, _, name in [key.partition(":") for key in reads]:
+        if kind in (VARIABLE, EVERY_VARIABLE):
+            reads.update([outside.to_keep(f"{kind}:{name}", variable_in(variables, name))])
     for folder in {os.path.dirname(path) for path in paths.values()}:
         reads[f"{FOLDER}:{folder}"] = fingerprints.of_listing(outside.absolute(folder))
+    if "dotenv" in snapshots[-1].libraries:  # It looks for its file without opening anything.
+        for file in {str(it / ".env") for path in paths.values() for it in PurePath(path).parents}:
+            reads[f"{FILE}:{file}"] = fingerprints.of_path(outside.absolute(file), 0)
     named = {*common.named_paths(), *(path for it in snapshots for path in it.named)}
     note = Unchanged(
         [_outline(node) for node in pipeline.nodes],
@@ -135,7 +147,8 @@ def _config(catalog: DataCatalog, names: Iterable[str], outside: Outside, declar
         else catalog.config_resolver.entry(name)
         for name in data
     ]
-    return outside.keyed(repr((entries, declared, sys.version, all_versions(), os.getcwd())))
+    machine = sys.version, all_versions(), os.getcwd(), time.tzname, time.timezone
+    return outside.keyed(repr((entries, declared, machine)))
 
 
 def _digest(module: str, outside: Outside, path: str) -> str | None:

@@ -97,7 +97,23 @@ class Stale(View):
                 return f"its output '{name}' cannot be judged"
             if reason := judge.changed_output(name, facts):
                 return reason
-        return None
+        return judge.changed_own_file(facts)
+
+
+class WithTiedNodes(View):
+    """Another view, and also the nodes that share state in the process with those that it runs."""
+
+    def __init__(self, view: View) -> None:
+        self._view = view
+        #: Those nodes, each with its reason. The planner adds them as it looks ahead.
+        self.tied: dict[Node, str] = {}
+
+    def verdict(self, item: WorkItem, ignored: Collection[str] = ()) -> Verdict:
+        verdict = self._view.verdict(item, ignored)
+        return verdict._replace(reason=verdict.reason or self.tied.get(item.node))
+
+    def before_start(self, item: WorkItem) -> Mapping[str, Appended]:
+        return self._view.before_start(item)
 
 
 def reason_to_always_run(node: Node, judge: Judge) -> str | None:

@@ -73,3 +73,20 @@ def test_hooks_still_hear_of_the_run(demo):
     for _ in range(2):
         demo("run", "--stale-only")
         assert "before_pipeline" in demo.calls()
+
+
+def test_a_variable_that_an_import_sets_is_no_change(demo):
+    demo.append(NODES, 'os.environ.setdefault("DEMO", "1")\n')
+    demo.edit(NODES, "return len(raw)", 'return os.environ["DEMO"]')
+    demo("run", "--stale-only")
+    assert not imports_the_nodes(demo)
+    assert "count" in demo.ran("--stale-only", env={"DEMO": "2"})
+
+
+def test_a_new_dotenv_file_is_a_change(quick):
+    quick.append(NODES, "import dotenv\ndotenv.load_dotenv()\n")
+    quick.edit(NODES, "return len(raw)", 'return os.getenv("DEMO", "0")')
+    quick("run", "--stale-only")
+    quick.write({".env": "DEMO=1"})
+    quick("run", "--stale-only")
+    assert quick.data("counted") == "1"

@@ -201,3 +201,29 @@ def test_history_keeps_every_attempt_and_never_takes_a_part_for_the_whole(quick)
     assert "Run night: failed" in quick("runs", "show").stdout
     quick("run", *task, "count")
     assert "Run night: succeeded," in quick("runs", "show").stdout
+
+
+def test_an_append_is_not_repeated_by_a_node_that_was_renamed(quick):
+    log = with_log(quick)
+    fail_at(quick, "report")
+    quick.edit(REGISTRY, 'name="total"', 'name="add_up"')
+    quick("run", "--resume")
+    assert (log.read_text(), quick.data("report")) == ("3\n", {"total": 3})
+
+
+def test_an_append_is_not_repeated_under_another_name_for_its_entry(quick):
+    log = with_log(quick)
+    fail_at(quick, "report")
+    quick.edit(REGISTRY, '"log"', '"journal"')
+    quick.edit(CATALOG, "log:", "journal:")
+    assert "that entry is now called 'journal'" in quick("run", "--resume", status=1).output
+    assert log.read_text() == "3\n"
+
+
+def test_a_node_that_was_renamed_gets_the_files_that_it_had(quick):
+    with_inbox(quick, "total")
+    quick.append(CATALOG, "amount: {type: json.JSONDataset, filepath: data/amount.json}\n")
+    fail_at(quick, "report")
+    quick.edit(REGISTRY, 'name="total"', 'name="add_up"')
+    quick("run", "--resume")
+    assert quick.data("report") == {"total": 2}

@@ -46,6 +46,32 @@ def case(name, count, top="", files=None, env=None, entry=None):
 
 CHANGES = [
     case(
+        "file named by a template",
+        "return os.path.exists(f'data/{len(raw)}_2.on')",
+        files={"data/3_«1».on": ""},
+    ),
+    case(
+        "own setting",
+        "return settings.SIZE",
+        "from kedro.framework.project import settings",
+        {SETTINGS: "SIZE = «1»"},
+    ),
+    case(
+        "catalog's class",
+        "return len(raw)",
+        files={
+            SETTINGS: "from demo.more import Padded\nDATA_CATALOG_CLASS = Padded",
+            "src/demo/more.py": """
+                from keelway import DataCatalog
+
+                class Padded(DataCatalog):
+                    def save(self, name, data):
+                        super().save(name, data + «1» if name == "counted" else data)
+                """,
+        },
+    ),
+    case("time zone", "return time.ctime(0)", "time.tzset()", env={"TZ": "ZONE«1»"}),
+    case(
         "query constant",
         "return len(pd.DataFrame({'x': raw}).query('x >= @LIMIT'))",
         "import pandas as pd\nLIMIT = «1»",
@@ -283,6 +309,50 @@ def test_each_output_path_keeps_its_own_result(quick):
     assert ran[1:] == [["report", "total"], []]
 
 
+def test_moving_a_statement_past_a_new_binding_counts(quick):
+    quick.append(NODES, "SIZE = 1\nCOPY = SIZE\nSIZE = 2\n")
+    quick.edit(NODES, "return len(raw)", "return COPY")
+    quick("run")
+    quick.edit(NODES, "COPY = SIZE\nSIZE = 2", "SIZE = 2\nCOPY = SIZE")
+    assert quick.ran("--stale-only") == ["count"]
+
+
+def test_the_code_of_an_own_runner_counts(quick):
+    runner = """
+        import random
+        from keelway import SequentialRunner
+
+        class Seeding(SequentialRunner):
+            def run(self, *args, **options):
+                random.seed(1)
+                return super().run(*args, **options)
+        """
+    quick.write({"src/demo/runners.py": runner})
+    quick("run", "--runner", "demo.runners.Seeding")
+    quick.edit("src/demo/runners.py", "seed(1)", "seed(2)")
+    assert "count" in quick.ran("--stale-only", "--runner", "demo.runners.Seeding")
+
+
+def test_a_hook_counts_by_the_tags_that_it_reads_and_not_by_what_it_gathers(quick):
+    hook = """
+        import time
+        from keelway import hook_impl
+
+        class Timing:
+            @hook_impl
+            def before_pipeline_run(self):
+                self.started = time.time()
+            @hook_impl
+            def before_node_run(self, node):
+                return {"raw": []} if "empty" in node.tags else None
+        HOOKS = (Timing(),)
+        """
+    quick.write({SETTINGS: hook})
+    quick("run")
+    quick.edit(REGISTRY, 'name="count"', 'name="count", tags="empty"')
+    assert quick.ran("--stale-only") == ["count"]
+
+
 HARMLESS_START = """
     import functools
     import logging
@@ -324,6 +394,12 @@ HARMLESS = [
     (REGISTRY, 'tags="sums"', 'tags=["sums", "daily"]', []),
     (CATALOG, "raw:", "unused: {type: text.TextDataset, filepath: x}\n# Raw.\nraw:", []),
     (CATALOG, "data/counted.json", "data/counted.json, metadata: {owner: us}", []),
+    (
+        CATALOG,
+        "type: json.JSONDataset, filepath: data/raw.json",
+        "filepath: data/raw.json, type: json.JSONDataset",
+        [],
+    ),
     ("conf/base/parameters.yml", "alpha: 1", "alpha: 2", []),
     ("data/raw.json", "[", "[", []),
     ("README.md", "A", "The", []),

@@ -1,6 +1,7 @@
 """Ends a `--stale-only` run in which nothing has changed, without importing its pipelines."""
 
 import logging
+import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -32,6 +33,7 @@ class Shortcut:
         self._package = options.project.package_name
         self._outside = Outside(str(options.project.path), partial(keyed_digest, recorder.key))
         names = (name for name, hook in opened.hooks.list_name_plugin() if hook)
+        self._variables = dict(os.environ)
         self._declared = None
         if (
             all(name.startswith(ALWAYS_REBUILT) for name in names)
@@ -76,5 +78,5 @@ class Shortcut:
         if self._declared:
             with self._recorder.writing():
                 pass  # The run's own notes, which the new one is made from.
-            if note := note_after(run, pipeline_nodes, self._declared):
+            if note := note_after(run, pipeline_nodes, self._declared, self._variables):
                 self._recorder.notes[self._key] = note
