@@ -5,6 +5,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable
+from multiprocessing import parent_process
 from multiprocessing.util import Finalize
 
 from keelway.errors import InvalidValueError
@@ -48,7 +49,6 @@ class BackgroundSender:
 
     def _begin_in_this_process(self) -> None:
         """A forked worker has its parent's queue, but not the thread that empties it."""
-        from multiprocessing import parent_process
 
         self._process = os.getpid()
         self._lock = threading.Lock()
