@@ -20,6 +20,8 @@ class AttemptDetails(NamedTuple):
 
     load_versions: Mapping[str, str] = _NOTHING
     started_nodes: bool = False
+    # Whether its runner ran nodes by itself, so that history does not know which.
+    is_unrecorded: bool = False
     # The same for attempts that were asked for the same nodes.
     selection: str = ""
     # How many nodes it selected, and how many its pipelines have.

@@ -124,7 +124,9 @@ def loaded(package: str) -> Loaded:
     modules, earlier, libraries = {}, {}, set()
     for name, module in list(sys.modules.items()):
         top = name.partition(".")[0]
-        if top in libraries or top in sys.stdlib_module_names or not isinstance(module, ModuleType):
+        # By its real type, since cffi's libraries only claim to be modules.
+        is_module = issubclass(type(module), ModuleType)
+        if top in libraries or top in sys.stdlib_module_names or not is_module:
             continue
         # Not `getattr`, which would make a lazily loaded module load.
         file = object.__getattribute__(module, "__dict__").get("__file__")

@@ -51,6 +51,9 @@ class Resumed(View):
         # Now, before a node that shares such a file makes it anew.
         self._removed = {name for name in self._places.appends if self._places.is_missing(name)}
         self._unended = {name for name in self._places.outputs if self._may_have_appended(name)}
+        self._unended |= (
+            self._places.appends - self._removed if earlier.details.is_unrecorded else set()
+        )
         self._used_up = self._inputs_saved_over()
 
     def _step(self, item: WorkItem) -> Step | None:

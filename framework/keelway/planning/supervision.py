@@ -10,7 +10,7 @@ from keelway.errors import RunError
 from keelway.history.recorder import Recorder, error_text
 from keelway.history.records import Step
 from keelway.masking import mask
-from keelway.pipeline import Node
+from keelway.pipeline import Node, Pipeline
 from keelway.planning import fingerprints
 from keelway.planning.confirming import Confirms
 from keelway.planning.facts import Facts
@@ -18,7 +18,7 @@ from keelway.planning.named_files import fingerprint_if_named
 from keelway.planning.overlaps import Overlaps
 from keelway.planning.planner import Planner
 from keelway.planning.reads import FILE
-from keelway.planning.tracking import Brief, OverwrittenError, RunBrief, Tracking
+from keelway.planning.tracking import Brief, OverwrittenError, RunBrief, Tracking, repeated_append
 from keelway.planning.views import reason_to_always_run
 from keelway.runner.control import WorkItem
 from keelway.runner.failures import Failure, note_failure
@@ -79,6 +79,22 @@ class Supervision:
         readers = [it for dataset in in_memory for it in self._wiring.readers.get(dataset, ())]
         return len(readers) > 1 and len(set(readers)) > 1
 
+    def narrowed(self, *, is_unrecorded: bool) -> Pipeline:
+        """Only the nodes that may run, for a runner that may not ask before each."""
+        planner = self.planner
+        if is_unrecorded:
+            self._recorder.describe(started_nodes=True, is_unrecorded=True)
+        if planner.leaves_nothing_out:
+            return planner.pipeline
+        reasons, _ = planner.look_ahead()
+        needed = with_memory_producers(planner.pipeline, planner.catalog, reasons)
+        for item in map(WorkItem, planner.pipeline.nodes):
+            if item.node not in needed:
+                self.must_run(item)
+            elif is_unrecorded and (appended := self._view.before_start(item)):
+                raise repeated_append(min(appended), "this runner cannot leave a save out")
+        return Pipeline([node for node in planner.pipeline.nodes if node in needed])
+
     def must_run(self, item: WorkItem) -> bool:
         if self.planner.leaves_nothing_out:
             return True
@@ -99,8 +115,8 @@ class Supervision:
 
     def starting(self, item: WorkItem) -> Tracking:
         node, places = item.node, self._places
-        if not self._recorder.details.started_nodes:
-            self._recorder.describe(started_nodes=True)
+        if self._recorder.details.is_unrecorded or not self._recorder.details.started_nodes:
+            self._recorder.describe(started_nodes=True, is_unrecorded=False)
         appended = self._view.before_start(item)
         earlier = self.facts.get(item)
         stored = [name for name in node.input_names + node.output_names if name in places.traits]

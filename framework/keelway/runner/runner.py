@@ -4,7 +4,9 @@
 import logging
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from copy import copy
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from keelway.errors import InvalidValueError
@@ -33,17 +35,16 @@ class AbstractRunner(ABC):
     _control = RunControl()
     _max_workers: int | None = None
 
-    #: The keyword arguments that it was built with. A resumed run builds it the same way.
-    arguments: dict[str, Any]
-
-    def __new__(cls: type[_Runner], *args: Any, **kwargs: Any) -> _Runner:
-        runner = super().__new__(cls)
-        plain = str | int | float | None
-        runner.arguments = {key: it for key, it in kwargs.items() if isinstance(it, plain)}
-        return runner
+    #: Internal: its `--runner-params`, for a resumed run to build it the same way.
+    arguments: Mapping[str, Any] = MappingProxyType({})
 
     def __init__(self, is_async: bool = False) -> None:
         self._is_async = is_async
+
+    @property
+    def has_own_loop(self) -> bool:
+        """Internal: whether it may run nodes without asking the schedule, as Kedro's runners do."""
+        return type(self)._run is not vars(AbstractRunner)["_run"]
 
     def under(self: _Runner, control: RunControl) -> _Runner:
         """Internal: a copy for one run, so that sessions which share this runner do not mix their

@@ -85,6 +85,33 @@ def test_it_stops_where_a_finished_append_would_now_differ(quick, change):
     assert log.read_text() in ("8\n", "total 3\n")
 
 
+def test_a_runner_with_a_loop_of_its_own_skips_too_and_never_appends_twice(quick):
+    runner = """
+        from keelway.runner import SequentialRunner, Task
+
+        class Own(SequentialRunner):
+            def _run(self, pipeline, catalog, hook_manager=None, run_id=None):
+                for node in pipeline.nodes:
+                    print("Running", node.name)
+                    Task(node, catalog, False).execute()
+        """
+    quick.write({"src/demo/own.py": runner})
+    log, own = with_log(quick), ("--runner", "demo.own.Own")
+    fail_at(quick, "report", *own)
+    assert "appending to 'log'" in quick("run", "--resume", status=1).output
+    quick("run", "--nodes", "total,report")
+    (quick.root / "data/counted.json").unlink()
+    assert quick.ran("--only-missing-outputs", *own) == ["count"]
+    assert log.read_text() == "3\n3\n"
+
+
+def test_an_object_that_only_claims_to_be_a_module_does_no_harm(quick):
+    claim = "class Lib:\n    __slots__ = ()\n    __class__ = type(os)\n"
+    quick.append(NODES, f"{claim}import sys\nsys.modules['native.lib'] = Lib()\n")
+    quick("run")
+    assert quick.data("report") == {"total": 6}
+
+
 def test_a_generator_goes_on_after_the_chunks_that_it_had_appended(quick):
     quick.append(CATALOG, LOG)
     quick.edit(REGISTRY, '"raw", "counted"', '"raw", "log"')

@@ -81,9 +81,12 @@ class Execution:
             control = RunControl(
                 observers, request.keep_going, self._retries, supervision, worker_initializer
             )
+            pipeline = self._pipeline
+            # As in Kedro, the result of --only-missing-outputs has only what was made.
+            if runner.has_own_loop or request.only_missing_outputs:
+                pipeline = supervision.narrowed(is_unrecorded=runner.has_own_loop)
             result |= (
-                runner.under(control).run(self._pipeline, self._catalog, hooks, recorder.run_id)
-                or {}
+                runner.under(control).run(pipeline, self._catalog, hooks, recorder.run_id) or {}
             )
         return result, supervision
 

@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Mapping
-from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -24,13 +23,15 @@ def build_runner(name: str, params: Mapping[str, Any]) -> AbstractRunner:
     if not (isinstance(cls, type) and issubclass(cls, AbstractRunner)):
         hint = did_you_mean(name, _BUILT_IN) or f" Use {', '.join(_BUILT_IN)} or a dotted path."
         raise InvalidValueError(f"'{name}' is not a runner.{hint}")
-    signature = inspect.signature(partial(cls.__init__, None))  # type: ignore[arg-type]
+    signature = inspect.signature(cls)
     try:
         signature.bind(**params)
     except TypeError as error:
         takes = ", ".join(signature.parameters)
         raise InvalidValueError(f"--runner-params: {error}. {attribute} takes {takes}.") from None
-    return cls(**params)
+    runner = cls(**params)
+    runner.arguments = dict(params)
+    return runner
 
 
 def name_of(runner: AbstractRunner) -> str:
