@@ -44,7 +44,7 @@ class AbstractRunner(ABC):
     @property
     def has_own_loop(self) -> bool:
         """Internal: whether it may run nodes without asking the schedule, as Kedro's runners do."""
-        return type(self)._run is not vars(AbstractRunner)["_run"]
+        return any("_run" in vars(cls) for cls in type(self).__mro__ if cls is not AbstractRunner)
 
     def under(self: _Runner, control: RunControl) -> _Runner:
         """Internal: a copy for one run, so that sessions which share this runner do not mix their
