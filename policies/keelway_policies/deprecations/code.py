@@ -4,6 +4,7 @@ import ast
 import re
 from functools import cached_property
 
+from keelway_policies.deprecations import own_modules
 from keelway_policies.deprecations.names import Successor
 from keelway_policies.deprecations.scopes import Scopes
 from keelway_policies.deprecations.surroundings import Surroundings
@@ -55,7 +56,11 @@ class Code:
 
     def successor(self, dotted: str) -> Successor | None:
         """What has become of a name, if it is one of those that are looked for."""
-        return self.surroundings.names.successor(dotted)
+        return self.surroundings.names.successor(self.absolute(dotted))
+
+    def absolute(self, dotted: str) -> str:
+        """The full form of a name that comes from a relative import."""
+        return own_modules.absolute(self.surroundings.project, self.file.path, dotted)
 
     def text(self, node: Node) -> str:
         return self.source.text[slice(*self.file.span(node))]

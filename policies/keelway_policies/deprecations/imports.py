@@ -11,13 +11,13 @@ from keelway_policies.editing import layout
 from keelway_policies.findings import Edit
 
 _DOTTED = re.compile(r"\w+(\.\w+)*")
+_RELATIVE = re.compile(r"from\s+(\.[\w.]*)\s+import\b")
 _TYPE_KEYS = ("type", "dataset")
 
 
 def find(code: Code) -> Iterator[Use]:
     for statement in code.file.nodes(ast.ImportFrom):
-        if not statement.level:
-            yield from _in_from_import(code, statement)
+        yield from _in_from_import(code, statement)
     for plain in code.file.nodes(ast.Import):
         yield from _in_plain_import(code, plain)
     yield from _behind_attributes(code)
@@ -30,8 +30,12 @@ def _mechanical(code: Code, found: Successor | None) -> str:
     return found.name if found and (not is_loader or code.surroundings.may_swap_loader) else ""
 
 
+def _module_of(code: Code, statement: ast.ImportFrom) -> str:
+    return code.absolute("." * statement.level + (statement.module or ""))
+
+
 def _in_from_import(code: Code, statement: ast.ImportFrom) -> Iterator[Use]:
-    module = statement.module or ""
+    module = _module_of(code, statement)
     found = {alias: code.successor(f"{module}.{alias.name}") for alias in statement.names}
     if statement.names[0].name == "*":
         yield from _through_star(code, statement)
@@ -55,7 +59,7 @@ def _moved_import(
     text, edits = _binding(code, alias, target)
     is_twin = any(each is not alias and code.text(each) == text for each in statement.names)
     without = layout.without_item(code.source, *code.file.span(alias))
-    if module == statement.module:
+    if module == _module_of(code, statement):
         return (without if is_twin else code.replace(alias, text), *edits)
     if not module:
         # A module that is no longer inside a package.
@@ -64,10 +68,21 @@ def _moved_import(
             return (code.source.edit(*span, f"import {text}"), *edits)
         return (without, layout.statement_after(code.source, *span, f"import {text}"), *edits)
     if together:
-        moved = code.rename(statement, statement.module or "", module)
+        moved = _from_other_module(code, statement, module)
         return (*moved, code.replace(alias, text), *edits) if moved else ()
     added = f"from {module} import {text}"
     return (without, layout.statement_after(code.source, *code.file.span(statement), added), *edits)
+
+
+def _from_other_module(code: Code, statement: ast.ImportFrom, module: str) -> tuple[Edit, ...]:
+    """A relative import stays one, if the new module lies in the package that it starts from."""
+    if not statement.level:
+        return code.rename(statement, statement.module or "", module)
+    dots = "." * statement.level
+    if f"{module}.".startswith(f"{code.absolute(dots)}."):
+        module = dots + module[len(code.absolute(dots)) + 1 :]
+    written = _RELATIVE.match(code.source.text, code.file.span(statement)[0])
+    return (code.source.edit(*written.span(1), module),) if written else ()
 
 
 def _binding(code: Code, alias: ast.alias, target: str) -> tuple[str, tuple[Edit, ...]]:
@@ -116,10 +131,10 @@ def _is_fallback(code: Code, statement: ast.stmt) -> bool:
 
 
 def _through_star(code: Code, statement: ast.ImportFrom) -> Iterator[Use]:
-    if code.successor(statement.module or ""):
+    if code.successor(module := _module_of(code, statement)):
         return
     for name in code.file.nodes(ast.Name):
-        old = f"{statement.module}.{name.id}"
+        old = f"{module}.{name.id}"
         if (found := code.successor(old)) and not code.scopes.variable(name).bindings:
             edits = _by_new_import(code, statement, name, _mechanical(code, found))
             yield code.use(found.deprecation, name, edits, old, found.name)
@@ -164,7 +179,7 @@ def _behind_attributes(code: Code) -> Iterator[Use]:
             ),
             chain,
         )
-        root, old = code.scopes.qualified(links[0]), code.scopes.qualified(node)
+        root, old = (code.absolute(code.scopes.qualified(each)) for each in (links[0], node))
         found, moved_root = code.successor(old), code.successor(root)
         new_root = moved_root.name if moved_root else root
         if not found or not new_root or found.name == new_root + old.removeprefix(root):
@@ -189,7 +204,7 @@ def _is_class(code: Code, node: ast.expr) -> bool:
 
 def _is_renamed(code: Code, node: ast.expr) -> bool:
     """Kedro's renamed modules are left to the end of the chain, which its packages offer."""
-    old = code.file.qualified(node)
+    old = code.absolute(code.file.qualified(node))
     found = None if old.startswith("kedro") else code.successor(old)
     return found is not None and found.deprecation.old == old and "." in found.name
 

@@ -58,7 +58,7 @@ class Scopes:
         """The dotted name that an import gives to its variable."""
         statement = self.parents[alias]
         if isinstance(statement, ast.ImportFrom):
-            return f"{'.' * statement.level}{statement.module or ''}.{alias.name}"
+            return "." * statement.level + ".".join(filter(None, (statement.module, alias.name)))
         return alias.name if alias.asname else alias.name.partition(".")[0]
 
     def qualified(self, node: ast.expr) -> str:

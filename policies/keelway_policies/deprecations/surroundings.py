@@ -4,6 +4,7 @@ import ast
 import re
 from functools import cached_property
 
+from keelway_policies.deprecations import own_modules
 from keelway_policies.deprecations.names import KedroNames
 from keelway_policies.model import ProjectModel, PythonFile
 
@@ -65,16 +66,31 @@ class Surroundings:
     def shares(self, name: str) -> bool:
         """Whether one of its modules takes the name from another, so that it has to stay."""
         if name not in self._shared:
-            own = (".", f"{self.project.package_name}.")
-            self._shared[name] = any(
-                dotted.startswith(own) and dotted.rpartition(".")[2] == name
-                for file in self.project.python_files_with(name)
-                for dotted in (
-                    *file.imports.values(),
-                    *map(file.qualified, file.nodes(ast.Attribute)),
-                )
-            )
+            files = self.project.python_files_with(name)
+            self._shared[name] = any(self._takes(file, name) for file in files)
         return self._shared[name]
+
+    def _takes(self, file: PythonFile, name: str) -> bool:
+        """By an import, with a star too, or by a string, as a test's `patch` does."""
+        own = (".", f"{self.project.package_name}.")
+        named = [*file.imports.values(), *map(file.qualified, file.nodes(ast.Attribute))]
+        named += [each.value for each in file.nodes(ast.Constant) if isinstance(each.value, str)]
+        named += [
+            f"{file.qualified(call.args[0])}.{name}"
+            for call in file.nodes(ast.Call)
+            if len(call.args) > 1 and getattr(call.args[1], "value", None) == name
+        ]
+        has_star = any(
+            each.names[0].name == "*" and (each.level or f"{each.module}.".startswith(own))
+            for each in file.nodes(ast.ImportFrom)
+        )
+        # A name that is itself renamed is rewritten where it is taken.
+        is_named = any(
+            not self.names.successor(own_modules.absolute(self.project, file.path, each))
+            for each in named
+            if each.startswith(own) and each.rpartition(".")[2] == name
+        )
+        return is_named or (has_star and name not in file.imports)
 
 
 def _customises_loader(file: PythonFile) -> bool:

@@ -24,8 +24,11 @@ _OWN_EXTRAS = ("benchmark", "docs", "jupyter", "pydantic", "server", "test")
 _WRITER_EXTRA = re.compile(r"(?i)kedro.datasets\[[^\]\n]*?(matplotlib[.-]matplotlibwriter)")
 _LEAST_PYTHON = "3.10"
 _PYTHON_RANGE = re.compile(
-    r"""(?m)^[ \t]*(?:requires-python|python_requires|python)[ \t]*=[ \t]*["']?"""
+    r"""(?m)(?:^[ \t]*(?:requires-)?python|\bpython_requires)[ \t]*=[ \t]*["']?"""
     r"""([\^~=<>!][^"'\r\n]*\d(?:\.\*)?|\d[\d.*]*)"""
+)
+_OLD_PYTHON = re.compile(
+    r"""(?im)^[^#\n]*?\bpython(?::|==?|[-_]?version["']?[ \t]*[:=][^#\n]*?)(?<![\d.])3\.\d(?!\d)"""
 )
 _INIT_VERSION = r"""(?m)^[ \t]*{}_init_version[ \t]*=[ \t]*["']([^"'\n]*)"""
 
@@ -69,9 +72,13 @@ def raise_python(plan: Plan) -> None:
                 text = f"Python {found[1]} becomes {wanted}, which Keelway needs"
                 _apply(plan, source, source.edit(*found.span(1), wanted), text)
     chosen = plan.draft.read(".python-version") if plan.draft.exists(".python-version") else None
+    step = f"Keelway needs Python {_LEAST_PYTHON} or newer. Choose one here."
     if chosen and () < numbers(chosen.text) < numbers(_LEAST_PYTHON):
-        step = f"Keelway needs Python {_LEAST_PYTHON} or newer. Choose one here."
         plan.manual_steps.append(Item(chosen.path, 1, step, is_blocking=True))
+    # An image, a CI job or a conda environment.
+    for script in plan.draft.model().scripts:
+        for found in _OLD_PYTHON.finditer(script.text):
+            plan.manual_steps.append(Item(*script.position(found.start()), step, is_blocking=True))
 
 
 def list_unknown_imports(plan: Plan, policy: Policy) -> None:

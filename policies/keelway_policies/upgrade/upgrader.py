@@ -23,6 +23,7 @@ from keelway_policies.upgrade.migrations.applying import Migrations
 from keelway_policies.upgrade.pending import Pending, pending_in
 from keelway_policies.upgrade.plan import Item, Plan
 from keelway_policies.upgrade.requirements.following import Following
+from keelway_policies.upgrade.requirements.other_files import list_lagging_pins
 from keelway_policies.upgrade.requirements.relocking import list_stale_locks
 from keelway_policies.upgrade.targets import Target, Targets
 from keelway_starters import origin
@@ -152,6 +153,7 @@ class Upgrader:
         drift.check_kept_files(plan, new.files, new.keep)
         self._rewrite(plan, before, targets)
         migrations.list_what_is_left(plan)
+        list_lagging_pins(plan, requirements.needed)
         list_stale_locks(plan, new.files, requirements.names)
         report_unread(plan)
         _keep_record(plan, record, replace(new.record, migrations=migrations.done))
@@ -190,7 +192,8 @@ class Upgrader:
         # A warning on Kedro, but it would fail the gate from the day that Keelway is required.
         if plan.has_adopted and self._policy.severity(find_pipelines_raises) is Severity.ERROR:
             run_codemods(plan, lambda project: find_pipelines_raises.check(project, self._policy))
-        if before.is_kedro:
+        # Also on later upgrades, for as long as a step that was listed has not been taken.
+        if before.is_kedro or any(each.name == "kedro" for each in before.requirements):
             from_kedro.raise_python(plan)
             from_kedro.list_unknown_imports(plan, self._policy)
         from_kedro.set_init_versions(plan)

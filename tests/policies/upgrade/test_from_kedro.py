@@ -241,11 +241,17 @@ def test_python_is_raised_to_what_keelway_needs(tmp_path, old, new):
 
 def test_a_python_that_cannot_simply_be_raised_is_listed(tmp_path):
     text = f'[project]\nrequires-python = ">=3.7,<3.10"\n{METADATA}'
-    left = left_for_you(
-        commit(tmp_path, ON_018 | {"pyproject.toml": text, ".python-version": "3.9\n"})
-    )
-    assert "pyproject.toml:2: Keelway needs Python 3.10" in left
-    assert ".python-version:1: Keelway needs Python 3.10" in left
+    files = {
+        "pyproject.toml": text,
+        ".python-version": "3.9\n",
+        "src/setup.py": 'setup(name="shop", python_requires="<3.10")\n',
+        "Dockerfile": "FROM python:3.8-slim\n",
+        "ci.yml": "python-version: ['3.11', '3.9']\nother: {python-version: '3.10'}\n",
+    }
+    expected = [".python-version:1", "Dockerfile:1", "ci.yml:1", "pyproject.toml:2", "src/setup.py:1"]
+    for changes in (ON_018 | files, {}):
+        left = left_for_you(commit(tmp_path, changes))
+        assert sorted(re.findall(r"(\S+): Keelway needs Python 3.10", left)) == expected
 
 
 @pytest.mark.parametrize("home", ["src/requirements.txt", "pyproject.toml"])

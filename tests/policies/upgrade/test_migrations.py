@@ -33,10 +33,13 @@ python:
   acme.db: acme.sql
   acme.geo: acme_geo
   oldlib: newlib
+  shop.tools.load: shop.tools.read
+  shop.old: shop.new
   acme.api.Client.query: acme.api.Client.fetch
 arguments:
   acme.text.tidy: {cols: columns}
   acme.api.Client.fetch: {q: sql}
+  acme.api.Client: {host: url}
   acme.io.Lake: {zone: tier}
 datasets: {acme.io.OldLake: acme.io.Lake, pandas.CSVDataset: acme.io.CSV}
 config:
@@ -55,9 +58,18 @@ MARKED = {
     "h.py": "from unittest import mock\nmock.patch('acme.text.«clean→tidy»')\nfrom other.text import clean\nclean(cols=1)\n",
     "i.py": "from acme.api import Client\nclient = Client()\nclient.«query→fetch»(«q→sql»='x')\ndef f(c: Client):\n    c.«query→fetch»()\n",
     "j.py": "inputs = ['params:model.«lr→rate»', 'params:model.lr_decay', 'params:lr']\n",
+    "k.py": "import acme.text as t\nf = t.«clean→tidy»\nf(«cols→columns»=1)\ngetattr(t, '«clean→tidy»')\npatch.object(t, '«clean→tidy»')\nprint(t, 'clean')\n",
+    "l.py": "from acme.api import Client\nclass A(Client):\n    def __init__(self, host):\n        super().__init__(«host→url»=host)\nclass B(Client): ...\nA(host=1), B(«host→url»=1)\n",
+    "m.py": "from acme.api import *\nClient(«host→url»=1)\n",
+    "o.py": "try:\n    from acme.api import Client\nexcept ImportError:\n    Client = None\nClient(«host→url»=1)\n",
+    "bin/report": "#!/usr/bin/env python\nimport acme.«db→sql»\n",
+    "src/shop/a/relative.py": "from ..tools import «load→read»\nfrom ..«old→new» import x\nfrom .. import tools\nfrom .old import y\n«load→read»(tools.«load→read»)\n",
+    "src/shop/a/whole.py": "from .. import «old→new»\n«old→new».x()\n",
+    "src/shop/client.py": "from acme.api import Client\n",
+    "src/shop/user.py": "from .client import Client\nClient(«host→url»=1).«query→fetch»()\n",
     "src/shop/text/__init__.py": "from acme.text import «→tidy as »clean\n",
     "Makefile": "run:\n\tkeelway run --params model.«lr→rate»=1,other.model.lr=2\n",
-    "conf/base/parameters.yml": "model:\n  «lr→rate»: 1  # step\n  half: ${model.«lr→rate»}\nother: {lr: 2, name: oldlib}\n",
+    "conf/base/parameters.yml": "model:\n  «lr→rate»: 1  # step\n  half: ${model.«lr→rate»}\n  same: ${.«lr→rate»}\nother: {lr: 2, name: oldlib}\n",
     "conf/base/globals.yml": "«bucket→lake»: s3://x\n",
     "conf/base/catalog.yml": "a:\n  type: acme.io.«OldLake→Lake»\n  «zone→tier»: ${globals:«bucket→lake»}\n  metadata: {«owner→team»: me}\nb: {type: «kedro_datasets.pandas.CSVDataset→acme.io.CSV», zone: 1}\n",
     "n.ipynb": json.dumps({"nbformat": 4, "metadata": {}, "cells": [{"cell_type": "code", "source": ["from acme.text import «clean→tidy»\n", "«clean→tidy»(1)"]}]}, ensure_ascii=False),
@@ -157,6 +169,53 @@ def test_files_and_folders_move_with_the_teams_edits(starter):
     assert not (project / "src/shop/sql").exists()
 
 
+def left_in(output):
+    return re.findall(r"shop/(\S+:\d+):", output.partition("Left for you")[2].partition("\n\n")[0])
+
+
+def test_imports_follow_a_moved_module_and_what_names_an_old_path_is_listed(starter):
+    code = "from shop.{0} import x\nfrom .{0} import y\nsql = 'sql'\n"
+    ours = {
+        "src/shop/tools.py": "from .near import z\n",
+        "src/shop/near.py": code.format("tools"),
+        "sql/a.sql": "a\n",
+        "conf/base/globals.yml": "query: sql/a.sql\nother: nosql/a.sql\n",
+    }
+    project = starter.project({}, ours)
+    ship(starter, "0001-move", "files: {src/shop/tools.py: src/shop/lib/io.py, sql: queries}")
+    left = left_in(upgrade(project, status=1))
+    assert sorted(left) == ["conf/base/globals.yml:1", "src/shop/lib/io.py:1"]
+    assert (project / "src/shop/near.py").read_text() == code.format("lib.io")
+
+
+@pytest.mark.parametrize(
+    "user",
+    ["patch('shop.a.clean')", "from shop import a\npatch.object(a, 'clean')", "from shop.a import *\nclean()"],
+)  # fmt: skip
+def test_a_name_that_other_files_reach_through_a_module_stays_there(starter, user):
+    ours = {"src/shop/a.py": "from acme.text import clean\n", "user.py": user}
+    project = starter.project({}, ours)
+    ship(starter, "0001-tidy", TIDY)
+    upgrade(project)
+    assert (project / "src/shop/a.py").read_text() == "from acme.text import tidy as clean\n"
+
+
+def test_a_key_that_an_anchor_shares_or_a_node_takes_whole_is_listed(starter):
+    ours = {
+        "conf/base/parameters.yml": "_d: &d {lr: 1}\nmodel: {<<: *d}\nother: *d\n",
+        "conf/prod/parameters.yml": "_d: &d {lr: 1}\nmodel: {<<: *d}\n",
+        "p.py": "node(fit, ['x', 'params:model'])\nnode(func=n.typed, inputs='params:model')\n",
+        "n.py": "def fit(x, options):\n    M(**options)\nclass O:\n    lr: float = 1\n"
+        "def typed(o: O): ...\ndef unrelated(options):\n    M(**options)\n",
+    }
+    project = starter.project({}, ours)
+    ship(starter, "0001-rate", "config: {parameters: {model.lr: model.rate}}")
+    left = left_in(upgrade(project, status=1))
+    assert sorted(left) == ["conf/base/parameters.yml:1", "n.py:2", "n.py:4"]
+    assert "rate" not in (project / "conf/base/parameters.yml").read_text()
+    assert "{rate: 1}" in (project / "conf/prod/parameters.yml").read_text()
+
+
 def test_what_cannot_be_rewritten_is_listed(starter):
     ours = {
         "a.py": "x = 1\nlegacy_connect()\n",
@@ -168,8 +227,8 @@ def test_what_cannot_be_rewritten_is_listed(starter):
     project = starter.project({}, ours)
     manual = r"manual: [{find: 'legacy_connect\(', in: '**/*.py', do: Use acme.db.}]"
     ship(starter, "0001-db", manual + "\nconfig: {parameters: {model.lr: model.rate}}")
-    left = upgrade(project, status=1).partition("Left for you")[2].partition("\n\n")[0]
-    assert re.findall(r"shop/(\S+:\d)", left) == ["a.py:2", "b.py:2", "conf/local/parameters.yml:1"]
+    left = left_in(upgrade(project, status=1))
+    assert left == ["a.py:2", "b.py:2", "conf/local/parameters.yml:1"]
     assert (project / "conf/local/parameters.yml").read_text() == "model: {lr: 1}\n"
     assert "a.py:2: Use acme.db. (migration 0001-db)" in upgrade(commit(project), status=1)
     upgrade(commit(project, {"a.py": "x = 1\n"}))

@@ -43,6 +43,8 @@ def sides(marked):
         ("requirements.in", "-c more.txt\npandas[excel]~=2.2.«2→3» ; os_name != 'nt'«→\nrich>=13\n»"),
         ("requirements.txt", "pandas==2.0; os_name == 'nt'\npandas==2.2.«2→3» \\\n  ; os_name != 'nt'\n«→rich>=13\n»-e .\n"),
         ("pyproject.toml", '[tool.poetry.dependencies]\npandas = [{version = "2.0", python = "<3.9"}, {version = "2.3", python = ">=3.9"}]\n«→rich = ">=13"\n»\n# The next table.\n'),
+        ("pyproject.toml", '[project]\ndependencies = [\n  "a", "pandas==2.2.«2→3»"«→, "rich>=13"», # c\n«  "six==1.16"\n→»]\n'),
+        ("pyproject.toml", '[tool.poetry.dependencies]\nsix = {version = "1.16", optional = true}\n«→rich = ">=13"\n»\n[tool.poetry.extras]\nold = ["six"]\n'),
         ("requirements/base.txt", "pandas==2.3.0\nrich==14.0\nsix==1.17  # we use it\n"),
         (
             "pyproject.toml",
@@ -82,6 +84,39 @@ def test_an_untouched_list_becomes_the_starters_and_its_pin_moves_in_other_files
     assert (project / "requirements.txt").read_text() == "rich>=13\n# Tables.\npandas==2.2.3\n"
     assert (project / "Dockerfile").read_text() == "RUN pip install pandas==2.2.3\n"
     assert (project / "old.sh").read_text() == ours["old.sh"]
+
+
+@pytest.mark.parametrize("name", ["constraints.txt", "pins.txt"])
+def test_a_constraint_is_raised_and_does_not_stand_for_a_requirement(starter, name):
+    ours = {"requirements.txt": f"-c {name}\npandas\n", name: "pandas==2.2.2\nrich==12\n"}
+    project = starter.project({"requirements.txt": "pandas==2.2.2\n"}, ours)
+    starter.release({"requirements.txt": "pandas[excel]==2.2.3\nrich>=13\n"})
+    upgrade(project)
+    assert (project / name).read_text() == "pandas==2.2.3\nrich==13\n"
+    assert (project / "requirements.txt").read_text().endswith("\nrich>=13\n")
+
+
+def test_a_pin_that_lags_in_another_kind_of_file_is_drift(starter):
+    ours = {
+        "setup.cfg": "[options]\ninstall_requires =\n  pandas == 2.2.1\n  # pandas==1\n",
+        "Pipfile": '[packages]\npandas = {version = "<2.2"}\n',
+        "environment.yml": "dependencies:\n- pandas=2.2.2\n- geopandas=1\n",
+        "environment-a.yml": "dependencies:\n- pandas=2.2\n- pandas=2.3\n- pandas>=1\n",
+    }
+    project = starter.project({"requirements.txt": OLD}, ours)
+    starter.release({"requirements.txt": NEW})
+    upgrade(project, status=1)
+    output = upgrade(commit(project), status=1)
+    left = re.findall(r"shop/(\S+): The starter needs pandas==2.2.3", output)
+    assert sorted(left) == ["Pipfile:2", "environment.yml:2", "setup.cfg:3"]
+    assert "has drifted" in output
+
+
+def test_a_raised_pin_is_listed_where_the_team_has_its_own_source(starter):
+    ours = {"requirements.txt": "pandas @ https://example.com/pandas.whl\n"}
+    project = starter.project({"requirements.txt": OLD}, ours)
+    starter.release({"requirements.txt": NEW})
+    assert "Check that your own source of it is that new" in upgrade(project, status=1)
 
 
 def test_the_starters_other_lines_are_still_merged(starter):

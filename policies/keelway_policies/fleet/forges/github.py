@@ -101,6 +101,7 @@ class GitHub(HostedForge):
     def add_labels(
         self, repository: Repository, request: PullRequest, labels: Sequence[str]
     ) -> None:
+        """GitHub makes a label that the repository lacks, though its reference does not say so."""
         path = f"/repos/{repository.name}/issues/{request.number}/labels"
         self._api.write("POST", path, {"labels": list(labels)})
 
@@ -111,6 +112,7 @@ class GitHub(HostedForge):
         self._api.write("POST", path, reviewer_fields(names))
 
     def merge(self, repository: Repository, request: PullRequest, commit: str) -> None:
+        # GitHub shows these settings only to a token that may write contents, as merging needs.
         settings = self._api.get(f"/repos/{repository.name}")
         method = next((name for name, key in _MERGE_METHODS.items() if settings.get(key)), "merge")
         fields = {"sha": commit, "merge_method": method}

@@ -1,5 +1,6 @@
 """Applies the migrations that a project has not had, and lists what any of them leaves to do."""
 
+import posixpath
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -12,7 +13,7 @@ from keelway_policies.model import ProjectModel
 from keelway_policies.upgrade.codemods import rewrite
 from keelway_policies.upgrade.draft import Draft
 from keelway_policies.upgrade.lines import is_binary
-from keelway_policies.upgrade.migrations import config_keys
+from keelway_policies.upgrade.migrations import config_keys, moved_files
 from keelway_policies.upgrade.migrations.python_names import PythonNames
 from keelway_policies.upgrade.plan import Item, Plan
 from keelway_starters.migrations import Migration, Renames
@@ -68,12 +69,12 @@ class Migrations:
 
     def new_path(self, path: str) -> str:
         for migration in self.due:
-            path = _moved(path, migration.files)
+            path = moved_files.moved(path, migration.files)
         return path
 
     def move_files(self, plan: Plan, starters: Collection[str]) -> None:
         """After the merge, which has moved the starter's own files, whose paths are `starters`."""
-        draft = plan.draft
+        draft, arrived = plan.draft, []
         for path in draft.model().paths if any(each.files for each in self.due) else ():
             if (new := self.new_path(path)) == path or path in starters:
                 continue
@@ -84,6 +85,10 @@ class Migrations:
                 draft.put(new, draft.get(path))
                 draft.put(path, None)
                 plan.changes.append(Item(new, 0, f"renamed from {path}", is_drift=True))
+                if posixpath.dirname(new) != posixpath.dirname(path):
+                    arrived.append(new)
+        for path in arrived:
+            plan.manual_steps += moved_files.broken_imports(draft.model(), path)
 
     def list_what_is_left(self, plan: Plan) -> None:
         """Also of those that it had before: an old name is never rewritten a second time."""
@@ -102,7 +107,8 @@ class Migrations:
 
 def _uses(migration: Migration, project: ProjectModel, *, is_due: bool) -> Iterator[Finding]:
     """A config key's old name is free for other uses once the migration has been applied."""
-    uses = list(PythonNames(migration, doubts=is_due).find(project))
+    names = moved_files.with_modules(migration, project)
+    uses = list(PythonNames(names, doubts=is_due).find(project))
     uses += config_keys.find(project, migration) if is_due else ()
     for finding in dict.fromkeys(use.finding for use in uses):
         # Git could not bring back a file that it ignores, such as one in conf/local.
@@ -118,12 +124,8 @@ def _manual_steps(migration: Migration, draft: Draft, *, is_due: bool) -> Iterat
             for found in step.pattern.finditer(source.text):
                 text = f"{step.instruction} (migration {migration.name})"
                 yield Item(*source.position(found.start()), text, is_drift=True)
-    for old, new in migration.files.items() if is_due else ():
-        for source in project.scripts if project.files.exists(new) else ():
-            for number, line in enumerate(source.lines, 1):
-                if old in line.replace(new, ""):
-                    text = f"`{old}` is now `{new}` (migration {migration.name})."
-                    yield Item(source.path, number, text)
+    if is_due:
+        yield from moved_files.references(migration, project)
 
 
 def _fits(path: str, glob: str) -> bool:
@@ -136,14 +138,6 @@ def _text_at(draft: Draft, path: str) -> SourceFile | None:
     is_large = path not in draft.changes and (draft.root / path).lstat().st_size > _LARGEST_SEARCHED
     file = None if is_large or draft.obstacle(path) else draft.get(path)
     return SourceFile(path, file.content) if file and not is_binary(file.content) else None
-
-
-def _moved(path: str, renames: Renames) -> str:
-    for old, new in renames.items():
-        is_done = f"{path}/".startswith(f"{new}/") and new.startswith(old)
-        if f"{path}/".startswith(f"{old}/") and not is_done:
-            return new + path.removeprefix(old)
-    return path
 
 
 def _inverse(migration: Migration) -> Migration:

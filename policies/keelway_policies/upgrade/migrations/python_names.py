@@ -1,6 +1,7 @@
 """Finds a migration's old Python names and keyword arguments, in code, notebooks and config."""
 
 import ast
+import posixpath
 import re
 from collections.abc import Iterator
 
@@ -16,6 +17,7 @@ from keelway_policies.editing import yaml_edits
 from keelway_policies.model import ProjectModel, SourceFile
 from keelway_policies.model.project import STRUCTURED
 from keelway_policies.model.repository.scripts import compose
+from keelway_policies.upgrade.migrations import callees
 from keelway_starters.migrations import Migration
 
 _NAMING_KEYS = ("type", "dataset", "class", "validator", "schema", "()")
@@ -47,6 +49,9 @@ class PythonNames:
         surroundings = Surroundings(project, self._names)
         for file in project.python_files_with(*self._words):
             yield from self._in_code(Code(file, surroundings))
+        for script in filter(self._is_mentioned, _other_python(project)):
+            if parsed := project.files.python(script.path):
+                yield from self._in_code(Code(parsed, surroundings))
         for notebook in project.notebooks:
             if self._is_mentioned(notebook.source):
                 found = notebooks.find(notebook, surroundings, self._in_code)
@@ -76,10 +81,13 @@ class PythonNames:
         for call in code.file.nodes(ast.Call) if self._arguments else ():
             if any(keyword.arg is None or keyword.arg in self._words for keyword in call.keywords):
                 yield from self._in_call(code, call)
+        for call in code.file.nodes(ast.Call):
+            if len(call.args) > 1 and isinstance(call.args[1], ast.Constant):
+                yield from self._in_look_up(code, call)
 
     def _in_member(self, code: Code, attribute: ast.Attribute) -> Iterator[Use]:
         """A method or attribute of one of the library's objects."""
-        owner = _class_of(code, attribute.value)
+        owner = callees.class_of(code, attribute.value)
         for old, new in self._migration.names.items():
             of, _, name = old.rpartition(".")
             if name != attribute.attr or not (short := of.rpartition(".")[2])[:1].isupper():
@@ -95,16 +103,33 @@ class PythonNames:
     def _in_call(self, code: Code, call: ast.Call) -> Iterator[Use]:
         is_partial = code.scopes.qualified(call.func) == "functools.partial" and call.args
         function = call.args[0] if is_partial else call.func
-        called = code.scopes.qualified(function)
-        if not called and isinstance(function, ast.Attribute):
-            called = f"{_class_of(code, function.value)}.{function.attr}"
+        called = set(map(self._today, callees.names_of(code, function)))
         given = {keyword.arg: keyword for keyword in call.keywords}
-        for old, new in self._arguments.get(self._today(called), {}).items():
+        renames = (pair for of in sorted(called) for pair in self._arguments.get(of, {}).items())
+        for old, new in renames:
             entry = renamed(self._migration, Kind.ARGUMENT, f"{old}=", f"{new}=")
-            if keyword := given.get(old):
+            if (keyword := given.get(old)) and len(called) == 1:
                 yield code.use(entry, keyword, code.rename(keyword, old, new) * (new not in given))
-            elif None in given and self._doubts and re.search(rf"\b{old}\b", code.source.text):
+            elif self._doubts and (
+                keyword or (None in given and re.search(rf"\b{old}\b", code.source.text))
+            ):
                 yield code.use(entry, call)
+
+    def _in_look_up(self, code: Code, call: ast.Call) -> Iterator[Use]:
+        """A name given as a string beside its owner, as in `getattr` and `patch.object`."""
+        holder, string = call.args[:2]
+        name = getattr(string, "value", None)
+        if name not in self._words or not ast.unparse(call.func).endswith(("attr", ".object")):
+            return
+        owner = code.absolute(code.scopes.qualified(holder)) or callees.class_of(code, holder)
+        for old, new in self._migration.names.items():
+            of, _, last = old.rpartition(".")
+            if owner and last == name and self._today(of) == self._today(owner):
+                home, _, today = new.rpartition(".")
+                stays = self._today(home) == self._today(of)
+                if today != name or not stays:
+                    entry = renamed(self._migration, Kind.NAME, old, new)
+                    yield code.use(entry, string, code.rename(string, last, today) * stays)
 
     def _in_mapping(self, source: SourceFile, mapping: yaml.Node, package: str) -> Iterator[Use]:
         written = yaml_edits.pairs(mapping)
@@ -126,20 +151,10 @@ class PythonNames:
                 yield Use(entry, yaml_edits.position(source, pair.key), edits)
 
 
-def _class_of(code: Code, node: ast.expr) -> str:
-    """The imported class that an object is made from or annotated with. Empty if not plain."""
-    if isinstance(node, ast.Call):
-        made = code.scopes.qualified(node.func)
-        return made if made.rpartition(".")[2][:1].isupper() else ""
-    classes = set()
-    for binding in code.scopes.variable(node).bindings:
-        parent = code.scopes.parents[binding]
-        annotation = getattr(
-            binding if isinstance(binding, ast.arg) else parent, "annotation", None
-        )
-        value = getattr(parent, "value", None) or getattr(parent, "context_expr", None)
-        if annotation:
-            classes.add(code.scopes.qualified(annotation))
-        else:
-            classes.add(_class_of(code, value) if isinstance(value, ast.Call) else "")
-    return classes.pop() if len(classes) == 1 else ""
+def _other_python(project: ProjectModel) -> Iterator[SourceFile]:
+    """Stubs, and scripts whose name has no ending."""
+    for path in project.paths:
+        is_stub, is_bare = path.endswith(".pyi"), "." not in posixpath.basename(path)
+        source = project.files.peek(path) if is_stub or is_bare else None
+        if source and (is_stub or re.match(r"#!.*(python|uv run)", source.text)):
+            yield source

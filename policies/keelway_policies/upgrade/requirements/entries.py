@@ -34,6 +34,8 @@ class Entry:
     comment: str = field(default="", compare=False)
     #: The lines of comment directly above it.
     heading: tuple[str, ...] = field(default=(), compare=False)
+    #: In Poetry's table, where one of the project's extras then names it.
+    is_optional: bool = field(default=False, compare=False)
 
     @property
     def key(self) -> tuple[str, str]:
@@ -58,6 +60,8 @@ class RequirementList:
     entries: tuple[Entry, ...]
     #: The files that it takes in with `-r` or `-c`.
     includes: tuple[str, ...] = ()
+    #: Of those, the ones with `-c`, which install nothing.
+    constraints: tuple[str, ...] = ()
 
     def named(self, name: str) -> list[Entry]:
         return [entry for entry in self.entries if entry.name == name]

@@ -39,6 +39,11 @@ class Following:
         return {entry.name for each in self._new for entry in each.entries}
 
     @property
+    def needed(self) -> list[Entry]:
+        """What the starter asks for, on every Python and system."""
+        return [entry for each in self._new for entry in each.entries if not entry.marker]
+
+    @property
     def ranges(self) -> dict[str, tuple[str, str]]:
         """The old and the new range of each package for which the starter changes it."""
         old, new = (
@@ -78,7 +83,11 @@ class Following:
             for entry in where.named(dropped.name) if is_meant and _is_own(where) else ():
                 if is_gone and (user := self._importer(entry.name)):
                     cause = f"{user} imports it"
-                elif entry != dropped or _is_explained(entry, dropped):
+                elif (
+                    entry != dropped
+                    or entry.is_optional != dropped.is_optional
+                    or _is_explained(entry, dropped)
+                ):
                     cause = "you changed its line"
                 else:
                     text = f"{entry} is dropped by the starter"
@@ -98,6 +107,9 @@ class Following:
         if wanted and not where.group:
             # A constraint or a source cannot have extras.
             wanted = replace(wanted, extras=entry.extras)
+        if entry.url and not new.url and old and old.versions != new.versions:
+            text = f"The starter needs {new}. Check that your own source of it is that new."
+            self._plan.manual_steps.append(Item(where.path, entry.line, text))
         is_held = old is not None and _is_below(entry, old) and _is_explained(entry, old)
         if wanted is None or is_held:
             text = f"The starter needs {new}, but you hold it back at {entry}."
@@ -127,7 +139,8 @@ class Following:
             (self._plan.manual_steps if is_needed else self._plan.notes).append(item)
         earlier = [each.name for each in starters.entries[: starters.entries.index(entry)]]
         for home in homes:
-            covering = [it for it in ours if it is home or it.path in home.includes]
+            taken_in = set(home.includes).difference(home.constraints)
+            covering = [it for it in ours if it is home or it.path in taken_in]
             covering += [it for it in ours if it.group == MAIN != starters.group]
             if not any(map(has_it, covering)) and self._may_edit(home, entry, f"Add {entry}"):
                 after = next(

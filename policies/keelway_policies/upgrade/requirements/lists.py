@@ -3,6 +3,7 @@
 import posixpath
 import sys
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import lru_cache
 
 from keelway_policies.editing.source import SourceFile
@@ -57,7 +58,9 @@ def project_lists(draft: Draft, paths: list[str]) -> list[RequirementList]:
         if source and not is_compiled(source, draft.exists):
             found += (lists := lists_in(path, source.content))
             pending += [p for each in lists for p in each.includes if p not in pending]
-    return found
+    # Whatever its name, a file that is only reached with `-c` holds constraints.
+    limiting = {path for each in found for path in each.constraints}.difference(paths)
+    return [replace(each, group="") if each.path in limiting else each for each in found]
 
 
 def change(draft: Draft, where: RequirementList, old: Entry, new: Entry) -> None:

@@ -21,7 +21,7 @@ _NAME = re.compile(
     r"\.(?:txt|in|lock)"
 )
 _LINE = re.compile(r"(.*?)(?:\s+--\w.*?)?(?:\s*\\)?((?:^|\s+)#.*)?\s*")
-_INCLUDE = re.compile(r"\s*(?:-[rc]|--requirement|--constraint)[\s=]*(\S+)")
+_INCLUDE = re.compile(r"\s*(?:-r|--requirement|(-c|--constraint))[\s=]*(\S+)")
 _MAIN_NAMES = ("", "base", "common", "main", "prod", "production", "runtime")
 
 
@@ -30,18 +30,21 @@ def is_text_list(path: str) -> bool:
 
 
 def read(source: SourceFile) -> RequirementList:
-    entries, includes = [], []
+    entries, includes, constraints = [], [], []
     heading: list[str] = []
     for number, line in enumerate(source.lines, 1):
         parts = _LINE.fullmatch(line)
         if include := _INCLUDE.match(line):
-            path = posixpath.join(posixpath.dirname(source.path), include[1].strip("\"'"))
+            path = posixpath.join(posixpath.dirname(source.path), include[2].strip("\"'"))
             includes.append(posixpath.normpath(path))
+            constraints += includes[-1:] if include[1] else []
         elif parts and (entry := parse_entry(parts[1])):
             comment = parts[2] or ""
             entries.append(replace(entry, line=number, comment=comment, heading=tuple(heading)))
         heading = [*heading, line] if line.lstrip().startswith("#") else []
-    return RequirementList(source.path, (), _group(source.path), tuple(entries), tuple(includes))
+    return RequirementList(
+        source.path, (), _group(source.path), tuple(entries), tuple(includes), tuple(constraints)
+    )
 
 
 def changed(source: SourceFile, old: Entry, new: Entry) -> str:

@@ -1,6 +1,7 @@
 """Reads and edits the requirements in a `pyproject.toml`: its arrays, and Poetry's tables."""
 
 import re
+import uuid
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -72,10 +73,34 @@ def added(text: str, keys: Keys, entry: Entry, after: Entry | None) -> str:
     holder = _at(document, keys)
     if isinstance(holder, list):
         item = _string(as_pep_508(entry), next(iter(holder), None))
-        holder.insert(_index(holder, after) + 1 if after else len(holder), item)
+        at = _index(holder, after) + 1 if after else len(holder)
+        holder.insert(at, item)
+        if not _reads_back(document, keys):
+            return _beside(text, keys, at, item.as_string())
     else:
         holder[entry.name] = _table_value(_for_table(entry, is_bare=True), None)
     return _above_last_comments(text, tomlkit.dumps(document))
+
+
+def _reads_back(document: tomlkit.TOMLDocument, keys: Keys) -> bool:
+    """tomlkit can write a new item into the comment at the end of a line, and so lose it."""
+    try:
+        return bool(_at(tomlkit.parse(tomlkit.dumps(document)), keys) == _at(document, keys))
+    except ValueError:
+        return False
+
+
+def _beside(text: str, keys: Keys, at: int, item: str) -> str:
+    """With the item at that index of an array, on the same line as its neighbour."""
+    document = tomlkit.parse(text)
+    array, index = _at(document, keys), max(at - 1, 0)
+    if not array:
+        array.add_line(tomlkit.value(item))
+        return tomlkit.dumps(document)
+    neighbour, mark = array[index].as_string(), uuid.uuid4().hex
+    array[index] = mark
+    both = f"{neighbour}, {item}" if at else f"{item}, {neighbour}"
+    return tomlkit.dumps(document).replace(f'"{mark}"', both)
 
 
 def _above_last_comments(before: str, after: str) -> str:
@@ -143,6 +168,7 @@ def _from_keys(name: str, keys: dict[str, Any]) -> Entry:
         str(url or ""),
         plain_marker(str(keys.get("markers", ""))),
         name,
+        is_optional=bool(keys.get("optional")),
     )
 
 
