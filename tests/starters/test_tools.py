@@ -88,7 +88,7 @@ def test_a_config_file_gives_the_answers(command, saved):
         ("project_name: ab\npython_package: json", "would hide the module"),
         ("project_name: ab\noutput_dir: nowhere", "is not a folder"),
         ("project_name: ab\n2024: c", "no variable '2024'"),
-        ("- project_name", "must hold `key: value` lines"),
+        ("- project_name", "must be a mapping of names to values"),
     ],
 )
 def test_a_bad_config_file_is_refused(command, text, cause):

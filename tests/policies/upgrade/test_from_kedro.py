@@ -248,10 +248,18 @@ def test_a_python_that_cannot_simply_be_raised_is_listed(tmp_path):
         "Dockerfile": "FROM python:3.8-slim\n",
         "ci.yml": "python-version: ['3.11', '3.9']\nother: {python-version: '3.10'}\n",
     }
-    expected = [".python-version:1", "Dockerfile:1", "ci.yml:1", "pyproject.toml:2", "src/setup.py:1"]
+    expected = [
+        ".python-version:1",
+        "Dockerfile:1",
+        "ci.yml:1",
+        "pyproject.toml:2",
+        "src/setup.py:1",
+    ]
     for changes in (ON_018 | files, {}):
         left = left_for_you(commit(tmp_path, changes))
-        assert sorted(re.findall(r"(\S+): Keelway needs Python 3.10", left)) == expected
+        assert (
+            sorted(re.findall(r"((?:src/)?[^/\s]+): Keelway needs Python 3.10", left)) == expected
+        )
 
 
 @pytest.mark.parametrize("home", ["src/requirements.txt", "pyproject.toml"])

@@ -127,7 +127,7 @@ def _in_nodes(project: ProjectModel, entry: Deprecation) -> Iterator[Use]:
             strings = (str(it.value) for it in ast.walk(call) if isinstance(it, ast.Constant))
             if given and any(fnmatchcase(string, pattern) for string in strings):
                 takers.add(file.qualified(given[0]).rpartition(".")[2])
-    classes = set()
+    classes: set[str] = set()
     for file in project.python_files_with(*(f"def {name}(" for name in takers)):
         for function in (each for each in file.functions if each.name in takers):
             arguments = [*function.args.args, *function.args.kwonlyargs]
