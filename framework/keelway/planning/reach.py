@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from keelway.planning.sources import DOCSTRINGS, STAR_IMPORTS, WHOLE, Source
 from keelway.planning.statements import (
+    CALLED_TO_REGISTER,
     Function,
     Imported,
     Statements,
@@ -14,6 +15,7 @@ from keelway.planning.statements import (
     last_name,
     locals_of,
     only_wraps,
+    outward_statements,
     unknown_decorators,
 )
 from keelway.planning.values import Root
@@ -61,6 +63,8 @@ class Reach:
             for it in parts.tree.body if parts else ():
                 if isinstance(it, ast.ClassDef) and any(map(_names_a_runner, it.bases)):
                     self._pending.append((module, (it.name,)))
+                elif isinstance(it, Function) and it.name in CALLED_TO_REGISTER:
+                    self._add_called(module, it)
             for definition in parts.decorated if parts else ():
                 for decorator in unknown_decorators(definition):
                     self._scan(module, decorator)
@@ -180,15 +184,42 @@ class Reach:
             if len(chain) > 1 and chain[0] in self._packages:
                 self._pending.append((chain[0], chain[1:]))
 
-    def _only_wraps(self, module: str, chain: _Chain, depth: int = 0) -> bool:
-        if f"{module}.{chain[0] if chain else ''}" in self._packages and len(chain) > 1:
-            return self._only_wraps(f"{module}.{chain[0]}", chain[1:], depth)
-        parts = self._parts(module)
-        bound = parts.bindings.get(chain[0], []) if parts and chain and depth < 9 else []
-        if len(bound) == 1 and isinstance(bound[0], Imported):
-            return self._only_wraps(bound[0].module, bound[0].attributes + chain[1:], depth + 1)
-        is_function = len(bound) == len(chain) == 1
-        return is_function and isinstance(bound[0], Function) and only_wraps(bound[0])
+    def _only_wraps(self, module: str, chain: _Chain) -> bool:
+        _, rest, bound = resolve(self._sources, module, chain)
+        return len(rest) == 1 and isinstance(bound, Function) and only_wraps(bound)
+
+    def _add_called(self, module: str, caller: Function) -> None:
+        """A function that is called to build the pipelines may also set something up."""
+        parts = (it for statement in caller.body for it in at_import(statement))
+        for call in (it for it in parts if isinstance(it, ast.Call)):
+            home, _, called = resolve(self._sources, module, chain_of(call.func))
+            if isinstance(called, Function) and (home, called) not in self._seen:
+                self._seen.add((home, called))
+                if called.name not in CALLED_TO_REGISTER:
+                    for statement in outward_statements(called):
+                        self.names.add((home, called.name))
+                        self._scan(home, statement)
+                self._add_called(home, called)
+
+
+def resolve(
+    sources: Mapping[str, Source], module: str, chain: _Chain
+) -> tuple[str, _Chain, ast.stmt | None]:
+    """Where imports lead a dotted name: the module, the rest of the name, and its own statement."""
+    for _ in range(20):  # Imports can go round in a circle.
+        parts = sources[module].statements if module in sources else None
+        bound = (
+            parts.bindings[chain[0]][-1] if parts and chain and chain[0] in parts.bindings else None
+        )
+        if isinstance(bound, ast.stmt):
+            return module, chain, bound
+        if chain and f"{module}.{chain[0]}" in sources:
+            module, chain = f"{module}.{chain[0]}", chain[1:]
+        elif bound:
+            module, chain = bound.module, bound.attributes + chain[1:]
+        else:
+            break
+    return module, chain, None
 
 
 def chain_of(expression: ast.expr) -> _Chain:

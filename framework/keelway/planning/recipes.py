@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from keelway.pipeline.names import ALL_PARAMETERS, PARAMETER_PREFIX, is_paramete
 from keelway.planning import own_code
 from keelway.planning.named_files import paths_named
 from keelway.planning.reads import Outside
-from keelway.planning.values import Description, Root
+from keelway.planning.values import Description, Root, names_in
 
 _MOST_NAMED_PARAMETERS = 100
 _LONGEST_PATH_TEXT = 20_000
@@ -63,13 +64,18 @@ class Recipes:
             "its function": self._functions[id(node.func)][1],
             "its inputs or outputs": f"{node.declared_inputs} {node.declared_outputs}",
         }
-        if self._hooks.read_tags:
+        if "tags" in self._hooks.words:
             parts["a tag that a hook can read"] = str(sorted(node.tags))
         paths, unjudged = [], []
         for name in node.input_names + node.output_names:
             if is_stored(self._catalog[name]) or name in self._catalog.validation.specs:
                 if name not in self._entries:
                     self._entries[name] = entry_parts(self._catalog, name, self._outside)
+                    if "metadata" in self._hooks.words:
+                        metadata = repr(_entry(self._catalog, name).get("metadata"))
+                        self._entries[name][f"the metadata of '{name}'"] = self._outside.keyed(
+                            metadata
+                        )
                 parts |= self._entries[name]
             if name in self._free and not is_stored(self._catalog[name]):
                 given = self._given.get(name) or self._given.setdefault(name, self._value(name))
@@ -159,7 +165,8 @@ class HookFacts(NamedTuple):
     settings: dict[str, str]
     roots: set[Root]
     read_parameters: bool
-    read_tags: bool
+    # The names and texts in their own code, which show what they may look at.
+    words: set[str]
 
 
 def hook_facts(hooks: Iterable[tuple[str, Any]], root: str) -> HookFacts:
@@ -173,7 +180,7 @@ def hook_facts(hooks: Iterable[tuple[str, Any]], root: str) -> HookFacts:
         roots |= found.roots
         words.update(_words_in(hook if inspect.ismodule(hook) else type(hook)))
     read_parameters = not words.isdisjoint(("params", "parameters", "runtime_params"))
-    return HookFacts(settings, roots, read_parameters, "tags" in words)
+    return HookFacts(settings, roots, read_parameters, words)
 
 
 def _arguments(cls: type) -> tuple[str, ...]:
@@ -181,9 +188,26 @@ def _arguments(cls: type) -> tuple[str, ...]:
     return code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount] if code else ()
 
 
-def _words_in(owner: Any) -> Iterator[str]:
-    for _, function in inspect.getmembers(owner, inspect.isfunction):
-        code = function.__code__
-        if not own_code.is_installed(code.co_filename):
-            words = (*code.co_names, *code.co_varnames[: code.co_argcount], *code.co_consts)
-            yield from (str(it).partition(":")[0] for it in words)
+def _words_in(hook: Any) -> set[str]:
+    """The names and texts in a hook's own code, and in the own code that this names."""
+    words: set[str] = set()
+    pending, seen = [hook], {id(hook)}
+    while pending:
+        found: list[Any] = []
+        if not inspect.isfunction(owner := pending.pop()):
+            found = [it for _, it in inspect.getmembers(owner, inspect.isfunction)]
+        elif not own_code.is_installed((code := owner.__code__).co_filename):
+            names = list(names_in(code))
+            texts = (*names, *code.co_varnames[: code.co_argcount], *code.co_consts)
+            words.update(str(it).partition(":")[0] for it in texts)
+            named = [owner.__globals__.get(name) for name in names]
+            named += [vars(it).get(name) for it in named if inspect.ismodule(it) for name in names]
+            found = [it for it in named if inspect.isfunction(it) or _is_own_class(it)]
+        pending += [it for it in found if id(it) not in seen]
+        seen.update(map(id, found))
+    return words
+
+
+def _is_own_class(value: Any) -> bool:
+    module = sys.modules.get(value.__module__) if isinstance(value, type) else None
+    return own_code.is_loaded(getattr(module, "__file__", None) or "")

@@ -1,6 +1,7 @@
-"""Nodes that affect each other past the catalog, through a module's variable or a seeded generator.
+"""Nodes that affect each other past the catalog, through state that lasts in the process.
 
-What one such node leaves in the process is lost if it is skipped, so they run together.
+That is a module's variable, a seeded generator, the environment or a library's settings. What one
+such node leaves there is lost if it is skipped, so they run together.
 """
 
 import ast
@@ -9,12 +10,16 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from keelway.pipeline import Node
-from keelway.planning.reach import Reach, chain_of, with_locals
+from keelway.planning.reach import Reach, chain_of, resolve, with_locals
 from keelway.planning.sources import Source
-from keelway.planning.statements import Function, Imported, last_name
+from keelway.planning.statements import Function, last_name
 from keelway.planning.values import Root
 
 _RANDOM = "the seeded random numbers"
+_ENVIRONMENT = "the environment variables"
+_LIBRARY_SETTINGS = frozenset(
+    {"options", "rcParams", "set_config", "set_option", "set_style", "set_theme", "style"}
+)
 _SEEDS = frozenset({"seed", "manual_seed", "set_seed", "set_random_seed", "seed_everything"})
 _MAKES_A_GENERATOR = frozenset({"default_rng", "Generator", "Random", "RandomState", "Faker"})
 _DRAWS_UNLESS_SEEDED = frozenset({"permutation", "rand", "randn", "sample", "train_test_split"})
@@ -28,6 +33,15 @@ class _Use(NamedTuple):
     changes: set[str]
     reads: set[str]
     seeds: bool
+
+
+class _State(NamedTuple):
+    """What one dotted name in a function stands for."""
+
+    name: str
+    # Whether just to use it changes it, as with `set_option`.
+    sets: bool = False
+    is_generator: bool = False
 
 
 class SharedState:
@@ -74,6 +88,7 @@ class SharedState:
                 self._of_function[function] = self._use_in(module, function)
             use = self._of_function[function]
             changes, reads, seeds = changes | use.changes, reads | use.reads, seeds or use.seeds
+        reads |= set(map(_settings_of, reach.libraries)) - changes
         # A node that seeds the generator does not depend on what was drawn before it.
         return _Use(changes, reads - {_RANDOM} if seeds else reads, seeds)
 
@@ -94,14 +109,19 @@ class SharedState:
                     reads.add(_RANDOM)
             elif isinstance(part, ast.Name | ast.Attribute):
                 chain = chain_of(part)
-                if chain[0] in local or not (found := self._variable(module, chain)):
+                if chain[0] in local or not (found := self._state(module, chain)):
                     continue
-                state, is_generator = found
+                state, sets, is_generator = found
                 if is_generator:
                     accumulates.add(state)
                 if chain[-1] in _ACCUMULATES:
                     accumulates.add(state)
-                elif part in acts or chain[-1] in _FILLS or not isinstance(part.ctx, ast.Load):
+                elif (
+                    sets
+                    or part in acts
+                    or chain[-1] in _FILLS
+                    or not isinstance(part.ctx, ast.Load)
+                ):
                     acts.get(part, fills).add(state)
                 else:
                     reads.add(state)
@@ -110,32 +130,40 @@ class SharedState:
 
     def _draws(self, module: str, call: ast.Call) -> bool:
         """Whether it takes numbers from a generator that the whole process shares."""
-        chain = chain_of(call.func)
         if any(it.arg in ("random_state", "seed", "generator") for it in call.keywords):
             return False
-        if isinstance(bound := self._bound(module, chain[0]), Imported):
-            chain = (*bound.module.split("."), *bound.attributes, *chain[1:])
-            if "random" in chain[:-1]:
-                return chain[-1] not in _MAKES_A_GENERATOR
-        return chain[-1] in _DRAWS_UNLESS_SEEDED
+        home, rest, bound = resolve(self._sources, module, chain_of(call.func))
+        if bound is None and home not in self._sources:
+            *path, name = *home.split("."), *rest
+            if "random" in path:
+                return name not in _MAKES_A_GENERATOR
+        return last_name(call.func) in _DRAWS_UNLESS_SEEDED
 
-    def _variable(self, module: str, chain: tuple[str, ...]) -> tuple[str, bool] | None:
-        """The own variable or class that a dotted name starts in, and whether it is a generator."""
-        for _ in range(20):  # Imports can go round in a circle.
-            if not chain:
-                break
-            if f"{module}.{chain[0]}" in self._sources:
-                module, chain = f"{module}.{chain[0]}", chain[1:]
-            elif isinstance(bound := self._bound(module, chain[0]), Imported):
-                module, chain = bound.module, bound.attributes + chain[1:]
-            elif isinstance(bound, ast.Assign | ast.AnnAssign | ast.ClassDef):
-                made_by = getattr(getattr(bound, "value", None), "func", None)
-                is_generator = made_by is not None and last_name(made_by) in _MAKES_A_GENERATOR
-                return f"{module}.{chain[0]}", is_generator
-            else:
-                break
-        return None
+    def _state(self, module: str, chain: tuple[str, ...]) -> _State | None:
+        """What a dotted name stands for, if that outlasts a node."""
+        home, rest, bound = resolve(self._sources, module, chain)
+        if home not in self._sources:
+            if home == "os" and rest[:1] in (("environ",), ("getenv",)):
+                return _State(_ENVIRONMENT)
+            is_setting = not _LIBRARY_SETTINGS.isdisjoint(rest)
+            return _State(_settings_of(home), sets=True) if is_setting else None
+        if not isinstance(bound, ast.Assign | ast.AnnAssign | ast.ClassDef):
+            return None
+        cls: ast.stmt | None = bound
+        is_generator = False
+        if isinstance(value := getattr(bound, "value", None), ast.Call):
+            is_generator = last_name(value.func) in _MAKES_A_GENERATOR
+            cls = resolve(self._sources, home, chain_of(value.func))[2]
+        members = cls.body if isinstance(cls, ast.ClassDef) else ()
+        sets = any(isinstance(it, Function) and it.name == rest[-1] and _sets(it) for it in members)
+        return _State(f"{home}.{rest[0]}", sets, is_generator)
 
-    def _bound(self, module: str, name: str) -> ast.stmt | Imported | None:
-        parts = self._sources[module].statements if module in self._sources else None
-        return parts.bindings[name][-1] if parts and name in parts.bindings else None
+
+def _settings_of(library: str) -> str:
+    top = library.partition(".")[0]
+    return f"the settings of {'matplotlib' if top == 'seaborn' else top}"
+
+
+def _sets(method: Function) -> bool:
+    """One that returns something is taken for a reader, even if it keeps what it found."""
+    return not any(isinstance(it, ast.Return) and it.value for it in ast.walk(method))

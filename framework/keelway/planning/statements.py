@@ -32,8 +32,9 @@ _ONLY_WRAP = frozenset({
     "model_validator", "njit", "overload", "override", "pandas_udf", "property", "retry", "setter",
     "staticmethod", "total_ordering", "udf", "unique", "validate_call", "vectorize", "wraps",
 })  # fmt: skip
-_CALLED_TO_REGISTER = ("create_pipeline", "register_pipelines")
+CALLED_TO_REGISTER = ("create_pipeline", "register_pipelines")
 _PLAIN_IMPORTS = sys.stdlib_module_names | {PACKAGE, "keelway", "numpy", "pandas", "polars"}
+_ONLY_TELL = ("debug", "info", "print", "warn", "warning")
 _CHANGE_IN_PLACE = ("add", "append", "extend", "insert", "setdefault", "update")
 
 
@@ -80,8 +81,8 @@ class Statements:
             self.computed |= set() if isinstance(statement, Definition) else names
         elif isinstance(statement, Definition) and unknown_decorators(statement):
             self.decorated.append(statement)
-        if isinstance(statement, Function) and statement.name in _CALLED_TO_REGISTER:
-            self.effects += _outward_statements(statement)
+        if isinstance(statement, Function) and statement.name in CALLED_TO_REGISTER:
+            self.effects += outward_statements(statement)
 
     def imported_by(self, statement: ast.Import | ast.ImportFrom) -> Iterator[tuple[str, Imported]]:
         for alias in statement.names:
@@ -242,7 +243,7 @@ def _changed_in_place(node: ast.AST) -> Iterator[ast.expr]:
             yield part
 
 
-def _outward_statements(function: Function) -> list[ast.AST]:
+def outward_statements(function: Function) -> list[ast.AST]:
     """What a function that builds pipelines does besides, such as seeding a generator."""
     local = locals_of(function) - {
         name for it in ast.walk(function) if isinstance(it, ast.alias) for name in bound_by(it)
@@ -253,7 +254,8 @@ def _outward_statements(function: Function) -> list[ast.AST]:
             return [function]
         stored = [it for it in getattr(part, "targets", ()) if not isinstance(it, ast.Name)]
         acted_on = [part.value] if isinstance(part, ast.Expr) and _is_bare_call(part) else stored
-        if {_root_name(it) for it in acted_on} - local - {None}:
+        is_message = any(last_name(getattr(it, "func", it)) in _ONLY_TELL for it in acted_on)
+        if not is_message and {_root_name(it) for it in acted_on} - local - {None}:
             found.append(part)
     return found
 

@@ -157,7 +157,7 @@ class Description:
         if not has_source or code.co_flags & CO_NESTED or code.co_name == "<lambda>":
             yield from (code, function.__defaults__, function.__kwdefaults__)
         if not has_source:  # As in a notebook.
-            yield [namespace[name] for name in _names_in(code) if name in namespace]
+            yield [namespace[name] for name in names_in(code) if name in namespace]
 
     def _class_parts(self, cls: type) -> Iterator[Any]:
         self._note((cls.__module__, cls.__qualname__))
@@ -173,8 +173,8 @@ class Description:
         return is_library or own_code.is_loaded(file or "")
 
 
-def _names_in(code: CodeType) -> Iterator[str]:
+def names_in(code: CodeType) -> Iterator[str]:
     yield from code.co_names
     for inner in code.co_consts:
         if isinstance(inner, CodeType):
-            yield from _names_in(inner)
+            yield from names_in(inner)

@@ -13,6 +13,17 @@ SHARING = {
     "dict": ("STATE = {}", "STATE['size'] = len(raw)", "STATE.get('size')"),
     "list": ("SEEN = []", "SEEN.append(raw)", "len(SEEN)"),
     "global": ("SIZE = 0", "global SIZE; SIZE = len(raw)", "SIZE"),
+    "object": (
+        "class Box:\n    def put(self, it):\n        self.it = it\nBOX = Box()",
+        "BOX.put(len(raw))",
+        "BOX.it",
+    ),
+    "variable": ("", "os.environ['DEMO'] = 'set'", "os.getenv('DEMO')"),
+    "option": (
+        "import pandas as pd",
+        "pd.set_option('display.precision', 2)",
+        "str(pd.Series([1 / 3]))",
+    ),
 }
 APART = {
     "each seeds": ("import random", "random.seed(1)", "random.seed(2) or random.random()"),

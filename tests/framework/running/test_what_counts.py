@@ -46,6 +46,43 @@ def case(name, count, top="", files=None, env=None, entry=None):
 
 CHANGES = [
     case(
+        "parameter that a hook's helper reads",
+        "return more.SIZES['alpha']",
+        "from demo import more",
+        {
+            "conf/local/parameters.yml": "alpha: «1»",
+            "src/demo/more.py": "SIZES = {}\ndef keep(context):\n    SIZES.update(context.params)",
+            SETTINGS: """
+                from keelway import hook_impl
+                from demo import more
+
+                class Keeping:
+                    @hook_impl
+                    def after_context_created(self, context):
+                        more.keep(context)
+                HOOKS = (Keeping(),)
+                """,
+        },
+    ),
+    case(
+        "metadata that a hook reads",
+        "return len(raw)",
+        files={
+            "conf/local/catalog.yml": "raw: {type: json.JSONDataset, filepath: data/raw.json, "
+            "metadata: {rows: «1»}}",
+            SETTINGS: """
+                from keelway import hook_impl
+
+                class Sampling:
+                    @hook_impl
+                    def before_node_run(self, node, catalog, inputs):
+                        rows = catalog["raw"].metadata["rows"]
+                        return {"raw": inputs["raw"][:rows]} if node.name == "count" else None
+                HOOKS = (Sampling(),)
+                """,
+        },
+    ),
+    case(
         "file named by a template",
         "return os.path.exists(f'data/{len(raw)}_2.on')",
         files={"data/3_«1».on": ""},
@@ -315,6 +352,14 @@ def test_moving_a_statement_past_a_new_binding_counts(quick):
     quick("run")
     quick.edit(NODES, "COPY = SIZE\nSIZE = 2", "SIZE = 2\nCOPY = SIZE")
     assert quick.ran("--stale-only") == ["count"]
+
+
+def test_what_the_registry_sets_up_through_a_function_counts(quick):
+    quick.append(NODES, "import random\ndef set_up():\n    random.seed(1)\n    return {}\n")
+    quick.edit(REGISTRY, '"side": side}', '"side": side} | nodes.set_up()')
+    quick("run")
+    quick.edit(NODES, "seed(1)", "seed(2)")
+    assert "count" in quick.ran("--stale-only")
 
 
 def test_the_code_of_an_own_runner_counts(quick):
