@@ -69,6 +69,8 @@ class Planner:
         recipes = Recipes(pipeline, catalog, outside, question.hooks)
         self.judge = Judge(pipeline, recipes, places, common, question.hooks.roots)
         self.partitions: dict[str, list[str]] = {}
+        #: The nodes that run for what they leave in the process, even if they are up to date.
+        self.for_state: dict[Node, str] = {}
         self.view = self._view(store)
         if question.stale_only or question.resumed:
             self.view = WithTiedNodes(self.view)
@@ -102,13 +104,17 @@ class Planner:
         reasons, sure = self._verdicts()
         view = self.view
         while isinstance(view, WithTiedNodes) and 0 < len(sure) < len(self.pipeline.nodes):
-            running = with_memory_producers(self.pipeline, self.catalog, reasons)
-            tied = self._shared_state.tied_to(reasons.keys() - view.tied.keys(), running)
-            if not (more := {node: it for node, it in tied.items() if node not in sure}):
+            running = with_memory_producers(
+                self.pipeline, self.catalog, {*reasons, *self.for_state}
+            )
+            changers = self._shared_state.changers_before(running)
+            readers = self._shared_state.readers_after(reasons)
+            if readers.keys() <= sure and changers.keys() <= self.for_state.keys():
                 break
-            view.tied |= more
+            self.for_state |= changers
+            view.tied |= readers
             reasons, sure = self._verdicts()
-        return reasons, sure
+        return self.for_state | reasons, sure
 
     @cached_property
     def _shared_state(self) -> "SharedState":

@@ -5,8 +5,8 @@ such node leaves there is lost if it is skipped, so they run together.
 """
 
 import ast
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from keelway.pipeline import Node
@@ -35,6 +35,9 @@ class _Use(NamedTuple):
     seeds: bool
 
 
+_Side = Callable[[_Use], set[str]]
+
+
 class _State(NamedTuple):
     """What one dotted name in a function stands for."""
 
@@ -49,7 +52,7 @@ class SharedState:
 
     def __init__(
         self,
-        nodes: Iterable[Node],
+        nodes: Sequence[Node],
         sources: Mapping[str, Source],
         roots: Callable[[Node], frozenset[Root]],
     ) -> None:
@@ -58,28 +61,31 @@ class SharedState:
             f"{word}(".encode() in it.text for it in sources.values() for word in _SEEDS
         )
         self._of_function: dict[ast.AST, _Use] = {}
-        self._changers: dict[str, list[Node]] = defaultdict(list)
-        self._readers: dict[str, list[Node]] = defaultdict(list)
-        uses: dict[frozenset[Root], _Use] = {}
-        for node in nodes:
-            if (start := roots(node)) not in uses:
-                uses[start] = self._use(Reach(sources, start))
-            for state in uses[start].changes:
-                self._changers[state].append(node)
-            for state in uses[start].reads:
-                self._readers[state].append(node)
+        self._order = nodes
+        starts = {node: roots(node) for node in nodes}
+        uses = {start: self._use(Reach(sources, start)) for start in set(starts.values())}
+        self._uses = {node: uses[start] for node, start in starts.items()}
 
-    def tied_to(self, changed: Collection[Node], running: Collection[Node]) -> dict[Node, str]:
-        """Those that read what a changed node leaves, or leave what a running one reads."""
-        tied: dict[Node, str] = {}
-        for state in sorted(self._changers.keys() & self._readers.keys()):
-            changers, readers = self._changers[state], self._readers[state]
-            for these, among, those in (changers, changed, readers), (readers, running, changers):
-                causes = [it for it in these if it in among][:2]
-                for node in those:
-                    if cause := next((it for it in causes if it is not node), None):
-                        tied.setdefault(node, f"it shares {state} with {cause.name}")
-        return tied
+    def readers_after(self, nodes: Collection[Node]) -> dict[Node, str]:
+        """Those that read what one of these nodes leaves, each with its reason."""
+        return self._following(self._order, nodes, attrgetter("changes"), attrgetter("reads"))
+
+    def changers_before(self, nodes: Collection[Node]) -> dict[Node, str]:
+        """Those that leave what one of these nodes reads, each with its reason."""
+        return self._following(self._order[::-1], nodes, attrgetter("reads"), attrgetter("changes"))
+
+    def _following(
+        self, order: Sequence[Node], causes: Collection[Node], offers: _Side, takes: _Side
+    ) -> dict[Node, str]:
+        found: dict[Node, str] = {}
+        offered: dict[str, Node] = {}
+        for node in order:
+            use = self._uses[node]
+            if state := min(takes(use) & offered.keys(), default=None):
+                found[node] = f"it shares {state} with {offered[state].name}"
+            if node in causes:
+                offered |= dict.fromkeys(offers(use), node)
+        return found
 
     def _use(self, reach: Reach) -> _Use:
         changes, reads, seeds = set[str](), set[str](), False

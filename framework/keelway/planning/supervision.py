@@ -67,7 +67,7 @@ class Supervision:
             _, sure = planner.look_ahead()
             needed = with_memory_producers(planner.pipeline, planner.catalog, sure) - sure
             # If such a node draws random numbers, all that was made from it must follow.
-            self._run_first = set(filter(self._feeds_several, needed))
+            self._run_first = {*filter(self._feeds_several, needed), *planner.for_state}
 
     def _feeds_several(self, node: Node) -> bool:
         """Whether its memory outputs must agree with something that lasts, beyond one reader's."""

@@ -101,7 +101,7 @@ class Stale(View):
 
 
 class WithTiedNodes(View):
-    """Another view, and also the nodes that share state in the process with those that it runs."""
+    """Another view, and also the nodes that read state which those that it runs leave behind."""
 
     def __init__(self, view: View) -> None:
         self._view = view

@@ -50,10 +50,13 @@ def test_nodes_that_share_state_give_what_a_full_run_gives(quick, name):
     full = quick.data("report")
 
     fail_at(quick, "report")
-    assert quick.ran("--resume") == ["clean", "report", "total"]
+    resumed = quick("run", "--resume").output
+    assert "Running clean" in resumed
+    assert "Saving cleaned" not in resumed
     assert quick.data("report") == full
 
-    assert quick.ran("--stale-only") == []
+    # Whether the variable is what it was shows only once the node has set it.
+    assert quick.ran("--stale-only") == (["clean"] if name == "variable" else [])
     (quick.root / "data/report.json").unlink()
     assert "clean   it shares " in quick("run", "--stale-only", "--dry-run").output
     quick("run", "--stale-only")
