@@ -10,7 +10,8 @@ from keelway.planning import fingerprints
 
 # Between quotes, or after a placeholder, so that a path inside an SQL text is found too.
 _QUOTED = r"""(?<=["'}])[\w~./*-][\w~./*= -]{0,250}(?=\\?["'])"""
-_PLACEHOLDER = r"\{[^{}\n]{0,80}\}|%[sd]"
+# With the stars beside it, since two stars would make a pattern search every folder below.
+_GAP = r"\*?(?:(?:\{[^{}\n]{0,80}\}|%[sd])\*?)+"
 _HAS_ENDING = r"\.[A-Za-z]\w{0,9}$"
 _MOST_FILES_IN_A_FOLDER = 1000
 
@@ -22,7 +23,7 @@ def pieces_of(text: str) -> list[str]:
 
 def _pieces(text: str) -> set[str]:
     """A template such as `f"data/{day}.csv"` names every file that fits it."""
-    filled = re.findall(_QUOTED, re.sub(f"(?:{_PLACEHOLDER})+", "*", text))
+    filled = re.findall(_QUOTED, re.sub(_GAP, "*", text))
     patterns = {it.removeprefix("*/") for it in filled if re.search(_HAS_ENDING, it)}
     return {*re.findall(_QUOTED, text), *patterns}
 
