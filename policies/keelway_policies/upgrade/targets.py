@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from keelway import __version__
 from keelway.plugins import install_source
 from keelway_policies.upgrade.errors import UpgradeError
-from keelway_policies.upgrade.references import is_version, numbers, place_of, with_ref
+from keelway_policies.upgrade.references import is_version, numbers, place_of, ref_of, with_ref
 from keelway_starters.errors import SourceUnavailableError
 from keelway_starters.packaged import is_packaged
 from keelway_starters.record import Record
@@ -115,6 +115,9 @@ class Targets:
         # A branch moves on, so only a version's tag is pinned by name.
         pinned = ref if ref and is_version(ref) else commit
         source = wanted.platform_source
+        tag = ref_of(source)
+        if not ref and is_version(tag) and tag in self._tags(repository, commit, self._folder):
+            pinned = tag
         source = with_ref(source if source.startswith("git+") else f"git+{source}", pinned)
         return replace(wanted, platform_source=source, revision=commit)
 

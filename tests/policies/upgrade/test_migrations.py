@@ -200,6 +200,13 @@ def test_a_name_that_other_files_reach_through_a_module_stays_there(starter, use
     assert (project / "src/shop/a.py").read_text() == "from acme.text import tidy as clean\n"
 
 
+def test_a_method_that_overrides_a_renamed_one_is_listed(starter):
+    code = "from acme import Client\nclass A(Client):\n    def query(self): ...\nclass B:\n    def query(self): ...\n"
+    project = starter.project({}, {"a.py": code})
+    ship(starter, "0001-fetch", "python: {acme.Client.query: acme.Client.fetch}")
+    assert left_in(upgrade(project, status=1)) == ["a.py:3"]
+
+
 def test_a_key_that_an_anchor_shares_or_a_node_takes_whole_is_listed(starter):
     ours = {
         "conf/base/parameters.yml": "_d: &d {lr: 1}\nmodel: {<<: *d}\nother: *d\n",

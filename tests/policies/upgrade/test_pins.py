@@ -113,6 +113,7 @@ def test_a_packaged_starter_comes_from_the_source_that_the_project_names(platfor
     for path in ("requirements.txt", ".github/workflows/keelway.yml"):
         assert f"{platform}@v9.0.0" in (project / path).read_text()
     assert check(project).passed
+    assert "Already up to date" in upgrade(commit(project)), "a tag must not become its commit"
 
 
 def test_a_new_project_is_up_to_date(keelway, tmp_path):

@@ -78,6 +78,8 @@ class PythonNames:
         for attribute in code.file.nodes(ast.Attribute):
             if attribute.attr in self._words and not code.scopes.qualified(attribute):
                 yield from self._in_member(code, attribute)
+        for subclass in code.file.nodes(ast.ClassDef) if self._doubts else ():
+            yield from self._in_subclass(code, subclass)
         for call in code.file.nodes(ast.Call) if self._arguments else ():
             if any(keyword.arg is None or keyword.arg in self._words for keyword in call.keywords):
                 yield from self._in_call(code, call)
@@ -99,6 +101,15 @@ class PythonNames:
                 yield code.use(entry, attribute, edits)
             elif self._doubts and not owner and re.search(rf"\b{short}\b", code.source.text):
                 yield code.use(entry, attribute)
+
+    def _in_subclass(self, code: Code, subclass: ast.ClassDef) -> Iterator[Use]:
+        """The library would no longer call a method that overrides one under its old name."""
+        bases = {self._today(it) for base in subclass.bases for it in callees.names_of(code, base)}
+        methods = {getattr(each, "name", ""): each for each in subclass.body}
+        for old, new in self._migration.names.items():
+            of, _, name = old.rpartition(".")
+            if of and name in methods and self._today(of) in bases:
+                yield code.use(renamed(self._migration, Kind.MEMBER, old, new), methods[name])
 
     def _in_call(self, code: Code, call: ast.Call) -> Iterator[Use]:
         is_partial = code.scopes.qualified(call.func) == "functools.partial" and call.args
