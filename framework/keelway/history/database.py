@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -77,7 +77,7 @@ class Database:
     def hashing_key(self, *, create: bool) -> bytes:
         """For digests of secrets. It lies beside the file, so a copy of that gives none away."""
         path = self.path.with_suffix(".key")
-        with self.transaction(), self._tolerant():
+        with self.transaction() if create else nullcontext(), self._tolerant():
             if self._connection and create and not path.exists():
                 with open(path, "xb") as file:
                     file.write(os.urandom(32))

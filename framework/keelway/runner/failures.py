@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from keelway.masking import mask
 
+# A signal that comes just before a wait begins, or to another thread, does not end that wait.
+SECONDS_TO_NOTICE_A_SIGNAL = 0.5
 _NOTE = "_keelway_failure"
 
 

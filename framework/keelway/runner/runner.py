@@ -13,6 +13,7 @@ from keelway.errors import InvalidValueError
 from keelway.io import DataCatalog
 from keelway.pipeline import Pipeline
 from keelway.runner.control import RunControl
+from keelway.runner.failures import SECONDS_TO_NOTICE_A_SIGNAL
 from keelway.runner.preflight import missing_outputs, prepare_datasets
 from keelway.runner.schedule import Job, Schedule
 from keelway.runner.task import NodeRunner
@@ -183,7 +184,7 @@ def _run_on(executor: "Executor", workers: int, schedule: Schedule, nodes: NodeR
                 running[executor.submit(threads.run, job, schedule.saving)] = job
             if not running:
                 break
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
+            for future in wait(running, SECONDS_TO_NOTICE_A_SIGNAL, FIRST_COMPLETED).done:
                 schedule.end(running.pop(future), future.exception())
     except BaseException as error:  # Whatever stops the run stops its threads.
         threads.interrupt(error)

@@ -12,6 +12,7 @@ from keelway.errors import InvalidValueError, KeelwayError
 from keelway.kedro_names import variable
 from keelway.pipeline import Node, Pipeline
 from keelway.runner.control import WorkerInitializer
+from keelway.runner.failures import SECONDS_TO_NOTICE_A_SIGNAL
 from keelway.runner.preflight import memory_inputs
 from keelway.runner.processes import shipping
 from keelway.runner.processes.shipping import NotShippableError
@@ -49,7 +50,8 @@ class ProcessPool:
                 if not self._busy:
                     return
                 signs = {sign: w for w in self._busy for sign in (w.pipe, w.process.sentinel)}
-                for worker in dict.fromkeys(signs[sign] for sign in wait(list(signs))):
+                ready = wait(list(signs), SECONDS_TO_NOTICE_A_SIGNAL)
+                for worker in dict.fromkeys(signs[sign] for sign in ready):
                     self._collect(worker, schedule)
         finally:
             self._stop()
