@@ -53,7 +53,7 @@ def _install() -> None:
     events = frozenset(_HANDLERS)
     # By way of a closure, since the hook is still called after Python has emptied this module.
     sys.addaudithook(lambda event, arguments: _audit(event, arguments) if event in events else None)
-    os.environ.__class__ = _ObservedEnvironment
+    os.environ.__class__ = getattr(os, "environb", os.environ).__class__ = _ObservedEnvironment
 
 
 def collect_in(reads: Reads | None) -> None:
@@ -89,7 +89,7 @@ class _ObservedEnvironment(os._Environ):  # type: ignore[type-arg]
 
     def __getitem__(self, name: str) -> Any:
         if not _pause.is_on:
-            _audit("variable", (name,))
+            _audit("variable", (os.fsdecode(name) if isinstance(name, bytes) else name,))
         return super().__getitem__(name)
 
     def __iter__(self) -> Iterator[str]:

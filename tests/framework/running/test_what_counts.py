@@ -45,6 +45,7 @@ def case(name, count, top="", files=None, env=None, entry=None):
 
 
 CHANGES = [
+    case("variable as bytes", "return os.getenvb(b'DEMO').decode()", env={"DEMO": "«1»"}),
     case(
         "parameter that a hook's helper reads",
         "return more.SIZES['alpha']",
