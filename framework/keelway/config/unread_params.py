@@ -34,6 +34,8 @@ def unread_params(loader: OmegaConfigLoader, inputs: Collection[str]) -> Iterato
     known = sorted(({*_names(parameters)} | asked) - given)
     for keys in _new_keys(loader.runtime_params, loader, ()):
         name, parent = ".".join(keys), "".join(f"{key}." for key in keys[:-1])
+        if "." in keys[-1]:
+            _refuse_unnested(name, loader, inputs)
         if any(f"{other}.".startswith(f"{name}.") for other in asked):
             continue
         siblings = [it.removeprefix(parent) for it in known if it.startswith(parent)]
@@ -53,6 +55,21 @@ def unread_params(loader: OmegaConfigLoader, inputs: Collection[str]) -> Iterato
             fix = f"Write ${{runtime_params:{name}, ${{globals:{name}}}}} where it is used."
             raise ConfigError(f"{problem} It does not replace this global. {fix}", position)
         yield problem
+
+
+def _refuse_unnested(name: str, loader: OmegaConfigLoader, inputs: Collection[str]) -> None:
+    """Only `--params` nests a key at its dots. From Python or a request it stays one key, which
+    reaches the input of exactly that name and nothing else."""
+    is_in_block = any(it == "parameters" or f"params:{name}".startswith(f"{it}.") for it in inputs)
+    is_missed = is_in_block or name in loader.references or f"params:{name}" not in inputs
+    if name in loader.runtime_params_read or (
+        is_missed and loader.locate("parameters", *name.split("."))
+    ):
+        nested = "".join(f'{{"{key}": ' for key in name.split(".")) + "…" + "}" * name.count(".")
+        raise ConfigError(
+            f"The runtime parameter '{name}' is one key with a dot in it, so it would not "
+            f"replace the nested one. Write {nested}}}."
+        )
 
 
 def _names(block: Any, prefix: str = "") -> Iterator[str]:

@@ -45,7 +45,8 @@ class Project:
         # By name, why `find_pipelines` has left a pipeline out.
         self._left_out: dict[str, ProjectError] = {}
         if package_name is None:
-            metadata = read_metadata(find_root(start) or start)
+            # A misspelt folder must not open the project that lies around it.
+            metadata = read_metadata((start.exists() and find_root(start)) or start)
             self.path, self.source_dir = metadata.path, metadata.source_dir
             self.package_name, self.name = metadata.package_name, metadata.project_name
             self.is_kedro = metadata.is_kedro

@@ -30,7 +30,11 @@ class WorkItem(NamedTuple):
 
 
 class Observer:
-    """Follows a run from the process that leads it, whichever runner does the work."""
+    """Follows a run from the process that leads it, whichever runner does the work.
+
+    Subclass it, and give an instance to `Session.run` in `observers`. An exception that it raises
+    fails the run. A runner that has its own loop tells it nothing; see `AbstractRunner`.
+    """
 
     def run_planned(self, items: Sequence[WorkItem]) -> None:
         """These are selected. Each is then skipped, or started, unless a failure comes first."""

@@ -2,8 +2,11 @@
 
 import os
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
+from keelway.errors import RunError
 from keelway.masking import mask
 
 # A signal that comes just before a wait begins, or to another thread, does not end that wait.
@@ -51,3 +54,17 @@ def user_traceback(error: BaseException) -> str:
         frames = frames.tb_next
     lines = traceback.format_exception(type(error), error, frames or error.__traceback__)
     return mask("".join(lines).rstrip())
+
+
+@contextmanager
+def no_early_success() -> Iterator[None]:
+    """A node's `sys.exit(0)` would end the program as if the whole run had succeeded."""
+    try:
+        yield
+    except SystemExit as stop:
+        if stop.code or not (failure := failure_of(stop)):
+            raise
+        raise RunError(
+            f"Node {failure.node} exited with status 0, so the run is unfinished. "
+            "Return from it, or raise an error."
+        ) from None

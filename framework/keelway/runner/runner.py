@@ -1,6 +1,7 @@
 """The base of all runners, and the two that stay in one process."""
 
 # Threads and futures are imported late, since a sequential run needs neither.
+import inspect
 import logging
 import os
 from abc import ABC, abstractmethod
@@ -27,10 +28,19 @@ _Runner = TypeVar("_Runner", bound="AbstractRunner")
 
 
 class AbstractRunner(ABC):
-    """The base of all runners. A custom one supplies `_get_executor`, and may replace `_run`.
+    """The base of all runners. A custom one supplies `_get_executor`.
+
+    It may instead replace `_run`, and execute a `Task` for each node, as Kedro's runners do.
+    Keelway then does not see the single nodes. Observers, retries and `keep_going` have no effect,
+    and no node is recorded as done, so `stale_only` and a resume run them again.
 
     Args:
         is_async: Load a node's inputs side by side in threads, and save its outputs likewise.
+
+    Example:
+        >>> class PoolRunner(ThreadRunner):
+        ...     def _get_executor(self, max_workers):
+        ...         return ThreadPoolExecutor(max_workers, initializer=connect)
     """
 
     _control = RunControl()
@@ -41,11 +51,19 @@ class AbstractRunner(ABC):
 
     def __init__(self, is_async: bool = False) -> None:
         self._is_async = is_async
+        self._keep_arguments(is_async=is_async)
+
+    def _keep_arguments(self, **given: Any) -> None:
+        # A subclass may take other arguments than those that it passes up.
+        taken = inspect.signature(type(self)).parameters if any(given.values()) else ()
+        kept = {name: value for name, value in given.items() if value and name in taken}
+        self.arguments = {**self.arguments, **kept}
 
     @property
     def has_own_loop(self) -> bool:
         """Internal: whether it may run nodes without asking the schedule, as Kedro's runners do."""
-        return any("_run" in vars(cls) for cls in type(self).__mro__ if cls is not AbstractRunner)
+        cls = type(self)
+        return cls.run is not AbstractRunner.run or cls._run is not AbstractRunner._run
 
     def under(self: _Runner, control: RunControl) -> _Runner:
         """Internal: a copy for one run, so that sessions which share this runner do not mix their
@@ -154,6 +172,7 @@ class ThreadRunner(AbstractRunner):
     def __init__(self, max_workers: int | None = None, is_async: bool = False) -> None:
         super().__init__(is_async)
         self._max_workers = self._validate_max_workers(max_workers)
+        self._keep_arguments(max_workers=max_workers)
 
     def _get_executor(self, max_workers: int) -> "Executor":
         from concurrent.futures import ThreadPoolExecutor

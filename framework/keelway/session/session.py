@@ -21,6 +21,7 @@ from keelway.project import Project, logs
 from keelway.project.discovery import being_registered
 from keelway.runner import AbstractRunner
 from keelway.runner.control import Observer
+from keelway.runner.failures import no_early_success
 from keelway.session.catalog import CatalogSetup
 from keelway.session.context import Context
 from keelway.session.hooks import ApprovedHook, approved_hooks, hook_manager_of
@@ -100,10 +101,14 @@ class Session:
     ) -> _Self:
         """Open a project.
 
+        The session is of the class that you call this on. Only the command line looks at the
+        setting `SESSION_CLASS`. A project that imports `kedro` needs `keelway compat enable` first.
+
         Args:
             project_path: The project, or any folder inside it. By default the working folder.
             env: The config environment to lay over `base`. By default `KEELWAY_ENV`, or `local`.
-            runtime_params: Parameters to lay over those of the config.
+            runtime_params: Parameters to lay over those of the config. Nest them as the file
+                does: `{"model": {"depth": 3}}`.
             conf_source: A folder, archive or URL to read config from, in place of `conf`.
             tenant: The tenant to work for. By default `KEELWAY_TENANT`.
             tenants: The tenants file. By default `KEELWAY_TENANTS`.
@@ -226,7 +231,7 @@ class Session:
         filters = (tags, node_names, from_nodes, to_nodes, from_inputs, to_outputs, namespaces)
         names = (pipeline_names or pipeline_name, *filters, select, exclude)
         request = RunRequest(
-            Selection(*([it] if isinstance(it, str) else list(it or ()) for it in names)),
+            Selection.of(*names),
             name_of(runner) if runner else RunRequest().runner,
             runner.arguments if runner else {},
             load_versions or {},
@@ -243,6 +248,7 @@ class Session:
         observers: Sequence[Observer] = (),
     ) -> dict[str, Any]:
         """As `run`, with the arguments in one object. Without a `runner`, the request names it."""
+        request = request._replace(selection=Selection.of(*request.selection))
         return self._execute(request, runner, observers, None)
 
     def resume(
@@ -255,7 +261,8 @@ class Session:
 
         Args:
             run_id: By default the latest run that started a node.
-            runner: By default the one that the run had.
+            runner: By default the one that the run had. Give it again if it was built in Python
+                with arguments of its own.
             observers: Told as each node starts and ends.
 
         Returns:
@@ -285,13 +292,14 @@ class Session:
             >>> {item.name: reason for item, reason in plan.reasons.items()}
             {'report': "the parameter 'year' changed"}
         """
-        earlier = None
+        request, earlier = request or RunRequest(), None
+        request = request._replace(selection=Selection.of(*request.selection))
         if resume:
             request, earlier = self._take_over(resume if isinstance(resume, str) else None)
             if earlier.status == "succeeded":
                 return Plan({}, [], [])
         with self.options.as_tenant(), self.options.history() as store:
-            opened = self._open(request or RunRequest(), earlier)
+            opened = self._open(request, earlier)
             return Execution(opened, store, self.options.save_version or self.session_id).plan()
 
     def _take_over(self, run_id: str | None) -> tuple[RunRequest, Attempt]:
@@ -325,7 +333,7 @@ class Session:
             raise SessionError("A session runs once, and this one has. Create another.")
         options = self.options
         runner = runner or build_runner(request.runner, request.runner_params)
-        with options.as_tenant(), options.history(writes=True) as store:
+        with no_early_success(), options.as_tenant(), options.history(writes=True) as store:
             recorder = Recorder(
                 store,
                 options.to_record() | request.to_record(),

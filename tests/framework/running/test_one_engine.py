@@ -4,6 +4,8 @@ import json
 import subprocess
 import sys
 
+import pytest
+
 NODES = "src/demo/nodes.py"
 
 
@@ -59,3 +61,55 @@ def test_python_gets_the_dry_run_and_follows_a_run(demo):
         print(*(item.name for item in plan.skipped))
     """
     assert python(demo, code).split() == ["count", "count"]
+
+
+def test_a_node_that_exits_with_0_fails_a_python_program_too(demo, capfd):
+    demo.edit(NODES, 'return sum(numbers) * model["scale"]', "raise SystemExit(0)")
+    with pytest.raises(subprocess.CalledProcessError):
+        python(demo, "from keelway import Session; Session.create().run()")
+    assert "Node total exited with status 0" in capfd.readouterr().err
+
+
+def test_history_keeps_the_arguments_of_a_runner_that_python_built(demo):
+    code = """if True:
+        from keelway import Session, ThreadRunner
+
+        class One(ThreadRunner):
+            def __init__(self):
+                super().__init__(max_workers=1)
+
+        Session.create(run_id="a").run(runner=ThreadRunner(1, is_async=True))
+        Session.create(run_id="b").run(runner=One())
+    """
+    python(demo, code)
+    a, b = (json.loads(demo("runs", "show", it, "--json").stdout)["arguments"] for it in "ab")
+    assert a["runner_params"] == {"max_workers": 1, "is_async": True}
+    assert "runner_params" not in b
+
+
+def test_a_request_takes_a_lone_name_and_refuses_a_built_runner(demo):
+    code = """if True:
+        import pytest
+        from keelway import KeelwayError, Session, ThreadRunner
+        from keelway.session import RunRequest, Selection
+
+        request = RunRequest(Selection(pipeline_names="side", select="count"))
+        print(*(item.name for item in Session.create().plan(request).reasons))
+        print(*Session.create().execute(request))
+        with pytest.raises(KeelwayError, match="A request names its runner"):
+            Session.create().execute(RunRequest(runner=ThreadRunner()))
+    """
+    assert python(demo, code).split() == ["count", "counted"]
+
+
+def test_a_misspelt_folder_does_not_open_the_project_around_it(demo, capfd):
+    with pytest.raises(subprocess.CalledProcessError):
+        python(demo, "from keelway import Session; Session.create('projects/chrun')")
+    assert "chrun is not in a project" in capfd.readouterr().err
+
+
+def test_a_dotted_runtime_parameter_from_python_is_not_ignored(demo, capfd):
+    code = "from keelway import Session; Session.create(runtime_params={'model.scale': 9}).run()"
+    with pytest.raises(subprocess.CalledProcessError):
+        python(demo, code)
+    assert 'Write {"model": {"scale": …}}.' in capfd.readouterr().err

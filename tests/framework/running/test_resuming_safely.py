@@ -85,7 +85,8 @@ def test_it_stops_where_a_finished_append_would_now_differ(quick, change):
     assert log.read_text() in ("8\n", "total 3\n")
 
 
-def test_a_runner_with_a_loop_of_its_own_skips_too_and_never_appends_twice(quick):
+@pytest.mark.parametrize("method", ["_run", "run"])
+def test_a_runner_with_a_loop_of_its_own_skips_too_and_never_appends_twice(quick, method):
     runner = """
         from keelway.runner import SequentialRunner, Task
 
@@ -95,7 +96,7 @@ def test_a_runner_with_a_loop_of_its_own_skips_too_and_never_appends_twice(quick
                     print("Running", node.name)
                     Task(node, catalog, False).execute()
         """
-    quick.write({"src/demo/own.py": runner})
+    quick.write({"src/demo/own.py": runner.replace("_run(", f"{method}(")})
     log, own = with_log(quick), ("--runner", "demo.own.Own")
     fail_at(quick, "report", *own)
     assert "appending to 'log'" in quick("run", "--resume", status=1).output

@@ -31,6 +31,7 @@ class DaskRunner(AbstractRunner):
             raise missing_extra("DaskRunner", "dask")
         super().__init__(is_async)
         self._address = address
+        self._keep_arguments(address=address, max_workers=max_workers)
         if address is None or max_workers is not None:
             self._max_workers = self._validate_max_workers(max_workers)
 

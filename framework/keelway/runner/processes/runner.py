@@ -17,6 +17,7 @@ class ParallelRunner(AbstractRunner):
     def __init__(self, max_workers: int | None = None, is_async: bool = False) -> None:
         super().__init__(is_async)
         self._max_workers = self._validate_max_workers(max_workers)
+        self._keep_arguments(max_workers=max_workers)
 
     def _get_executor(self, max_workers: int) -> None:
         # A ProcessPoolExecutor cannot say which node a dead worker was running.

@@ -8,17 +8,24 @@ from keelway.session.run.selection import Selection
 
 
 class RunRequest(NamedTuple):
-    """The arguments of `Session.run`. History keeps it, so that the run can be resumed."""
+    """The arguments of `Session.run`. History keeps it, so that the run can be resumed.
+
+    `runner` is a name as `--runner` takes it, and `runner_params` are the arguments of that class.
+    With `wait_for_others`, the run first waits for those whose intermediate data it would write
+    over, or the other way round.
+
+    Example:
+        >>> request = RunRequest(Selection(tags=["daily"]), runner="ThreadRunner", stale_only=True)
+        >>> Session.create().execute(request)
+    """
 
     selection: Selection = Selection()
-    # A name as `--runner` takes it, and the arguments that the runner is built with.
     runner: str = "SequentialRunner"
     runner_params: Mapping[str, Any] = MappingProxyType({})
     load_versions: Mapping[str, str] = MappingProxyType({})
     only_missing_outputs: bool = False
     stale_only: bool = False
     keep_going: bool = False
-    # Let runs end first whose intermediate data this one would write over, or the other way round.
     wait_for_others: bool = False
 
     def to_record(self) -> dict[str, Any]:

@@ -5,13 +5,18 @@ from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
 
-from keelway.errors import InvalidValueError, did_you_mean
+from keelway.errors import InvalidTypeError, InvalidValueError, did_you_mean
 from keelway.runner import AbstractRunner
 
 _BUILT_IN = ("SequentialRunner", "ThreadRunner", "ParallelRunner", "DaskRunner")
 
 
 def build_runner(name: str, params: Mapping[str, Any]) -> AbstractRunner:
+    if not isinstance(name, str):
+        raise InvalidTypeError(
+            'A request names its runner, as in runner="ThreadRunner". '
+            "Give an instance to Session.execute, beside the request."
+        )
     module, _, attribute = name.rpartition(".")
     module = module or "keelway.runner"
     try:

@@ -1,7 +1,7 @@
 """Which of a project's nodes a run or a graph is about."""
 
 # The selector language is imported late, since most runs use none of it.
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from keelway.errors import InvalidValueError
@@ -11,7 +11,10 @@ from keelway.project.discovery import DEFAULT
 
 
 class Selection(NamedTuple):
-    """A node must pass every filter that is given."""
+    """Which nodes a `RunRequest` is about. A node must pass every filter that is given.
+
+    Each attribute is a list of names, and means what it does as an argument of `Session.run`.
+    """
 
     pipeline_names: Sequence[str] = ()
     tags: Sequence[str] = ()
@@ -23,6 +26,11 @@ class Selection(NamedTuple):
     namespaces: Sequence[str] = ()
     select: Sequence[str] = ()
     exclude: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, *filters: Iterable[str] | None) -> "Selection":
+        """Internal: a lone name is a list of one, and not a list of its letters."""
+        return cls(*([it] if isinstance(it, str) else list(it or ()) for it in filters))
 
     def pipelines(self, project: Project) -> Pipeline:
         """The named pipelines as one, before any filter."""

@@ -15,10 +15,10 @@ import click
 from keelway.cli.boundary import advise
 from keelway.cli.options import open_project, open_session
 from keelway.cli.progress import Tally, progress
-from keelway.errors import KeelwayDeprecationWarning, KeelwayError, RunError, listed
+from keelway.errors import KeelwayDeprecationWarning, KeelwayError, listed
 from keelway.masking import mask
 from keelway.project.logs import configure_logging
-from keelway.runner.failures import failure_of, raise_terminated
+from keelway.runner.failures import raise_terminated
 from keelway.session import Observer, Plan, RunRequest, Session
 from keelway.session.run.runners import build_runner
 
@@ -93,7 +93,7 @@ def _stopping_on_sigterm() -> Iterator[None]:
 def _reporting(session: Session, flags: dict[str, Any]) -> Iterator[list[Observer]]:
     tally = Tally()
     try:
-        with progress() as bars, _no_early_success():
+        with progress() as bars:
             yield [tally, *bars]
     except BaseException as error:  # An interrupted run can be resumed too.
         if tally.has_started:
@@ -103,19 +103,6 @@ def _reporting(session: Session, flags: dict[str, Any]) -> Iterator[list[Observe
         raise
     if bars:
         click.echo(f"{tally} Run id: {session.session_id}")
-
-
-@contextmanager
-def _no_early_success() -> Iterator[None]:
-    try:
-        yield
-    except SystemExit as stop:
-        if stop.code or not (failure := failure_of(stop)):
-            raise
-        raise RunError(
-            f"Node {failure.node} exited with status 0, so the run is unfinished. "
-            "Return from it, or raise an error."
-        ) from None
 
 
 def _show_plan(plan: Plan) -> None:
