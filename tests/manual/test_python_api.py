@@ -17,13 +17,13 @@ def test_every_public_name_has_a_docstring(api):
 
 def test_the_changelog_names_every_break_since_the_last_release(api, released_source):
     unreleased = (ROOT / "CHANGELOG.md").read_text("utf-8").split("\n## ")[1]
-    entries = [entry for entry in unreleased.split("\n- ") if entry.startswith("**Break:**")]
+    entries = [entry for entry in unreleased.split("\n- ") if "**Upgrade:**" in entry]
     unnamed = [
         (name, what)
         for name, what in breaks(Api(released_source), api)
         if not any(f"`{name}`" in entry for entry in entries)
     ]
-    assert unnamed == [], "Undo each, or name it in a **Break:** entry with its upgrade step."
+    assert unnamed == [], "Undo each, or name it in the changelog with its **Upgrade:** step."
 
 
 def test_each_kind_of_break_is_seen(released_source, tmp_path):
