@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from zlib import crc32
 
 from keelway_plugins.datasets.partitions import IncrementalDataset
+from keelway_plugins.datasets.text import TextDataset
 
 HEAD = """
 import os
@@ -191,7 +192,8 @@ class Model:
         for name in self.clean_run(()):
             path = self.root / f"data/{name}.txt"
             path = max(path.glob("*/*.txt"), default=path / "none") if path.is_dir() else path
-            found[name] = path.read_text() if path.exists() else ""
+            # Through the dataset, which leaves out what a killed append had not finished.
+            found[name] = TextDataset(filepath=path).load() if path.exists() else ""
         return found
 
     def unread(self):

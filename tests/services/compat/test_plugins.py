@@ -102,7 +102,9 @@ def test_kedro_mlflow_records_a_run_with_its_parameters_and_artifacts(make_shop,
 
 
 def test_kedro_viz_records_a_run_and_shows_the_graph_in_a_browser(make_shop, watched, tmp_path):
-    root, engine, port = make_shop(hooks_of=["kedro-viz"]), keelway_beside_kedro(), free_port()
+    root, engine = make_shop(hooks_of=["kedro-viz"]), keelway_beside_kedro()
+    # Viz refuses the ports from 49152 on.
+    port = next(port for port in iter(free_port, None) if port < 49152)
     engine.command("run", cwd=root, env=watched)
     line = ["setsid", engine.python, "-m", "keelway", "viz", "run", "--no-browser", "--port", port]
 
