@@ -1,14 +1,14 @@
 """Lists and removes the saved versions of datasets."""
 
 import os
-import re
 import shutil
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from keelway.errors import DatasetError, InvalidValueError
+from keelway.config.ages import seconds_of_age
+from keelway.errors import DatasetError
 from keelway.inspection.descriptions import data_names
 from keelway.io import AbstractVersionedDataset, DataCatalog, Location
 from keelway.io.traits import Traits
@@ -16,16 +16,10 @@ from keelway.io.versions import is_timestamp, timestamp_at
 from keelway.pipeline import Pipeline
 
 Versioned = AbstractVersionedDataset[Any, Any]
-_SECONDS = {"m": 60, "h": 3600, "d": 86400, "w": 604800}
 
 
 def version_of_age(age: str) -> str:
-    match = re.fullmatch(r"([0-9]{1,6}) ?([mhdw])", age.strip())
-    if not match:
-        raise InvalidValueError(
-            f"'{age}' is not an age. Give minutes, hours, days or weeks: 90m, 12h, 30d or 8w."
-        )
-    return timestamp_at(max(int(time.time()) - int(match[1]) * _SECONDS[match[2]], 0) * 1000)
+    return timestamp_at(max(int(time.time()) - seconds_of_age(age), 0) * 1000)
 
 
 def versioned_datasets(

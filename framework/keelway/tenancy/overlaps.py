@@ -51,7 +51,11 @@ def overlaps(tenants: Collection[Tenant]) -> Iterator[Overlap]:
 
 
 def _claims(tenant: Tenant) -> Iterator[Claim]:
-    conf = [tenant.conf_source] if tenant.conf_source else []
-    keys = {"storage": tenant.storage, "read_only": tenant.read_only, "conf_source": conf}
+    keys = {
+        "storage": tenant.storage,
+        "read_only": tenant.read_only,
+        "conf_source": [tenant.conf_source] if tenant.conf_source else [],
+        "conf_overlay": [tenant.conf_overlay] if tenant.conf_overlay else [],
+    }
     for key, prefixes in keys.items():
         yield from (Claim(tenant.name, key, destination(prefix)) for prefix in prefixes)

@@ -21,7 +21,11 @@ _ANOTHERS = "it is in another tenant's storage. Start it with ${tenant:root}."
 
 @dataclass(frozen=True)
 class Tenant:
-    """An entry of the tenants file, with its local paths made absolute."""
+    """An entry of the tenants file, with its local paths made absolute.
+
+    `id` tells it from an earlier or a later tenant of the same name. Its tokens and its history
+    belong to the name and the id together.
+    """
 
     name: str
     storage: tuple[str, ...]
@@ -31,12 +35,25 @@ class Tenant:
     role_arn: str | None = None
     role_allows: tuple[dict[str, list[str]], ...] = ()
     allow_unknown_locations: tuple[str, ...] = ()
+    id: str = ""
+    labels: dict[str, str] = field(default_factory=dict, hash=False)
+    params: dict[str, Any] = field(default_factory=dict, hash=False, repr=False)
+    conf_overlay: str | None = None
+    #: Its keys are those of `keelway deploy`, which checks them.
+    deploy: dict[str, Any] = field(default_factory=dict, hash=False)
+    max_runs: int | None = None
+    late_after: str | None = None
     #: The storage and config of the file's other tenants. It is no key of the file.
     others: frozenset[Location] = field(default=frozenset(), compare=False, repr=False)
 
     def entry(self) -> dict[str, Any]:
         """The keys that have a value, as the tenants file would have them, and `name`."""
         return {key: value for key, value in asdict(self).items() if value and key != "others"}
+
+    @property
+    def own_config(self) -> tuple[str, ...]:
+        """Its `conf_source` and its `conf_overlay`, where it has them."""
+        return tuple(filter(None, (self.conf_source, self.conf_overlay)))
 
     def setting(self, key: str) -> str:
         """The value of `${tenant:key}`."""

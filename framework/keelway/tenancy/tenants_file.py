@@ -3,11 +3,13 @@
 import os
 import re
 from dataclasses import fields, replace
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from keelway.config.ages import seconds_of_age
 from keelway.config.reader import read_yaml
-from keelway.errors import did_you_mean, listed
+from keelway.errors import InvalidValueError, did_you_mean, listed
 from keelway.io.location import split_url
 from keelway.tenancy.destinations import UnclearLocationError, destination
 from keelway.tenancy.errors import TenantError
@@ -54,8 +56,8 @@ def tenant_in_force(name: str | None = None, tenants_file: FilePath | None = Non
         if not overlap.is_sharing and name in (overlap.inner.tenant, overlap.outer.tenant):
             raise TenantError(f"{path}: {overlap}. Give each tenant a prefix of its own.")
     others = (other for other in tenants.values() if other is not tenant)
-    prefixes = (it for other in others for it in (*other.storage, other.conf_source) if it)
-    own_config = {destination(tenant.conf_source)} if tenant.conf_source else set()
+    prefixes = (it for other in others for it in (*other.storage, *other.own_config))
+    own_config = set(map(destination, tenant.own_config))
     return replace(tenant, others=frozenset(map(destination, prefixes)) - own_config)
 
 
@@ -125,6 +127,7 @@ def _tenant(name: object, entry: Any, folder: str) -> Tenant:
         raise _EntryError("It needs 'storage', the prefixes that it may read and write.")
     region = _text(entry, "region", r"(?i)[a-z0-9-]+", "eu-central-1")
     source = _text(entry, "conf_source", r".+", "s3://acme-conf/conf")
+    overlay = _text(entry, "conf_overlay", r".+", "tenants/acme")
     unknown = "allow_unknown_locations"
     if isinstance(entry.get(unknown), bool):
         entry = {**entry, unknown: ["*"] if entry[unknown] else []}
@@ -137,7 +140,62 @@ def _tenant(name: object, entry: Any, folder: str) -> Tenant:
         _text(entry, "role_arn", r"arn:\S+", "arn:aws:iam::123456789012:role/acme"),
         _grants(entry.get("role_allows") or []),
         _texts(entry, unknown),
+        _id(entry),
+        _labels(entry),
+        _block(entry, "params", "{model: {depth: 3}}"),
+        overlay and _prefix(overlay, "conf_overlay", folder),
+        _block(entry, "deploy", "{schedule: '@daily'}"),
+        _max_runs(entry),
+        _late_after(entry),
     )
+
+
+def _id(entry: dict[str, Any]) -> str:
+    """By default it comes from the root as it is written, so moving the project keeps it."""
+    root = _texts(entry, "storage")[0].rstrip("/").removeprefix("./")
+    # The letter keeps YAML from reading it as a number.
+    default = "t" + sha256(root.encode(errors="replace")).hexdigest()[:11]
+    return _text(entry, "id", _NAME, f"{default}, which `keelway tenant show` prints") or default
+
+
+def _block(entry: dict[str, Any], key: str, example: str) -> dict[str, Any]:
+    block = {} if entry.get(key) is None else entry[key]
+    if not isinstance(block, dict):
+        raise _EntryError(f"'{key}' must be a block of keys and values, such as {example}.", key)
+    return block
+
+
+def _labels(entry: dict[str, Any]) -> dict[str, str]:
+    labels = _block(entry, "labels", "{ring: canary}")
+    for name, value in labels.items():
+        if not (isinstance(name, str) and re.fullmatch(r"[\w./-]+", name)):
+            cause = f"The label '{name}' needs a name of letters, digits, '-', '_', '.' and '/'."
+            raise _EntryError(cause, "labels", name)
+        if not isinstance(value, str | int) or not re.fullmatch(r"[^,]+", str(value).strip()):
+            cause = f"The label '{name}' needs one text with no comma. Put it in quotes."
+            raise _EntryError(cause, "labels", name)
+    return {
+        name: str(value).lower() if isinstance(value, bool) else str(value).strip()
+        for name, value in labels.items()
+    }
+
+
+def _max_runs(entry: dict[str, Any]) -> int | None:
+    if "max_runs" not in entry:
+        return None
+    if not re.fullmatch(r"[1-9][0-9]{0,5}", str(entry["max_runs"])):
+        raise _EntryError("'max_runs' must be a whole number, 1 or more.", "max_runs")
+    return int(entry["max_runs"])
+
+
+def _late_after(entry: dict[str, Any]) -> str | None:
+    if "late_after" not in entry:
+        return None
+    try:
+        seconds_of_age(age := str(entry["late_after"]).strip())
+    except InvalidValueError as error:
+        raise _EntryError(f"'late_after': {error}", "late_after") from None
+    return age
 
 
 def _text(entry: dict[str, Any], key: str, pattern: str, example: str) -> str | None:
