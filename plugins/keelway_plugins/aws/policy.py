@@ -19,7 +19,7 @@ def tenant_policy(tenant: Tenant) -> dict[str, Any]:
     storage = _on_s3(tenant.storage)
     read_only = _on_s3(tenant.read_only)
     frozen = [inner for inner in read_only if any(outer.contains(inner) for outer in storage)]
-    read_only += _on_s3([tenant.conf_source] if tenant.conf_source else [])
+    read_only += _on_s3(tenant.own_config)
 
     def objects(places: list[Location]) -> list[str]:
         keys = [arn + "/".join(place.parts) for place in places]

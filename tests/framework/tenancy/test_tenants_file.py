@@ -126,7 +126,7 @@ def test_list_and_show_print_the_file(tenants):
         "globex  -             s3://data/globex",
     ]
     shown = tenant_command("show", "globex", path=tenants()).output
-    assert shown == "name: globex\nstorage:\n- s3://data/globex\n"
+    assert shown == "name: globex\nstorage:\n- s3://data/globex\nid: tb8c4d44c919\n"
 
 
 def test_the_policy_writes_only_under_the_tenants_prefix(tenants):
