@@ -1,8 +1,8 @@
 """Flags that several commands share, and the project and session that they open."""
 
 # `keelway --help` loads this module, so each function imports what it alone needs.
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import click
 
@@ -28,6 +28,16 @@ def read_params(ctx: click.Context, param: click.Parameter, texts: tuple[str, ..
     from keelway.config.params import parse_params
 
     return parse_params(*texts)
+
+
+def one_tenant(ctx: click.Context, param: click.Parameter, names: tuple[str, ...]) -> str | None:
+    if _are_many(names):
+        raise click.BadParameter("This command works for one tenant. Give one name.")
+    return next(iter(names), None)
+
+
+def _are_many(selectors: Sequence[str]) -> bool:
+    return len(set(selectors)) > 1 or any("," in it or ":" in it for it in selectors)
 
 
 def names_option(*declarations: str, help: str) -> Callable[[Command], Command]:
@@ -59,11 +69,19 @@ selection_options = _together(
 )
 # Taken so that scripts written for Kedro work. Keelway's errors say it all without it.
 verbose_option = click.option("--verbose", "-v", is_flag=True, hidden=True, expose_value=False)
-tenant_options = _together(
-    click.option("--tenant", help="The tenant to work for. Default: KEELWAY_TENANT."),
-    click.option("--tenants", metavar="FILE", help="The tenants file. Default: KEELWAY_TENANTS."),
+_tenants_file_option = click.option(
+    "--tenants", metavar="FILE", help="The tenants file. Default: KEELWAY_TENANTS."
 )
-session_options = _together(
+tenant_options = _together(
+    click.option(
+        "--tenant",
+        multiple=True,
+        callback=one_tenant,
+        help="The tenant to work for. Default: KEELWAY_TENANT.",
+    ),
+    _tenants_file_option,
+)
+_config_options = _together(
     click.option("--env", "-e", help="The config environment. Default: KEELWAY_ENV, or local."),
     click.option("--conf-source", help="A config folder, archive or URL, in place of conf."),
     click.option(
@@ -74,8 +92,46 @@ session_options = _together(
         metavar="K=V,…",
         help="Parameters to lay over the config's. A dot in a key nests it.",
     ),
-    tenant_options,
 )
+session_options = _together(_config_options, tenant_options)
+# For a command that can work for many tenants. It hands its flags to `take_tenants`.
+many_sessions_options = _together(
+    _config_options,
+    click.option(
+        "--tenant",
+        multiple=True,
+        help="A tenant, or label:KEY=VALUE. May be repeated. Default: KEELWAY_TENANT.",
+    ),
+    click.option("--all-tenants", is_flag=True, help="Work for every tenant in the tenants file."),
+    click.option(
+        "--jobs", "-j", type=click.IntRange(1), help="Tenants at once. Default: one a core."
+    ),
+    _tenants_file_option,
+)
+
+
+class ManyTenants(NamedTuple):
+    # None at all stand for every tenant.
+    selectors: list[str]
+    jobs: int | None
+
+
+def take_tenants(flags: dict[str, Any]) -> ManyTenants | None:
+    """Leaves `flags` with one tenant or none, as `session_options` would have them."""
+    given, is_all, jobs = flags["tenant"] or (), flags.pop("all_tenants"), flags.pop("jobs")
+    selectors = [given] if isinstance(given, str) else list(dict.fromkeys(given))
+    if is_all and selectors:
+        raise click.UsageError("Give --all-tenants or --tenant, and not both.")
+    if is_all or _are_many(selectors):
+        flags["tenant"] = None
+        return ManyTenants(selectors, jobs)
+    if jobs and not selectors:
+        raise click.UsageError(
+            "--jobs is the number of tenants at once. Add --all-tenants or, for nodes at once, "
+            "give --runner ParallelRunner."
+        )
+    flags["tenant"] = next(iter(selectors), None)
+    return None
 
 
 def take_selection(flags: dict[str, Any]) -> "Selection":

@@ -30,8 +30,11 @@ class ConfigFiles:
         return open_source(self.location, self._base_env)
 
     def documents(self, env: str, patterns: Iterable[str]) -> list[Document]:
+        return self.read(self.matching(env, patterns))
+
+    def read(self, paths: Iterable[str]) -> list[Document]:
         documents = []
-        for path in self.matching(env, patterns):
+        for path in paths:
             if path.lower().endswith(SUFFIXES):
                 documents.append(self._document(path))
             elif path.lower().removesuffix(".txt").endswith(SUFFIXES):

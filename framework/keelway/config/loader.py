@@ -5,7 +5,7 @@ from collections import UserDict
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial, reduce
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from keelway.config import resolvers
 from keelway.config.errors import ConfigError, MissingConfigException
@@ -18,6 +18,9 @@ from keelway.config.resolvers import Keys, Resolvers
 from keelway.config.typed_params import TypedParams, like, typed_texts, with_texts
 from keelway.errors import Position, did_you_mean
 from keelway.masking import remember_credentials
+
+if TYPE_CHECKING:
+    from keelway.config.overlay import Overlay
 
 # Git ignores this environment, so a fresh clone does not have it.
 _OPTIONAL_ENV = "local"
@@ -108,6 +111,8 @@ class OmegaConfigLoader(AbstractConfigLoader):
         self.runtime_params_read: set[str] = set()
         #: The dotted names of the parameters that a `${…}` has referred to.
         self.references: set[str] = set()
+        #: Internal: a tenant's own settings.
+        self.overlay: Overlay | None = None
         self._custom_resolvers = dict(custom_resolvers or {})
         self._documents: dict[str, list[Document]] = {}
         # For each kind that was asked about: the files that set each top-level key.
@@ -117,7 +122,7 @@ class OmegaConfigLoader(AbstractConfigLoader):
         if key in self.data:
             return self.data[key]
         config = dict(self.lazy(key))
-        if not self._documents[key] and key != "globals":
+        if not (config or self._documents[key]) and key != "globals":
             raise MissingConfigException(
                 f"{self.files.shown('')} has no {key} file in {' or '.join(self.environments())}. "
                 f"Add one whose name fits {self.config_patterns[key]}."
@@ -138,10 +143,14 @@ class OmegaConfigLoader(AbstractConfigLoader):
         owners: dict[Any, list[Interpolation]] = {}
         files = self._files_by_env(kind, patterns or self.config_patterns[kind])
         joined = {env: join(found, by_leaf=kind == "parameters") for env, found in files.items()}
-        given = self._given(kind, [*joined.values()], table)
+        overlaid, own = self._overlaid(kind, patterns or self.config_patterns[kind], joined)
+        self._documents[kind] += own
+        given = self._given(kind, [*overlaid.values()], table)
         for env, data in joined.items():
-            layer = self._layer(kind, data, given, table, partial(_locate, files[env]))
-            # Only the base takes keys that --params brings, or they would hide its whole block.
+            locate = partial(_locate, own[::-1] + files[env])
+            layer = self._layer(kind, overlaid[env], given, table, locate)
+            # Only the base takes keys that --params or an overlay brings, or they would hide its
+            # whole block.
             for key in data if env != self.base_env else layer.data:
                 if kind == "parameters" or not str(key).startswith("_"):
                     owners.setdefault(key, []).append(layer)
@@ -154,6 +163,27 @@ class OmegaConfigLoader(AbstractConfigLoader):
     def add_resolver(self, name: str, resolver: Callable[..., Any]) -> None:
         """Have `${name:…}` call this function, in the config that is loaded from now on."""
         self._custom_resolvers[name] = resolver
+
+    def add_overlay(self, location: str | None, params: Mapping[str, Any]) -> None:
+        """Internal: lay a tenant's files and parameters over the environments."""
+        from keelway.config.overlay import Overlay  # Most runs have none.
+
+        hidden = self.ignore_hidden
+        files = ConfigFiles(location, self.base_env, ignore_hidden=hidden) if location else None
+        self.overlay = Overlay(self.files, files, params)
+
+    def _overlaid(
+        self, kind: str, patterns: Sequence[str], layers: dict[str, dict[Any, Any]]
+    ) -> tuple[dict[str, dict[Any, Any]], list[Document]]:
+        """Each layer gets the changes, so that a `${…}` in any of them follows."""
+        if self.overlay is None:
+            return layers, []
+        from keelway.config.overlay import laid_over
+
+        groups = self.overlay.documents(self.environments(), patterns)
+        changes = self.overlay.changes(kind, groups)
+        overlaid = {env: laid_over(kind, data, changes) for env, data in layers.items()}
+        return overlaid, list(chain.from_iterable(groups))
 
     def _files_by_env(self, kind: str, patterns: Sequence[str]) -> dict[str, list[Document]]:
         files: dict[str, list[Document]] = {}
@@ -194,6 +224,7 @@ class OmegaConfigLoader(AbstractConfigLoader):
         folder = os.path.relpath(conf_path, self.conf_source)
         documents = self.files.documents("" if folder == "." else folder, patterns)
         data = join(documents, by_leaf=key == "parameters")
+        data = self._overlaid(key, patterns, {folder: data})[0][folder]
         table = self._resolvers("credentials" if read_environment_variables else key)
         given = self._given(key, [data], table)
         layer = self._layer(key, data, given, table, partial(_locate, documents))
@@ -210,7 +241,9 @@ class OmegaConfigLoader(AbstractConfigLoader):
 
     def digest(self) -> str:
         """Changes when a file of these environments does. Credentials are left out."""
-        return self.files.digest(self.environments(), without=self.config_patterns["credentials"])
+        secret = self.config_patterns["credentials"]
+        own = self.overlay.digest(secret) if self.overlay else ""
+        return self.files.digest(self.environments(), without=secret) + own
 
     def environments(self) -> list[str]:
         """The base, and the environment that is laid over it."""

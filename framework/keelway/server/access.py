@@ -7,7 +7,9 @@ from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from keelway.server.jobs import Caller
 from keelway.server.service import Service
+from keelway.tenancy import TenantError
 
 LARGEST_BODY = 1024 * 1024
 _PUBLIC = frozenset({"/health", "/ready", "/docs", "/openapi.json"})
@@ -33,39 +35,51 @@ class Access:
         request = HTTPConnection(scope)
         try:
             if scope["path"].removeprefix(scope.get("root_path", "")) not in _PUBLIC:
-                request.state.tenant = self._tenant_of(request)
+                request.state.caller = self._caller_of(request)
+                request.state.tenant = request.state.caller.tenant
         except HTTPException as refusal:
             answer = JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers)
             return await answer(scope, receive, send)
         return await self._app(scope, _limited(receive), send)
 
-    def _tenant_of(self, request: HTTPConnection) -> str | None:
+    def _caller_of(self, request: HTTPConnection) -> Caller:
         tokens, has_tenants = self._service.tokens, self._service.served.tenants is not None
         if self._no_auth:
             if not _is_from_this_machine(request):
                 raise HTTPException(
                     403, "This server asks for no token, so it serves loopback only."
                 )
-            return None
+            return Caller()
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
         token = tokens.find(secret.strip()) if scheme.lower() == "bearer" else None
-        if token is None:
+        caller = Caller(token.tenant, token.tenant_id) if token else None
+        if caller is None or (has_tenants and caller.tenant and not self._is_tenant(caller)):
             raise HTTPException(
                 401,
                 "Send a valid token, as 'Authorization: Bearer TOKEN'.",
                 {"WWW-Authenticate": "Bearer"},
             )
-        if has_tenants and token.tenant is None:
+        if has_tenants and caller.tenant is None:
             raise HTTPException(403, "This server has tenants, and this token belongs to none.")
-        return token.tenant
+        return caller
+
+    def _is_tenant(self, caller: Caller) -> bool:
+        try:
+            tenant = self._service.tenants().get(caller.tenant or "")
+        except TenantError:
+            raise HTTPException(
+                503, "The server cannot read its tenants. Its log says why."
+            ) from None
+        return tenant is not None and tenant.id == caller.tenant_id
 
 
 def show_first_token(service: Service) -> None:
     """Make a token for a server that has never had one. With tenants, each needs its own."""
     if service.served.tenants is None and not service.tokens.were_ever_made():
+        token = service.tokens.create(Caller(), "first")
         print(
             "This server had no token, so here is its first. It is not shown again. Send it in "
-            f"the header 'Authorization', after 'Bearer'.\n{service.tokens.create(None, 'first')}",
+            f"the header 'Authorization', after 'Bearer'.\n{token}",
             flush=True,
         )
 

@@ -23,7 +23,7 @@ LOG_PAGE = 1024 * 1024
 _INSPECTIONS_AT_ONCE = 2
 _REFUSALS = {
     400: "The body cannot be read.",
-    401: "The token is missing, unknown or revoked.",
+    401: "The token is missing, unknown or revoked, or its tenant is gone.",
     403: "The caller may not use this server.",
     404: "The caller's tenant has no such run.",
     409: "The run is over already.",
@@ -44,7 +44,7 @@ def _service(request: Request) -> Service:
 
 async def _callers_run(request: Request, run_id: str) -> QueuedRun:
     # The same answer as for a run that never was, so that an id tells another tenant nothing.
-    run = _service(request).ledger.find(request.state.tenant, run_id)
+    run = _service(request).ledger.find(request.state.caller, run_id)
     if run is None:
         raise HTTPException(404, "There is no such run.")
     return run
@@ -80,7 +80,7 @@ async def snapshot(
     params: Annotated[str | None, Query(description="As for `keelway run --params`.")] = None,
 ) -> bodies.Snapshot:
     """The project's pipelines, datasets and parameter names, as the caller's tenant has them."""
-    job = jobs.Snapshot(request.state.tenant, params)
+    job = jobs.Snapshot(request.state.caller, params)
     async with request.app.state.inspecting:
         outcome = await asyncio.to_thread(_service(request).inspect, job)
     if outcome.problem:
@@ -91,14 +91,14 @@ async def snapshot(
 @routes.post("/run", response_model_exclude_none=True, responses=_refusals(400, 413, 429, 503))
 async def run_and_wait(request: Request, body: RunRequest) -> RunResult:
     """Queue a run, and answer when it is over. A run that fails is a 200 too."""
-    _, ending = _service(request).submit(request.state.tenant, body.model_dump(exclude_unset=True))
+    _, ending = _service(request).submit(request.state.caller, body.model_dump(exclude_unset=True))
     return RunResult.of(await asyncio.wrap_future(ending))
 
 
 @routes.post("/runs", status_code=202, responses=_refusals(400, 413, 429, 503))
 async def submit(request: Request, response: Response, body: RunRequest) -> RunState:
     """Queue a run, and answer at once."""
-    run, _ = _service(request).submit(request.state.tenant, body.model_dump(exclude_unset=True))
+    run, _ = _service(request).submit(request.state.caller, body.model_dump(exclude_unset=True))
     response.headers["Location"] = request.url_for("status", run_id=run.id).path
     return RunState.of(run)
 
@@ -111,7 +111,7 @@ def history(
     limit: Annotated[int, Query(ge=1, le=200)] = 50,
 ) -> bodies.History:
     """The tenant's runs, newest first."""
-    runs = _service(request).ledger.history(request.state.tenant, status, before, limit)
+    runs = _service(request).ledger.history(request.state.caller, status, before, limit)
     return bodies.History(runs=list(map(RunState.of, runs)))
 
 

@@ -114,7 +114,7 @@ class RunState(BaseModel):
     def of(cls, run: QueuedRun) -> "RunState":
         return cls(
             run_id=run.id,
-            tenant=run.tenant,
+            tenant=run.caller.tenant,
             status=run.status,
             request=mask_values(run.request),
             submitted_at=_moment(run.submitted),

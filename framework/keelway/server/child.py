@@ -1,6 +1,5 @@
 """Does one job, in the process that was forked for it."""
 
-import io
 import logging
 import os
 import sys
@@ -18,18 +17,32 @@ from keelway.masking.streams import mask_standard_streams
 from keelway.project import Project
 from keelway.project.logs import configure_logging
 from keelway.runner.failures import failure_of, user_traceback
-from keelway.server.jobs import Check, Job, Outcome, Pipelines, Problem, Served, Snapshot
+from keelway.server.jobs import (
+    Call,
+    Caller,
+    Check,
+    Job,
+    Outcome,
+    Pipelines,
+    Problem,
+    Served,
+    Snapshot,
+)
 from keelway.session import RunRequest, Session
-from keelway.tenancy import read_tenants
+from keelway.tenancy import TenantError, read_tenants
+from keelway.tenancy.errors import TenantsFileError
 
 logger = logging.getLogger(__name__)
 _LONGEST_MESSAGE = 10_000
+_NOT_IN_FORCE = "The server's tenants file does not allow this now. The server's log says why."
 
 
 def execute(served: Served, preloaded: Project | None, job: Job) -> Outcome:
     try:
-        if isinstance(job, Pipelines):
+        if isinstance(job, Pipelines | Call):
             _log_to(job.log)
+        if isinstance(job, Call):
+            return Outcome(job.function())
         project = preloaded or Project(served.project_path)
         if isinstance(job, Snapshot):
             return Outcome(_snapshot(served, project, job))
@@ -38,15 +51,21 @@ def execute(served: Served, preloaded: Project | None, job: Job) -> Outcome:
         else:
             _run(served, project, job)
     except BaseException as error:  # The boundary of a process: the parent reports it.
-        message = mask(str(error))[:_LONGEST_MESSAGE].encode(errors="replace").decode()
-        if isinstance(job, Pipelines):
-            failure = failure_of(error)
-            cause = message if isinstance(error, KeelwayError) else user_traceback(error)
-            logger.error("%s failed:\n%s", f"Node {failure.node}" if failure else "The run", cause)
-        return Outcome(problem=Problem(type(error).__name__, message))
+        if isinstance(error, TenantsFileError) and isinstance(job, Pipelines | Snapshot):
+            return _failure(TenantError(_NOT_IN_FORCE), job)._replace(private_cause=str(error))
+        return _failure(error, job)
     finally:
         sys.stdout.flush()
     return Outcome()
+
+
+def _failure(error: BaseException, job: Job) -> Outcome:
+    message = mask(str(error))[:_LONGEST_MESSAGE].encode(errors="replace").decode()
+    node = failure.node if (failure := failure_of(error)) else None
+    if isinstance(job, Pipelines | Call):
+        cause = message if isinstance(error, KeelwayError) else user_traceback(error)
+        logger.error("%s failed:\n%s", f"Node {node}" if node else "The run", cause)
+    return Outcome(problem=Problem(type(error).__name__, message), failed_node=node)
 
 
 def _run(served: Served, project: Project, job: Pipelines) -> None:
@@ -54,7 +73,7 @@ def _run(served: Served, project: Project, job: Pipelines) -> None:
     params = options.pop("params", None)
     remember_secrets_in(params)
     configure_logging(project)
-    with _session(served, project, job.tenant, runtime_params=params, run_id=job.run_id) as session:
+    with _session(served, project, job.caller, runtime_params=params, run_id=job.run_id) as session:
         options["runner"] = _runner(project, options.get("runner"))
         options["runner_params"] = {"is_async": True} if options.get("is_async") else {}
         session.execute(RunRequest.from_record(options)._replace(wait_for_others=True))
@@ -77,14 +96,15 @@ def _runner(project: Project, name: str | None) -> str:
 def _snapshot(served: Served, project: Project, job: Snapshot) -> dict[str, Any]:
     params = parse_params(job.params or "")
     refuse_interpolations(params)
-    with _session(served, project, job.tenant, runtime_params=params) as session:
+    with _session(served, project, job.caller, runtime_params=params) as session:
         return asdict(snapshot_of(session))
 
 
 def _check(served: Served, project: Project) -> None:
     """One sound tenant is enough: another's broken config must not take the server from it."""
     pipelines = project.pipelines()
-    *others, last = read_tenants(served.tenants) if served.tenants else [None]
+    tenants = read_tenants(served.tenants).values() if served.tenants else ()
+    *others, last = [Caller(it.name, it.id) for it in tenants] or [Caller()]
     for tenant in [*others, last]:
         try:
             with _session(served, project, tenant) as session:
@@ -96,16 +116,19 @@ def _check(served: Served, project: Project) -> None:
             return
 
 
-def _session(served: Served, project: Project, tenant: str | None, **more: Any) -> Session:
-    return Session.create(
+def _session(served: Served, project: Project, caller: Caller, **more: Any) -> Session:
+    session = Session.create(
         project,
         env=served.env,
         conf_source=served.conf_source,
-        tenant=tenant,
+        tenant=caller.tenant,
         tenants=served.tenants,
         untrusted_params=True,
         **more,
     )
+    if (tenant := session.options.tenant) and tenant.id != caller.tenant_id:
+        raise TenantsFileError(f"The name '{tenant.name}' went to a new tenant while a run waited.")
+    return session
 
 
 def _log_to(path: str) -> None:
@@ -113,8 +136,7 @@ def _log_to(path: str) -> None:
         for number in (1, 2):
             os.dup2(log.fileno(), number)
     sys.stdout, sys.stderr = (
-        io.TextIOWrapper(stream.buffer, "utf-8", "backslashreplace", line_buffering=True)
-        for stream in (sys.stdout, sys.stderr)
+        os.fdopen(number, "w", 1, "utf-8", "backslashreplace", closefd=False) for number in (1, 2)
     )
     # The log is served over HTTP.
     mask_standard_streams()

@@ -1,6 +1,7 @@
 """Decides whose run starts next, so that no tenant can starve another."""
 
 from collections import Counter, defaultdict, deque
+from collections.abc import Callable
 
 from keelway.server.ledger import QueuedRun
 
@@ -15,13 +16,17 @@ class FairQueue:
         self._turn = 0
 
     def add(self, run: QueuedRun) -> None:
-        self._waiting[run.tenant].append(run)
+        self._waiting[run.caller.tenant].append(run)
 
     def waiting(self, tenant: str | None) -> int:
         return len(self._waiting[tenant])
 
-    def take(self) -> QueuedRun | None:
-        tenants = [tenant for tenant, runs in self._waiting.items() if runs]
+    def take(self, max_runs: Callable[[str | None], int | None]) -> QueuedRun | None:
+        tenants = [
+            tenant
+            for tenant, runs in self._waiting.items()
+            if runs and ((most := max_runs(tenant)) is None or self._running[tenant] < most)
+        ]
         if not tenants:
             return None
         tenant = min(tenants, key=lambda name: (self._running[name], self._last_turn[name]))
@@ -31,10 +36,10 @@ class FairQueue:
         return self._waiting[tenant].popleft()
 
     def done(self, run: QueuedRun) -> None:
-        self._running[run.tenant] -= 1
+        self._running[run.caller.tenant] -= 1
 
     def withdraw(self, run: QueuedRun) -> bool:
         """Whether the run was still waiting."""
-        runs = self._waiting[run.tenant]
-        self._waiting[run.tenant] = deque(other for other in runs if other.id != run.id)
-        return len(self._waiting[run.tenant]) < len(runs)
+        runs = self._waiting[run.caller.tenant]
+        self._waiting[run.caller.tenant] = deque(other for other in runs if other.id != run.id)
+        return len(self._waiting[run.caller.tenant]) < len(runs)

@@ -1,6 +1,7 @@
 """What the server asks of a forked process, and what it hears back."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -18,15 +19,22 @@ class Served(NamedTuple):
     preloads: bool
 
 
+class Caller(NamedTuple):
+    """Whose a token or a run is. The id tells apart two tenants that have had one name."""
+
+    tenant: str | None = None
+    tenant_id: str | None = None
+
+
 class Pipelines(NamedTuple):
     run_id: str
-    tenant: str | None
+    caller: Caller
     request: dict[str, Any]
     log: str
 
 
 class Snapshot(NamedTuple):
-    tenant: str | None
+    caller: Caller
     params: str | None
 
 
@@ -34,7 +42,14 @@ class Check(NamedTuple):
     """Whether the project could run at all."""
 
 
-Job = Pipelines | Snapshot | Check
+class Call(NamedTuple):
+    """One tenant's part of a command that works for many."""
+
+    function: Callable[[], Any]
+    log: str
+
+
+Job = Pipelines | Snapshot | Check | Call
 
 
 class Started(NamedTuple):
@@ -49,6 +64,9 @@ class Problem(NamedTuple):
 class Outcome(NamedTuple):
     result: Any = None
     problem: Problem | None = None
+    failed_node: str | None = None
+    # A cause that is for the server's log, and not for the caller.
+    private_cause: str | None = None
 
 
 class Exited(NamedTuple):

@@ -5,17 +5,19 @@ import logging
 import math
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from keelway.server.database import Database, ServerError
 from keelway.server.fair_queue import FairQueue
-from keelway.server.jobs import Check, Job, Outcome, Pipelines, Problem, Served
+from keelway.server.jobs import Caller, Check, Job, Outcome, Pipelines, Problem, Served
 from keelway.server.launcher import Launcher
 from keelway.server.ledger import Ledger, QueuedRun, Status
 from keelway.server.tokens import Tokens
+from keelway.tenancy import Tenant, TenantError, read_tenants
 
 logger = logging.getLogger(__name__)
 _INSPECTION_SECONDS = 120
@@ -59,12 +61,35 @@ class Service:
         self._usual_seconds = 1.0
         self._checking = threading.Lock()
         self._readiness: tuple[float, Problem | None] = (-math.inf, None)
+        self._tenants: dict[str, Tenant] = {}
+        self._tenants_fault = ""
+
+    def tenants(self) -> dict[str, Tenant]:
+        """As the file has them now. A fault in it is logged once."""
+        try:
+            tenants = read_tenants(self.served.tenants) if self.served.tenants else {}
+        except TenantError as error:
+            if str(error) != self._tenants_fault:
+                logger.error("%s", error)
+            self._tenants_fault = str(error)
+            raise
+        if tenants and not self._tenants:
+            self._database.adopt({name: tenant.id for name, tenant in tenants.items()})
+        self._tenants, self._tenants_fault = tenants, ""
+        return tenants
+
+    def _max_runs(self, name: str | None) -> int | None:
+        """From the file as the latest request found it."""
+        tenant = self._tenants.get(name or "")
+        return tenant.max_runs if tenant else None
 
     def start(self) -> None:
         with self._changed:
             if self._workers:
                 return
             self._claim_state()
+            with suppress(TenantError):
+                self.tenants()
             self.is_stopping, self._queue = False, FairQueue()
             for run in self.ledger.with_status("running"):
                 self.ledger.end(run, "interrupted", _STOPPED["interrupted"])
@@ -100,14 +125,14 @@ class Service:
             self._endings.popitem()[1].set_exception(StoppingError())
 
     def submit(
-        self, tenant: str | None, request: dict[str, Any]
+        self, caller: Caller, request: dict[str, Any]
     ) -> tuple[QueuedRun, Future[QueuedRun]]:
         with self._changed:
             if self.is_stopping:
                 raise StoppingError
-            if self._queue.waiting(tenant) >= self._limits.queue_size:
+            if self._queue.waiting(caller.tenant) >= self._limits.queue_size:
                 raise QueueFullError(math.ceil(self._usual_seconds / self._limits.workers))
-            run = self.ledger.add(tenant, request)
+            run = self.ledger.add(caller, request)
             ending = self._endings[run.id] = Future()
             # A client that stops waiting does not cancel the run.
             ending.set_running_or_notify_cancel()
@@ -119,12 +144,18 @@ class Service:
         with self._changed:
             if self._queue.withdraw(run):
                 self._end(run, "cancelled", _STOPPED["cancelled"])
-            elif (now := self.ledger.find(run.tenant, run.id)) and not now.ended:
+            elif (now := self.ledger.find(run.caller, run.id)) and not now.ended:
                 self._cancelled.add(run.id)
 
     def inspect(self, job: Job) -> Outcome:
         deadline = time.monotonic() + _INSPECTION_SECONDS
-        return self._launcher.execute(job, lambda: self.is_stopping or time.monotonic() > deadline)
+        return self._launch(job, lambda: self.is_stopping or time.monotonic() > deadline)
+
+    def _launch(self, job: Job, must_stop: Callable[[], object]) -> Outcome:
+        outcome = self._launcher.execute(job, must_stop)
+        if outcome.private_cause:
+            logger.error("%s", outcome.private_cause)
+        return outcome
 
     def is_ready(self) -> bool:
         """Anyone may ask, so the answer is shared for a moment, and its cause is only logged."""
@@ -140,7 +171,7 @@ class Service:
     def _work(self) -> None:
         while True:
             with self._changed:
-                while not self.is_stopping and (run := self._queue.take()) is None:
+                while not self.is_stopping and (run := self._queue.take(self._max_runs)) is None:
                     self._changed.wait()
                 if self.is_stopping or run is None:
                     return
@@ -154,9 +185,14 @@ class Service:
             finally:
                 with self._changed:
                     self._queue.done(run)
+                    # The next may be another tenant's, while one that was at its limit waits too.
+                    self._changed.notify()
 
-    def _execute(self, run: QueuedRun) -> None:
-        run = self.ledger.begin(run)
+    def _execute(self, waiting: QueuedRun) -> None:
+        if (run := self.ledger.begin(waiting)) is None:
+            with self._changed:
+                self._end(waiting, "cancelled", _STOPPED["cancelled"])
+            return
         began = time.monotonic()
         stopped_as: Status | None = None
 
@@ -170,8 +206,8 @@ class Service:
                 stopped_as = "timed_out"
             return stopped_as
 
-        job = Pipelines(run.id, run.tenant, run.request, str(self.ledger.log_of(run.id)))
-        problem = self._launcher.execute(job, must_stop).problem
+        job = Pipelines(run.id, run.caller, run.request, str(self.ledger.log_of(run.id)))
+        problem = self._launch(job, must_stop).problem
         with self._changed:
             self._usual_seconds += (time.monotonic() - began - self._usual_seconds) / 4
             if problem and stopped_as:
@@ -182,6 +218,7 @@ class Service:
     def _end(self, run: QueuedRun, status: Status, problem: Problem | None) -> None:
         run = self.ledger.end(run, status, problem)
         self._cancelled.discard(run.id)
-        logger.info("Run %s%s %s", run.id, f" of {run.tenant}" if run.tenant else "", status)
+        tenant = run.caller.tenant
+        logger.info("Run %s%s %s", run.id, f" of {tenant}" if tenant else "", status)
         if ending := self._endings.pop(run.id, None):
             ending.set_result(run)

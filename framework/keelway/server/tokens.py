@@ -6,8 +6,9 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from keelway.server.database import Database, ServerError
+from keelway.server.jobs import Caller
 
-_COLUMNS = "id, tenant, name, created, revoked"
+_COLUMNS = "id, tenant, name, created, revoked, tenant_id"
 
 
 class Token(NamedTuple):
@@ -16,18 +17,19 @@ class Token(NamedTuple):
     name: str | None
     created: float
     revoked: float | None
+    tenant_id: str | None
 
 
 class Tokens:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def create(self, tenant: str | None, name: str | None = None) -> str:
+    def create(self, caller: Caller, name: str | None = None) -> str:
         token_id = secrets.token_hex(4)
         secret = f"kw_{token_id}_{secrets.token_hex(32)}"
         self._database.execute(
-            "INSERT INTO tokens VALUES (?, ?, ?, ?, ?, NULL)",
-            *(token_id, _digest(secret), tenant, name, time.time()),
+            "INSERT INTO tokens VALUES (?, ?, ?, ?, ?, NULL, ?)",
+            *(token_id, _digest(secret), caller.tenant, name, time.time(), caller.tenant_id),
         )
         return secret
 
@@ -37,6 +39,9 @@ class Tokens:
         self._database.execute(
             "UPDATE tokens SET revoked = coalesce(revoked, ?) WHERE id = ?", time.time(), token_id
         )
+
+    def erase(self, tenant: str) -> None:
+        self._database.execute("DELETE FROM tokens WHERE tenant = ?", tenant)
 
     def all(self) -> list[Token]:
         rows = self._database.execute(f"SELECT {_COLUMNS} FROM tokens ORDER BY created")

@@ -132,6 +132,13 @@ class SessionOptions(NamedTuple):
             loader.restrict_runtime_params_type_selection |= self.untrusted_params
             if tenant:
                 loader.add_resolver("tenant", tenant.setting)
+            if tenant and (tenant.params or tenant.conf_overlay):
+                loader.add_overlay(tenant.conf_overlay, deepcopy(tenant.params))
+        elif tenant and (tenant.params or tenant.conf_overlay):
+            raise SessionError(
+                f"{cls.__name__} cannot take the params or the conf_overlay of tenant "
+                f"'{tenant.name}'. Derive it from OmegaConfigLoader."
+            )
         elif self.untrusted_params and self.runtime_params:
             raise SessionError(
                 f"{cls.__name__} cannot keep a request's parameters from choosing code. "

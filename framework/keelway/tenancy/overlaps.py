@@ -33,7 +33,14 @@ class Overlap(NamedTuple):
 
 
 def overlaps(tenants: Collection[Tenant]) -> Iterator[Overlap]:
-    claims = [claim for tenant in tenants for claim in _claims(tenant)]
+    return overlaps_among(claims_of(tenants))
+
+
+def claims_of(tenants: Collection[Tenant]) -> list[Claim]:
+    return [claim for tenant in tenants for claim in _claims(tenant)]
+
+
+def overlaps_among(claims: Collection[Claim]) -> Iterator[Overlap]:
     written: dict[Location, list[Claim]] = defaultdict(list)
     read: dict[Location, list[Claim]] = defaultdict(list)
     for claim in claims:

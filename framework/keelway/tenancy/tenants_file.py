@@ -3,23 +3,25 @@
 import os
 import re
 from dataclasses import fields, replace
+from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 from keelway.config.ages import seconds_of_age
+from keelway.config.errors import ConfigError
 from keelway.config.reader import read_yaml
 from keelway.errors import InvalidValueError, did_you_mean, listed
 from keelway.io.location import split_url
 from keelway.tenancy.destinations import UnclearLocationError, destination
-from keelway.tenancy.errors import TenantError
-from keelway.tenancy.overlaps import overlaps
+from keelway.tenancy.errors import TenantsFileError
+from keelway.tenancy.overlaps import claims_of, overlaps_among
 from keelway.tenancy.tenant import Tenant
 
 FORMAT_VERSION = 1
 _KEYS = [field.name for field in fields(Tenant) if field.name not in ("name", "others")]
 # A name becomes a folder and an STS session name.
-_NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,55}"
+NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,55}"
 FilePath = str | os.PathLike[str]
 
 
@@ -31,40 +33,43 @@ def tenant_in_force(name: str | None = None, tenants_file: FilePath | None = Non
             unknown; or the tenant's storage overlaps another's.
     """
     name = name or os.environ.get("KEELWAY_TENANT")
-    fixed = os.environ.get("KEELWAY_TENANTS")
-    if fixed and tenants_file and os.path.realpath(fixed) != os.path.realpath(tenants_file):
-        raise TenantError(
-            f"KEELWAY_TENANTS puts {fixed} in force, and a run cannot replace it with "
-            f"{tenants_file}. Leave out --tenants."
-        )
-    path = fixed or tenants_file
+    path = file_in_force(tenants_file)
     if not path:
         if name:
-            raise TenantError(
+            raise TenantsFileError(
                 f"Tenant '{name}' was asked for, but there is no tenants file. "
                 "Give --tenants FILE or set KEELWAY_TENANTS."
             )
         return None
     tenants = read_tenants(path)
     if not name:
-        raise TenantError(
+        raise TenantsFileError(
             f"{path} is in force, so a run needs a tenant. Give --tenant NAME or set "
             "KEELWAY_TENANT; 'keelway tenant list' shows the names."
         )
     tenant = tenant_named(name, tenants, path)
-    for overlap in overlaps(tenants.values()):
+    claims = claims_of(tenants.values())
+    for overlap in overlaps_among(claims):
         if not overlap.is_sharing and name in (overlap.inner.tenant, overlap.outer.tenant):
-            raise TenantError(f"{path}: {overlap}. Give each tenant a prefix of its own.")
-    others = (other for other in tenants.values() if other is not tenant)
-    prefixes = (it for other in others for it in (*other.storage, *other.own_config))
-    own_config = set(map(destination, tenant.own_config))
-    return replace(tenant, others=frozenset(map(destination, prefixes)) - own_config)
+            raise TenantsFileError(f"{path}: {overlap}. Give each tenant a prefix of its own.")
+    others = {it.place for it in claims if it.tenant != name and it.key != "read_only"}
+    return replace(tenant, others=frozenset(others - set(map(destination, tenant.own_config))))
+
+
+def file_in_force(given: FilePath | None) -> FilePath | None:
+    fixed = os.environ.get("KEELWAY_TENANTS")
+    if fixed and given and os.path.realpath(fixed) != os.path.realpath(given):
+        raise TenantsFileError(
+            f"KEELWAY_TENANTS puts {fixed} in force, and a run cannot replace it with "
+            f"{given}. Leave out --tenants."
+        )
+    return fixed or given
 
 
 def tenant_named(name: str, tenants: dict[str, Tenant], path: FilePath) -> Tenant:
     if name not in tenants:
         hint = did_you_mean(name, tenants) or f" It has {listed(tenants)}."
-        raise TenantError(f"{path} has no tenant '{name}'.{hint}")
+        raise TenantsFileError(f"{path} has no tenant '{name}'.{hint}")
     return tenants[name]
 
 
@@ -77,17 +82,29 @@ def read_tenants(path: FilePath) -> dict[str, Tenant]:
     try:
         content = Path(path).read_bytes()
     except OSError as error:
-        raise TenantError(f"The tenants file {path} cannot be read: {error.strerror}.") from None
-    document = read_yaml(content, os.fspath(path))
+        raise TenantsFileError(
+            f"The tenants file {path} cannot be read: {error.strerror}."
+        ) from None
+    return dict(_parsed(content, os.fspath(path), os.path.dirname(os.path.abspath(path))))
+
+
+# A server asks at each request, and each run that it forks asks again.
+@lru_cache(maxsize=1)
+def _parsed(content: bytes, path: str, folder: str) -> dict[str, Tenant]:
+    try:
+        document = read_yaml(content, path)
+    except ConfigError as error:
+        raise TenantsFileError(str(error)) from None
     if not isinstance(document.data, dict) or not document.data:
-        raise TenantError(f"{path} names no tenants. Write each name with its 'storage' under it.")
+        raise TenantsFileError(
+            f"{path} names no tenants. Write each name with its 'storage' under it."
+        )
     # With an underscore, since any plain key is a tenant's name.
     if (version := document.data.get("_version", FORMAT_VERSION)) != FORMAT_VERSION:
-        raise TenantError(
+        raise TenantsFileError(
             f"{document.locate('_version')}: the format's version is {version!r}, and this "
             f"Keelway reads {FORMAT_VERSION}. Upgrade Keelway."
         )
-    folder = os.path.dirname(os.path.abspath(path))
     tenants: dict[str, Tenant] = {}
     for name, entry in document.data.items():
         if str(name).startswith("_"):  # A block to reuse through a YAML anchor.
@@ -99,7 +116,7 @@ def read_tenants(path: FilePath) -> dict[str, Tenant]:
         except _EntryError as error:
             cause, *keys = error.args
             position = document.locate(name, *keys) or document.locate(name) or path
-            raise TenantError(f"{position}: Tenant '{name}': {cause}") from None
+            raise TenantsFileError(f"{position}: Tenant '{name}': {cause}") from None
         tenants[name.casefold()] = tenant
     return {tenant.name: tenant for tenant in tenants.values()}
 
@@ -111,7 +128,7 @@ class _EntryError(Exception):
 def _tenant(name: object, entry: Any, folder: str) -> Tenant:
     if not isinstance(name, str):
         raise _EntryError("YAML does not read this name as text. Put it in quotes.")
-    if not re.fullmatch(_NAME, name):
+    if not re.fullmatch(NAME, name):
         raise _EntryError("A name has at most 56 letters, digits, '-', '_' and '.'.")
     if not isinstance(entry, dict):
         raise _EntryError("It needs 'storage', indented under its name.")
@@ -155,7 +172,7 @@ def _id(entry: dict[str, Any]) -> str:
     root = _texts(entry, "storage")[0].rstrip("/").removeprefix("./")
     # The letter keeps YAML from reading it as a number.
     default = "t" + sha256(root.encode(errors="replace")).hexdigest()[:11]
-    return _text(entry, "id", _NAME, f"{default}, which `keelway tenant show` prints") or default
+    return _text(entry, "id", NAME, f"{default}, which `keelway tenant show` prints") or default
 
 
 def _block(entry: dict[str, Any], key: str, example: str) -> dict[str, Any]:

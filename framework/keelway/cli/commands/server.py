@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from keelway.cli.options import one_tenant
 from keelway.cli.printing import echo_table
 
 if TYPE_CHECKING:
@@ -59,15 +60,18 @@ def token() -> None:
 
 
 @token.command()
-@click.option("--tenant", help="The tenant whose runs it starts and sees.")
+@click.option(
+    "--tenant", multiple=True, callback=one_tenant, help="The tenant whose runs it starts and sees."
+)
 @_tenants_option
 @click.option("--name", help="What it is for, to tell it from others in the list.")
 def create(tenant: str | None, tenants: Path | None, name: str | None) -> None:
     """Print a new token. It cannot be shown again."""
+    from keelway.server.jobs import Caller
     from keelway.tenancy import tenant_in_force
 
     bound_to = tenant_in_force(tenant, tenants)
-    click.echo(_tokens().create(bound_to.name if bound_to else None, name))
+    click.echo(_tokens().create(Caller(bound_to.name, bound_to.id) if bound_to else Caller(), name))
 
 
 @token.command("list")
