@@ -3,12 +3,14 @@
 import json
 from collections.abc import Callable, Iterator, Mapping
 from hashlib import blake2b
+from itertools import islice
 from typing import Any
 
-from keelway.masking import MASK, known_secrets, mask_values
+from keelway.masking import MASK, known_secrets, mask, mask_values
 
 # The other arguments are names of nodes, tags and the like, and are kept as they are.
 _MAY_HOLD_SECRETS = ("runtime_params", "typed_params", "runner_params", "conf_source")
+_MOST_PARAMETERS, _LONGEST_PARAMETER = 1000, 200
 
 
 def keyed_digest(key: bytes, text: str) -> str:
@@ -29,6 +31,30 @@ def to_record(arguments: Mapping[str, Any], key: bytes) -> tuple[str, dict[str, 
         if isinstance(value, str) and value != before.get(path)
     }
     return json.dumps(shown, default=lambda value: MASK), digests
+
+
+def parameters_to_record(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """By dotted name, for people to read. A long value is cut, and ends in a digest of the whole."""
+    kept = {}
+    top = mask_values(dict(islice(parameters.items(), _MOST_PARAMETERS)))
+    for name, value in islice(_dotted(top, ""), _MOST_PARAMETERS):
+        is_plain = isinstance(value, str | int | float | list | None)
+        text = json.dumps(value if is_plain else str(value), default=str, skipkeys=True)
+        if len(text) > _LONGEST_PARAMETER:
+            text = mask(text)
+            kept[name] = f"{text[:_LONGEST_PARAMETER]}… #{keyed_digest(b'', text)[:8]}"
+        else:
+            # A number, such as a PIN, may be a secret too, and JSON has no NaN.
+            kept[name] = json.loads(text, parse_constant=str) if mask(text) == text else mask(text)
+    return kept
+
+
+def _dotted(value: Any, name: str) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, Mapping):
+        for key, item in value.items():
+            yield from _dotted(item, f"{name}.{key}" if name else str(key))
+    else:
+        yield mask(name), list(value) if isinstance(value, tuple) else value
 
 
 def restored(arguments: dict[str, Any], digests: Mapping[str, str], key: bytes) -> dict[str, Any]:

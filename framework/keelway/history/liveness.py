@@ -1,7 +1,6 @@
 """Whether the process of a recorded run is still there, on this host or on another."""
 
 import os
-import time
 from contextlib import suppress
 from functools import cache
 
@@ -22,7 +21,7 @@ def process_identity(pid: int) -> str | None:
     return None
 
 
-def is_alive(host: str, pid: int, identity: str | None, heartbeat: float | None) -> bool:
+def is_alive(host: str, pid: int, identity: str | None, silent_seconds: float) -> bool:
     """A process that can be seen from here is asked. Any other goes by its heartbeat."""
     if host == host_name():
         if identity and identity.startswith(f"{_machine()} ") and _machine():
@@ -33,7 +32,7 @@ def is_alive(host: str, pid: int, identity: str | None, heartbeat: float | None)
             except OSError as error:
                 return isinstance(error, PermissionError)
             return True
-    return time.time() - (heartbeat or 0) < LAPSE_SECONDS
+    return silent_seconds < LAPSE_SECONDS
 
 
 @cache

@@ -13,6 +13,13 @@ class Scope(NamedTuple):
     project: str
     tenant: str = ""
     env: str | None = None
+    # Tells the tenant from an earlier or a later one of its name.
+    tenant_id: str = ""
+
+    @property
+    def owner(self) -> str:
+        """What the column `tenant` holds."""
+        return f"{self.tenant}/{self.tenant_id}" if self.tenant else ""
 
 
 class AttemptDetails(NamedTuple):
@@ -36,6 +43,8 @@ class AttemptDetails(NamedTuple):
     masked: Mapping[str, str] = _NOTHING
     # Of the project's code and config, where format 1 recorded the attempt.
     version_1_digests: Sequence[str | None] = ()
+    commit: str | None = None
+    image: str | None = None
 
 
 class Attempt(NamedTuple):
@@ -50,6 +59,8 @@ class Attempt(NamedTuple):
     ended: float | None
     heartbeat: float | None
     host: str
+    cpu_seconds: float | None
+    peak_bytes: int | None
     arguments: dict[str, Any]
     details: AttemptDetails
     error: str | None
@@ -71,6 +82,8 @@ class Step(NamedTuple):
     error: str | None = None
     recipe: str | None = None
     facts: str | None = None
+    # JSON: under "loaded" and "saved", the version, bytes, rows and numbers of each stored dataset.
+    datasets: str | None = None
 
 
 class Save(NamedTuple):
@@ -92,6 +105,29 @@ class RunRecord(NamedTuple):
     @property
     def run_id(self) -> str:
         return self.attempts[0].run_id
+
+    @property
+    def started(self) -> float:
+        return self.attempts[0].started
+
+    @property
+    def last_seen(self) -> float:
+        """When it ended or, if it has no known end, last showed that it was alive."""
+        return max(it.ended or it.heartbeat or it.started for it in self.attempts)
+
+    @property
+    def cpu_seconds(self) -> float | None:
+        known = [it.cpu_seconds for it in self.attempts if it.cpu_seconds is not None]
+        return sum(known) if known else None
+
+    @property
+    def peak_bytes(self) -> int | None:
+        return max((it.peak_bytes for it in self.attempts if it.peak_bytes), default=None)
+
+    @property
+    def rollback_of(self) -> str | None:
+        """A rollback is recorded as a run too, so that the versions which it saves have a source."""
+        return self.attempts[0].arguments.get("rollback_of")
 
     @property
     def deciding(self) -> Attempt:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import time
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -12,24 +11,31 @@ from keelway.errors import KeelwayError, did_you_mean
 from keelway.history.database import Database
 from keelway.history.liveness import host_name, is_alive, process_identity
 from keelway.history.records import Attempt, AttemptDetails, RunRecord, Save, Scope, Step
+from keelway.history.schema import TABLE_NAMES
 
-_IN_SCOPE = "project = ? AND tenant = ? AND env = coalesce(?, env)"
+_OWN = "project = ? AND tenant = ?"
+_IN_ENV = "env = coalesce(?, env)"
 _ATTEMPT = (
-    "id, run_id, save_version, status, started, ended, heartbeat, host, "
+    "id, run_id, save_version, status, started, ended, heartbeat, host, cpu_seconds, peak_bytes, "
     "arguments, details, error, pid, process"
 )
 _STEP = ", ".join(f"steps.{field}" for field in Step._fields)
+_ALL = 1 << 62
 
 
 class Store:
-    """The history of one project and tenant. Close it, or use it in a `with` block."""
+    """The history of one project and tenant. Close it, or use it in a `with` block.
 
-    def __init__(self, folder: Path, scope: Scope, *, writes: bool) -> None:
-        self.folder = folder
-        self._scope = scope
+    The scope's environment narrows runs and results. What keeps two runs from saving over each
+    other holds across environments, since two of those may name one place.
+    """
+
+    def __init__(self, database: Database, folder: Path, scope: Scope, *, writes: bool) -> None:
+        self.folder, self.scope = folder, scope
+        self._database = database
+        self._owner = scope.project, scope.owner
         self._writes = writes
         self._key = b""
-        self._database = Database(folder, scope.project, scope.tenant, writes=writes)
 
     def __enter__(self) -> "Store":
         return self
@@ -41,27 +47,46 @@ class Store:
         self._database.close()
 
     def transaction(self) -> AbstractContextManager[None]:
-        return self._database.transaction()
+        """For reading and then writing, while no other run of this project and tenant does so."""
+        return self._database.transaction(repr(self._owner))
+
+    def batch(self) -> AbstractContextManager[None]:
+        """For writes that are kept together. A read inside the block may not see them yet."""
+        return self._database.batch()
+
+    def now(self) -> float:
+        return self._database.now()
 
     def hashing_key(self) -> bytes:
-        self._key = self._key or self._database.hashing_key(create=self._writes)
+        self._key = self._key or self._database.hashing_key(*self._owner, create=self._writes)
         return self._key
 
-    def recent_runs(self, limit: int) -> list[RunRecord]:
-        """Newest first."""
-        rows = self._database.execute(
-            f"SELECT run_id FROM attempts WHERE {_IN_SCOPE} "
-            "GROUP BY run_id ORDER BY max(id) DESC LIMIT ?",
-            *(*self._scope, limit),
+    def recent_runs(
+        self,
+        limit: int | None = None,
+        since: float | None = None,
+        until: float | None = None,
+        *,
+        with_failures: bool = False,
+    ) -> list[RunRecord]:
+        """Newest first. `with_failures` leaves out the runs of which every attempt succeeded."""
+        failed = "AND sum(CASE WHEN status = 'succeeded' THEN 0 ELSE 1 END) > 0" * with_failures
+        chosen = (
+            f"SELECT run_id FROM attempts WHERE {_OWN} AND {_IN_ENV} GROUP BY run_id "
+            f"HAVING min(started) >= ? AND min(started) < ? {failed} ORDER BY max(id) DESC LIMIT ?"
         )
-        return [RunRecord(self._attempts("run_id = ?", run_id)) for (run_id,) in rows]
+        env, runs = self.scope.env, dict[str, list[Attempt]]()
+        values = *self._owner, env, since or 0, _ALL if until is None else until, limit or _ALL
+        for attempt in self._attempts(f"{_IN_ENV} AND run_id IN ({chosen})", env, *values):
+            runs.setdefault(attempt.run_id, []).append(attempt)
+        return sorted(map(RunRecord, runs.values()), key=lambda run: -run.attempts[-1].id)
 
     def find_run(self, run_id: str | None) -> RunRecord:
         """The run of this id or, with None, the latest."""
         if run_id is None:
             for run in self.recent_runs(1):
                 return run
-            raise KeelwayError(f"No run is recorded in {self._database.path} yet.")
+            raise KeelwayError(f"No run is recorded in {self._database.name} yet.")
         if attempts := self.attempts_of(run_id):
             return RunRecord(attempts)
         hint = did_you_mean(run_id, (run.run_id for run in self.recent_runs(100)))
@@ -69,14 +94,14 @@ class Store:
 
     def latest_started_run(self) -> RunRecord:
         """The latest run that got as far as a node."""
-        started = "json_extract(details, '$.started_nodes')"
-        for attempt in self._attempts(started, order="id DESC LIMIT 1"):
+        started = f"{_IN_ENV} AND details LIKE ?", self.scope.env, '%"started_nodes":true%'
+        for attempt in self._attempts(*started, order="id DESC LIMIT 1"):
             return self.find_run(attempt.run_id)
         self.find_run(None)
         raise KeelwayError("No recorded run has started a node, so there is none to resume.")
 
     def attempts_of(self, run_id: str) -> list[Attempt]:
-        return self._attempts("run_id = ?", run_id)
+        return self._attempts(f"{_IN_ENV} AND run_id = ?", self.scope.env, run_id)
 
     def attempt(self, number: int) -> Attempt | None:
         return next(iter(self._attempts("id = ?", number)), None)
@@ -85,118 +110,207 @@ class Store:
         return [it for it in self._attempts("status = 'running'") if it.status == "running"]
 
     def _attempts(self, condition: str, *values: Any, order: str = "id") -> list[Attempt]:
-        query = (
-            f"SELECT {_ATTEMPT} FROM attempts WHERE {_IN_SCOPE} AND {condition} ORDER BY {order}"
-        )
-        return [_attempt(*row) for row in self._database.execute(query, *self._scope, *values)]
+        query = f"SELECT {_ATTEMPT} FROM attempts WHERE {_OWN} AND {condition} ORDER BY {order}"
+        rows, now = self._database.query(query, *self._owner, *values), self.now()
+        return [_attempt(now, *row) for row in rows]
 
     def is_version_taken(self, save_version: str) -> bool:
         return bool(self._attempts("save_version = ?", save_version))
 
-    def add_attempt(self, run_id: str, save_version: str, env: str, arguments: str) -> int:
-        now, pid = time.time(), os.getpid()
-        self._database.execute(
+    def add_attempt(self, run_id: str, save_version: str, env: str) -> int:
+        """Call inside a transaction."""
+        now, pid = self.now(), os.getpid()
+        process = host_name(), pid, process_identity(pid)
+        self._database.write(
             "INSERT INTO attempts (project, tenant, env, run_id, save_version, started, heartbeat, "
             "host, pid, process, arguments, details, status) "
-            "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, '{}', 'running')",
-            *(*self._scope[:2], env, run_id, save_version, now, now),
-            *(host_name(), pid, process_identity(pid), arguments),
+            "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, '{}', '{}', 'running')",
+            (*self._owner, env, run_id, save_version, now, now, *process),
         )
-        return next((row[0] for row in self._database.execute("SELECT last_insert_rowid()")), 0)
+        query = f"SELECT max(id) FROM attempts WHERE {_OWN} AND run_id = ?"
+        return next((row[0] for row in self._database.query(query, *self._owner, run_id)), 0)
+
+    def _update(self, number: int, **columns: Any) -> None:
+        update = f"UPDATE attempts SET {', '.join(f'{name} = ?' for name in columns)} WHERE id = ?"
+        self._database.write(update, (*columns.values(), number))
 
     def describe_attempt(self, number: int, arguments: str, details: AttemptDetails) -> None:
-        known = json.dumps({key: value for key, value in details._asdict().items() if value})
-        update = "UPDATE attempts SET arguments = ?, details = ? WHERE id = ?"
-        self._database.execute(update, arguments, known, number)
+        known = {key: value for key, value in details._asdict().items() if value}
+        self._update(number, arguments=arguments, details=json.dumps(known, separators=(",", ":")))
 
-    def beat(self, number: int) -> None:
-        update = "UPDATE attempts SET heartbeat = ? WHERE id = ?"
-        self._database.execute(update, time.time(), number)
+    def keep_parameters(self, number: int, parameters: dict[str, Any]) -> None:
+        self._update(number, parameters=json.dumps(parameters))
+
+    def parameters_of(self, attempt: Attempt) -> dict[str, Any]:
+        """By dotted name."""
+        rows = self._database.query("SELECT parameters FROM attempts WHERE id = ?", attempt.id)
+        return dict(json.loads(rows[0][0] or "{}")) if rows else {}
+
+    def beat(self, number: int, cpu_seconds: float, peak_bytes: int | None) -> None:
+        self._update(number, heartbeat=self.now(), cpu_seconds=cpu_seconds, peak_bytes=peak_bytes)
 
     def end_attempt(self, number: int, status: str, error: str | None) -> None:
         """An attempt that was killed has no known end."""
-        ended = None if status == "killed" else time.time()
-        update = "UPDATE attempts SET status = ?, ended = ?, error = ? WHERE id = ?"
-        self._database.execute(update, status, ended, error, number)
+        ended = None if status == "killed" else self.now()
+        self._update(number, status=status, ended=ended, error=error)
 
     def was_given_up(self, number: int) -> bool:
         """Whether a later attempt has taken this one for dead."""
         query = "SELECT 1 FROM attempts WHERE id = ? AND status = 'killed'"
-        return bool(self._database.execute(query, number))
+        return bool(self._database.query(query, number))
 
     def add_steps(self, steps: Sequence[Step]) -> None:
-        marks = ", ".join("?" * len(Step._fields))
-        insert = f"INSERT INTO steps ({', '.join(Step._fields)}) VALUES ({marks})"
-        self._database.execute_many(insert, steps)
+        columns = "project", "tenant", *Step._fields
+        insert = (
+            f"INSERT INTO steps ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
+        )
+        self._database.write(insert, *((*self._owner, *step) for step in steps))
 
     def steps_of(self, run_id: str) -> list[Step]:
         """Over all attempts of the run, in the order that they ended."""
-        return self._steps("run_id = ? ORDER BY steps.id", run_id)
+        return self._steps("attempts", "run_id = ? ORDER BY steps.id", run_id)
+
+    def steps_to_go_on_from(self, attempt: Attempt) -> list[Step]:
+        """A task that is run again after a success starts anew, so its older steps are left out."""
+        selection = attempt.details.selection
+        same = [it for it in self.attempts_of(attempt.run_id) if it.details.selection == selection]
+        success = max((it.id for it in same if it.status == "succeeded"), default=0)
+        closed = {it.id for it in same if it.id <= success}
+        return [step for step in self.steps_of(attempt.run_id) if step.attempt not in closed]
 
     def latest_results(self, name: str, key: str, recipe: str | None, limit: int) -> list[Step]:
         """The newest steps in which a work item finished, with this recipe or with any."""
-        exact = "AND recipe = ?" if recipe else "AND recipe IS NOT ?"
-        condition = f"name = ? AND key = ? {exact} AND steps.status = 'finished'"
-        return self._steps(f"{condition} ORDER BY steps.id DESC LIMIT ?", name, key, recipe, limit)
+        exact = "recipe = ?" if recipe else "recipe != ?"
+        condition = f"name = ? AND key = ? AND {exact} AND steps.status = 'finished'"
+        order = "ORDER BY steps.id DESC LIMIT ?"
+        return self._steps("steps", f"{condition} {order}", name, key, recipe or "", limit)
 
-    def _steps(self, condition: str, *values: Any) -> list[Step]:
-        query = f"SELECT {_STEP} FROM steps JOIN attempts ON attempts.id = attempt"
-        query += f" WHERE {_IN_SCOPE} AND {condition}"
-        return [Step(*row) for row in self._database.execute(query, *self._scope, *values)]
+    def latest_step_saving(self, location: str) -> Step | None:
+        """The newest step with an output at this location, as `Step.outputs` spells it."""
+        text = f": {json.dumps(location)}"
+        condition = (
+            "length(replace(outputs, ?, '')) < length(outputs) ORDER BY steps.id DESC LIMIT 1"
+        )
+        return next(iter(self._steps("steps", condition, text)), None)
+
+    def _steps(self, indexed: str, condition: str, *values: Any) -> list[Step]:
+        """`indexed` is the table whose index should find the rows."""
+        query = (
+            f"SELECT {_STEP} FROM steps JOIN attempts ON attempts.id = attempt "
+            f"WHERE {indexed}.project = ? AND {indexed}.tenant = ? AND {_IN_ENV} AND {condition}"
+        )
+        rows = self._database.query(query, *self._owner, self.scope.env, *values)
+        return [Step(*row) for row in rows]
 
     def begin_save(self, place: str, attempt: int, dataset: str, found: str | None) -> None:
-        self._database.execute(
-            "INSERT INTO saves (place, attempt, dataset, ended, found) VALUES (?, ?, ?, 0, ?)",
-            *(place, attempt, dataset, found),
+        self._add_save(place, attempt, dataset, 0, found, None)
+
+    def _add_save(self, *values: Any) -> None:
+        self._database.write(
+            "INSERT INTO saves (project, tenant, place, attempt, dataset, ended, found, "
+            "left_behind) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            (*self._owner, *values),
         )
 
     def drop_save(self, place: str, attempt: int, dataset: str) -> None:
         """For a save that began and changed nothing."""
-        delete = "DELETE FROM saves WHERE place = ? AND attempt = ? AND dataset = ? AND NOT ended"
-        self._database.execute(delete, place, attempt, dataset)
+        delete = "DELETE FROM saves WHERE place = ? AND attempt = ? AND dataset = ? AND ended = 0"
+        self._database.write(delete, (place, attempt, dataset))
 
     def break_save(self, place: str, attempt: int, dataset: str, left: str | None) -> None:
         """For a save that failed after it may have changed the place."""
         update = "UPDATE saves SET left_behind = ? WHERE place = ? AND attempt = ? AND dataset = ?"
-        self._database.execute(update, left, place, attempt, dataset)
+        self._database.write(update, (left, place, attempt, dataset))
 
     def end_save(
         self, place: str, attempt: int, dataset: str, left: str | None, *, appends: bool
     ) -> None:
         """An append does not mend what another left unfinished, as replacing the data does."""
-        self.drop_save(place, attempt, dataset)
-        outdated = "ended" if appends else "(ended OR attempt < ?)"
-        delete = f"DELETE FROM saves WHERE place = ? AND {outdated}"
-        self._database.execute(delete, place, *([] if appends else [attempt]))
-        self._database.execute(
-            "INSERT INTO saves (place, attempt, dataset, ended, left_behind) "
-            "VALUES (?, ?, ?, 1, ?)",
-            *(place, attempt, dataset, left),
+        self._database.write(
+            f"DELETE FROM saves WHERE {_OWN} AND place = ? "
+            "AND (ended = 1 OR attempt < ? OR (attempt = ? AND dataset = ?))",
+            (*self._owner, place, 0 if appends else attempt, attempt, dataset),
         )
+        self._add_save(place, attempt, dataset, 1, None, left)
 
     def saves_at(self, place: str) -> list[Save]:
         """Oldest first."""
-        query = f"SELECT {', '.join(Save._fields)} FROM saves WHERE place = ? ORDER BY id"
-        return [Save(*row) for row in self._database.execute(query, place)]
+        query = (
+            f"SELECT {', '.join(Save._fields)} FROM saves WHERE {_OWN} AND place = ? ORDER BY id"
+        )
+        return [Save(*row) for row in self._database.query(query, *self._owner, place)]
 
     def note(self, key: str) -> Any:
-        query = "SELECT body FROM notes WHERE project = ? AND tenant = ? AND key = ?"
-        rows = self._database.execute(query, *self._scope[:2], key)
+        query = f"SELECT body FROM notes WHERE {_OWN} AND key = ?"
+        rows = self._database.query(query, *self._owner, key)
         return json.loads(rows[0][0]) if rows else None
 
     def keep_notes(self, notes: dict[str, str]) -> None:
         """Each is JSON, and takes the place of an earlier note of its key."""
-        self._database.execute_many(
-            "INSERT INTO notes VALUES (?, ?, ?, ?) ON CONFLICT (project, tenant, key) "
-            "DO UPDATE SET body = excluded.body WHERE notes.body != excluded.body",
-            [(*self._scope[:2], key, body) for key, body in notes.items()],
+        self._database.write(
+            "INSERT INTO notes VALUES (?, ?, ?, ?, ?) ON CONFLICT (project, tenant, key) "
+            "DO UPDATE SET body = excluded.body, written = excluded.written",
+            # In one order, or two runs could each wait for a row that the other holds.
+            *((*self._owner, key, notes[key], self.now()) for key in sorted(notes)),
         )
 
+    def last_appenders(self) -> set[int]:
+        """The attempts that made the latest append to a place."""
+        query = (
+            f"SELECT DISTINCT attempt FROM steps WHERE {_OWN} AND facts LIKE ? "
+            f"AND attempt IN (SELECT attempt FROM saves WHERE {_OWN})"
+        )
+        rows = self._database.query(query, *self._owner, '%"appended"%', *self._owner)
+        return {attempt for (attempt,) in rows}
 
-def _attempt(*row: Any) -> Attempt:
+    def remove_runs(self, runs: Sequence[RunRecord]) -> None:
+        """A save that never ended stays on record, since the data may still be torn."""
+        numbers = [(attempt.id,) for run in runs for attempt in run.attempts]
+        with self.transaction():
+            self._database.write("DELETE FROM steps WHERE attempt = ?", *numbers)
+            self._database.write("DELETE FROM attempts WHERE id = ?", *numbers)
+            kept = f"FROM attempts WHERE {_OWN}"
+            self._database.write(
+                f"DELETE FROM saves WHERE {_OWN} AND ended = 1 AND attempt NOT IN (SELECT id {kept})",
+                self._owner * 2,
+            )
+            self._database.write(
+                f"DELETE FROM notes WHERE {_OWN} "
+                f"AND written < (SELECT coalesce(min(started), {_ALL}) {kept})",
+                self._owner * 2,
+            )
+
+    def rows_of_tenant(self) -> dict[str, int]:
+        """By table, the rows of every tenant that has had this name, in every environment."""
+        condition, values = self._of_tenant_name()
+        return {
+            table: count
+            for table in TABLE_NAMES
+            for (count,) in self._database.query(
+                f"SELECT count(*) FROM {table} {condition}", *values
+            )
+            if count
+        }
+
+    def erase_tenant(self) -> None:
+        """Delete all that `rows_of_tenant` counts, and take its bytes out of the tables' files."""
+        condition, values = self._of_tenant_name()
+        with self.transaction():
+            for table in TABLE_NAMES:
+                self._database.write(f"DELETE FROM {table} {condition}", values)
+        self._database.wipe_deleted()
+
+    def _of_tenant_name(self) -> tuple[str, tuple[Any, ...]]:
+        start = f"{self.scope.tenant}/"
+        condition = "WHERE project = ? AND substr(tenant, 1, ?) = ?"
+        return condition, (self.scope.project, len(start), start)
+
+
+def _attempt(now: float, *row: Any) -> Attempt:
     *fields, arguments, details, error, pid, process = row
     known = {key: it for key, it in json.loads(details).items() if key in AttemptDetails._fields}
     attempt = Attempt(*fields, json.loads(arguments), AttemptDetails(**known), error)  # type: ignore[call-arg]
-    if attempt.status == "running" and not is_alive(attempt.host, pid, process, attempt.heartbeat):
+    silent_seconds = now - (attempt.heartbeat or 0)
+    if attempt.status == "running" and not is_alive(attempt.host, pid, process, silent_seconds):
         return attempt._replace(status="killed")
     return attempt

@@ -1,10 +1,16 @@
 """A run as people are shown it, over all its attempts."""
 
 import json
+from collections.abc import Callable
 from typing import NamedTuple
 
 from keelway.history.records import RunRecord, Step
 from keelway.history.store import Store
+
+_FILTERS = frozenset({
+    "tags", "node_names", "from_nodes", "to_nodes", "from_inputs", "to_outputs",
+    "namespaces", "select", "exclude",
+})  # fmt: skip
 
 
 class NodeRecord(NamedTuple):
@@ -49,5 +55,47 @@ def coverage(store: Store, run: RunRecord) -> tuple[int, int] | None:
 
 def status_text(store: Store, run: RunRecord) -> str:
     """A run of some nodes must not read as the whole pipeline's success."""
+    if run.rollback_of:
+        return f"{run.status} (rollback of {run.rollback_of})"
     part = coverage(store, run)
     return f"{run.status} ({part[0]} of {part[1]} nodes)" if part else run.status
+
+
+def is_complete_success(store: Store, run: RunRecord) -> bool:
+    """Whether it succeeded with every node of its pipelines."""
+    if run.status != "succeeded" or run.rollback_of:
+        return False
+    if any(attempt.details.pipeline_nodes for attempt in run.attempts):
+        return coverage(store, run) is None
+    return _FILTERS.isdisjoint(run.deciding.arguments)  # Format 1 did not count the nodes.
+
+
+def last_complete_success(store: Store) -> RunRecord | None:
+    return _newest(store, lambda run: is_complete_success(store, run), with_failures=False)
+
+
+def last_failure(store: Store) -> RunRecord | None:
+    """The newest run that failed, was interrupted or was killed, and has not been mended since."""
+    return _newest(
+        store, lambda run: run.status not in ("succeeded", "running"), with_failures=True
+    )
+
+
+def cause_of(store: Store, run: RunRecord) -> tuple[str | None, str]:
+    """The node at which a run failed, if that is known, and the error."""
+    attempt = run.deciding
+    for step in store.steps_of(run.run_id):
+        if step.attempt == attempt.id and step.status == "failed":
+            return step.name, step.error or attempt.status
+    return None, attempt.error or attempt.status
+
+
+def _newest(
+    store: Store, fits: Callable[[RunRecord], bool], *, with_failures: bool
+) -> RunRecord | None:
+    limit = 4
+    while True:
+        runs = store.recent_runs(limit, with_failures=with_failures)
+        if (found := next(filter(fits, runs), None)) or len(runs) < limit:
+            return found
+        limit *= 8

@@ -36,7 +36,7 @@ class Resumed(View):
         self._attempts = {attempt.id for attempt in store.attempts_of(earlier.run_id)}
         self._steps: dict[tuple[str, str], Step] = {}
         self._with_effects: set[str] = set()
-        for step in store.steps_of(earlier.run_id):
+        for step in store.steps_to_go_on_from(earlier):
             if step.status != "retried":
                 self._steps[step.name, step.key] = step
             if step.status == "finished" or '"appended"' in (step.facts or ""):

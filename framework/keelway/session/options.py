@@ -11,6 +11,8 @@ from keelway.config import OmegaConfigLoader
 from keelway.config.merging import soft_merge
 from keelway.config.typed_params import typed_texts, with_texts
 from keelway.errors import SessionError
+from keelway.history.database import shared_address
+from keelway.history.opening import open_store
 from keelway.history.records import Scope
 from keelway.history.store import Store
 from keelway.io.versions import check_version
@@ -36,6 +38,7 @@ class SessionOptions(NamedTuple):
     run_id: str | None
     save_version: str | None
     untrusted_params: bool
+    resume_if_failed: bool = False
 
     @classmethod
     def settle(
@@ -108,10 +111,22 @@ class SessionOptions(NamedTuple):
         """Inside the block, a tenant with a role has that role's credentials and no others."""
         return self.tenant.credentials() if self.tenant else nullcontext()
 
-    def history(self, *, writes: bool = False) -> Store:
-        folder, tenant = self.project.state_dir, self.tenant.name if self.tenant else ""
-        scope = Scope(self.project.package_name, tenant)
-        return Store(folder / "tenants" / tenant if tenant else folder, scope, writes=writes)
+    def history(self, *, writes: bool = False, strict: bool = False) -> Store:
+        return open_store(
+            self.project.state_dir, self.history_scope(), writes=writes, strict=strict
+        )
+
+    def history_scope(self) -> Scope:
+        """A project's own file shows all of its environments, and a shared database only one."""
+        name, number = (self.tenant.name, self.tenant.id) if self.tenant else ("", "")
+        env = self.recorded_env if shared_address() else None
+        return Scope(self.project.package_name, name, env, number)
+
+    @property
+    def recorded_env(self) -> str:
+        """The default environment is "" in history, whether or not it was named."""
+        default = self.project.settings.CONFIG_LOADER_ARGS.get("default_run_env") or "local"
+        return "" if self.env in (None, default) else self.env or ""
 
     def config_loader(self) -> Any:
         settings, tenant, env = self.project.settings, self.tenant, self.env

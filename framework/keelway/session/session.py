@@ -7,8 +7,10 @@ from copy import deepcopy
 from typing import Any, TypeVar
 
 from keelway.errors import InvalidTypeError, KeelwayDeprecationWarning, SessionError
+from keelway.history.process import commit_of
 from keelway.history.recorder import Recorder
 from keelway.history.records import Attempt
+from keelway.history.store import Store
 from keelway.io import DataCatalog
 from keelway.io.versions import generate_timestamp
 from keelway.kedro_names import KEDRO_VERSION
@@ -66,6 +68,7 @@ class Session:
         run_id: str | None = None,
         save_version: str | None = None,
         untrusted_params: bool = False,
+        resume_if_failed: bool = False,
     ) -> None:
         self.project = project
         self.options = SessionOptions.settle(
@@ -78,7 +81,9 @@ class Session:
             run_id=run_id,
             save_version=save_version,
             untrusted_params=untrusted_params,
-        )
+        )._replace(resume_if_failed=resume_if_failed)
+        if resume_if_failed and not run_id:
+            raise SessionError("--resume-if-failed needs a --run-id that each retry gives again.")
         self.session_id = run_id or save_version or generate_timestamp()
         self._has_run = False
         self._approved_hooks: list[ApprovedHook] = []
@@ -98,6 +103,7 @@ class Session:
         run_id: str | None = None,
         save_version: str | None = None,
         untrusted_params: bool = False,
+        resume_if_failed: bool = False,
     ) -> _Self:
         """Open a project.
 
@@ -115,6 +121,8 @@ class Session:
             run_id: An id for the tasks of one orchestrated run to share.
             save_version: The version that versioned datasets save under. Such tasks share it too.
             untrusted_params: Keep runtime parameters from choosing a class or leaving a path.
+            resume_if_failed: If the last attempt with this `run_id` and the same nodes failed or
+                was killed, go on from there. For a task that an orchestrator may try again.
 
         Raises:
             ProjectError: There is no project there, or its settings are wrong.
@@ -130,6 +138,8 @@ class Session:
             run_id=run_id,
             save_version=save_version,
             untrusted_params=untrusted_params,
+            # A project's own class may not take it.
+            **({"resume_if_failed": True} if resume_if_failed else {}),
         )
 
     def load_context(self) -> Context:
@@ -299,7 +309,7 @@ class Session:
             if earlier.status == "succeeded":
                 return Plan({}, [], [])
         with self.options.as_tenant(), self.options.history() as store:
-            opened = self._open(request, earlier)
+            opened = self._open(request, earlier or self._retried(request, store))
             return Execution(opened, store, self.options.save_version or self.session_id).plan()
 
     def _take_over(self, run_id: str | None) -> tuple[RunRequest, Attempt]:
@@ -308,6 +318,17 @@ class Session:
         earlier, self.options, request = resumed_run(self.options, run_id)
         self.session_id = earlier.run_id
         return request, earlier
+
+    def _retried(self, request: RunRequest, store: Store) -> Attempt | None:
+        """With `resume_if_failed`, the attempt to go on from."""
+        if not (self.options.resume_if_failed and self.options.run_id):
+            return None
+        from keelway.session.run.resumption import unfinished_attempt  # Few runs are retried.
+
+        earlier = unfinished_attempt(store, self.options.run_id, _selection_digest(request))
+        if earlier and not self.options.save_version:
+            self.options = self.options._replace(save_version=earlier.save_version)
+        return earlier
 
     def _open(self, request: RunRequest, earlier: Attempt | None) -> Opened:
         manager = self._hook_manager
@@ -334,11 +355,16 @@ class Session:
         options = self.options
         runner = runner or build_runner(request.runner, request.runner_params)
         with no_early_success(), options.as_tenant(), options.history(writes=True) as store:
+            earlier = earlier or self._retried(request, store)
+            options = self.options
             recorder = Recorder(
                 store,
                 options.to_record() | request.to_record(),
-                digest_of(list(map(list, request.selection))),
+                _selection_digest(request),
                 *(options.run_id, options.save_version, self.session_id, earlier),
+                env=options.recorded_env,
+                commit=commit_of(self.project.path),
+                alone=options.resume_if_failed,
             )
             self.session_id = recorder.run_id
             logs.label_logs(self.session_id, options.tenant.name if options.tenant else None)
@@ -406,3 +432,7 @@ class Session:
 
     def __exit__(self, *exception: Any) -> None:
         self.close()
+
+
+def _selection_digest(request: RunRequest) -> str:
+    return digest_of(list(map(list, request.selection)))

@@ -1,15 +1,20 @@
 """Finds the run that `--resume` goes on with, and the arguments that it had."""
 
+import logging
+import time
 from contextlib import suppress
 from typing import Any
 
 from keelway.errors import KeelwayError, SessionError
 from keelway.history.arguments import restored
-from keelway.history.liveness import LAPSE_SECONDS, host_name
+from keelway.history.liveness import BEAT_SECONDS, LAPSE_SECONDS, host_name
 from keelway.history.records import Attempt
+from keelway.history.store import Store
 from keelway.masking import MASK, remember_credentials
 from keelway.session.options import SessionOptions
 from keelway.session.run.request import RunRequest
+
+logger = logging.getLogger(__name__)
 
 
 def resumed_run(
@@ -41,6 +46,30 @@ def resumed_run(
         )
     taken = taken._replace(run_id=run.run_id, save_version=attempt.save_version)
     return attempt, taken, RunRequest.from_record(arguments)
+
+
+def unfinished_attempt(store: Store, run_id: str, selection: str) -> Attempt | None:
+    """The latest attempt at these nodes, unless it succeeded.
+
+    One that may have died a moment ago is waited for, until its heartbeat lapses or goes on.
+    """
+    first: Attempt | None = None
+    while True:
+        same = [it for it in store.attempts_of(run_id) if it.details.selection == selection]
+        if not same or (attempt := same[-1]).status == "succeeded":
+            return None
+        if attempt.status != "running":
+            logger.info("Going on with run %s, whose last attempt did not succeed", run_id)
+            return attempt
+        if first is None:
+            first = attempt
+            logger.info("Waiting to see whether run %s is alive on %s", run_id, attempt.host)
+        # A pod that was told to stop may beat for a while yet.
+        if store.now() - (first.heartbeat or 0) > 2 * LAPSE_SECONDS + BEAT_SECONDS:
+            raise SessionError(
+                f"Run {run_id} is still going on {attempt.host}. Wait for it, or stop it."
+            )
+        time.sleep(BEAT_SECONDS / 8)
 
 
 def _learn_secrets(loader: Any) -> None:

@@ -16,6 +16,7 @@ from keelway.cli.boundary import advise
 from keelway.cli.options import open_project, open_session
 from keelway.cli.progress import Tally, progress
 from keelway.errors import KeelwayDeprecationWarning, KeelwayError, listed
+from keelway.history.database import shared_address
 from keelway.masking import mask
 from keelway.project.logs import configure_logging
 from keelway.runner.failures import raise_terminated
@@ -24,6 +25,7 @@ from keelway.session.run.runners import build_runner
 
 _SESSION_FLAGS = (
     "env", "runtime_params", "conf_source", "tenant", "tenants", "run_id", "save_version",
+    "resume_if_failed",
 )  # fmt: skip
 _BESIDE_RESUME = {
     "resume", "dry_run", "runner", "runner_params", "runtime_params", "tenant", "tenants",
@@ -32,7 +34,7 @@ _BESIDE_RESUME = {
 
 def execute(flags: dict[str, Any]) -> dict[str, Any] | None:
     _replace_deprecated(flags)
-    if flags["resume"] and any(flags[name] for name in flags.keys() - _BESIDE_RESUME):
+    if flags["resume"] and any(flags[n] for n in flags.keys() - _BESIDE_RESUME - {*_scope_flags()}):
         raise click.UsageError(
             "--resume repeats the run's own flags. Beside it, give only --tenant, --tenants, "
             "--runner, --runner-params, --dry-run, and --params for secrets."
@@ -60,6 +62,11 @@ def execute(flags: dict[str, Any]) -> dict[str, Any] | None:
             if any(it.name == "observers" or it.kind is it.VAR_KEYWORD for it in taken):
                 asked["observers"] = observers
             return session.run(runner=runner, **asked)
+
+
+def _scope_flags() -> tuple[str, ...]:
+    """The flags that say whose history a run is in."""
+    return ("env", "tenant", "tenants") if shared_address() else ("tenant", "tenants")
 
 
 def _replace_deprecated(flags: dict[str, Any]) -> None:
@@ -97,7 +104,7 @@ def _reporting(session: Session, flags: dict[str, Any]) -> Iterator[list[Observe
             yield [tally, *bars]
     except BaseException as error:  # An interrupted run can be resumed too.
         if tally.has_started:
-            tenancy = [w for n in ("tenant", "tenants") if flags[n] for w in (f"--{n}", flags[n])]
+            tenancy = [w for n in _scope_flags() if flags[n] for w in (f"--{n}", flags[n])]
             command = shlex.join(["keelway", "run", "--resume", session.session_id, *tenancy])
             advise(error, f"{tally} To go on from there: {command}")
         raise

@@ -54,6 +54,11 @@ def _read_versions(ctx: click.Context, param: click.Parameter, texts: tuple[str,
 @click.option("--keep-going", is_flag=True, help="Finish what a failure does not touch.")
 @click.option("--dry-run", is_flag=True, help="List what would run, and why. Writes nothing.")
 @click.option("--run-id", help="For the tasks of one orchestrated run to share.")
+@click.option(
+    "--resume-if-failed",
+    is_flag=True,
+    help="Go on from the last attempt with this --run-id, if that failed or was killed.",
+)
 @click.option("--save-version", help="The version that versioned datasets save under.")
 @click.option(
     "--config",
