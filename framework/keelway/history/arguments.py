@@ -34,7 +34,7 @@ def to_record(arguments: Mapping[str, Any], key: bytes) -> tuple[str, dict[str, 
 
 
 def parameters_to_record(parameters: Mapping[str, Any]) -> dict[str, Any]:
-    """By dotted name, for people to read. A long value is cut, and ends in a digest of the whole."""
+    """By dotted name, for people to read. A long value is cut, and ends in a digest of it all."""
     kept = {}
     top = mask_values(dict(islice(parameters.items(), _MOST_PARAMETERS)))
     for name, value in islice(_dotted(top, ""), _MOST_PARAMETERS):

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 from keelway.errors import KeelwayError
 
 ADDRESS_VARIABLE = "KEELWAY_HISTORY"
-# One lock for every database: a fork must not copy a thread that is inside one, as a heartbeat's is.
+# One lock for all: a fork must not copy a thread that is inside a database, as a heartbeat's is.
 lock = threading.RLock()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from hashlib import sha256
-from typing import Any
+from typing import Any, TypeVar
 
 from keelway.history.database import ADDRESS_VARIABLE, HistoryError, lock
 from keelway.history.schema import FORMAT_VERSION, TABLE_NAMES, tables
@@ -21,6 +21,7 @@ except ImportError as error:
     raise missing_extra("History in PostgreSQL", "postgres") from error
 
 logger = logging.getLogger(__name__)
+_Result = TypeVar("_Result")
 OUTAGE_SECONDS = 120
 _SECONDS_BETWEEN_TRIES = 0.25
 # Without these, a server that has gone silent is waited for as long as TCP likes.
@@ -171,9 +172,9 @@ class PostgreSQL:
 
         rows = self._reconnecting(send)
         self._down_since = None
-        return rows  # type: ignore[no-any-return]
+        return rows
 
-    def _reconnecting(self, work: Callable[[], Any]) -> Any:
+    def _reconnecting(self, work: Callable[[], _Result]) -> _Result:
         while True:
             try:
                 if self._cursor.connection.closed and not self._in_transaction:

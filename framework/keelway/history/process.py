@@ -8,7 +8,7 @@ from pathlib import Path
 
 def commit_of(project: Path) -> str | None:
     """Read from git's files, since starting git would make a short run a tenth longer."""
-    if given := os.environ.get("KEELWAY_COMMIT"):
+    if given := os.environ.get("KEELWAY_GIT_COMMIT"):
         return given
     with suppress(OSError, ValueError, StopIteration):
         own = next(it / ".git" for it in (project, *project.parents) if (it / ".git").exists())

@@ -126,7 +126,7 @@ class RunRecord(NamedTuple):
 
     @property
     def rollback_of(self) -> str | None:
-        """A rollback is recorded as a run too, so that the versions which it saves have a source."""
+        """A rollback is recorded as a run too, so that the versions it saves have a source."""
         return self.attempts[0].arguments.get("rollback_of")
 
     @property

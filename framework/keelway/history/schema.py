@@ -9,12 +9,13 @@ _OWNER = "project TEXT NOT NULL, tenant TEXT NOT NULL"
 _TABLES = (
     # A resumed run, or one task of an orchestrated run, is another attempt with the same run id.
     # `process` tells this process from all others, `details` is an `AttemptDetails`.
+    # One that is `pruned` is no longer shown, and stays only for results that are still in use.
     """CREATE TABLE attempts (
         id {serial}, {owner}, env TEXT NOT NULL, run_id TEXT NOT NULL, save_version TEXT NOT NULL,
         started DOUBLE PRECISION NOT NULL, ended DOUBLE PRECISION, status TEXT NOT NULL,
         host TEXT, pid BIGINT, process TEXT, heartbeat DOUBLE PRECISION, arguments TEXT NOT NULL,
         details TEXT NOT NULL, error TEXT, cpu_seconds DOUBLE PRECISION, peak_bytes BIGINT,
-        parameters TEXT
+        parameters TEXT, pruned INTEGER NOT NULL DEFAULT 0
     )""",
     "CREATE INDEX attempts_by_run ON attempts (project, tenant, run_id)",
     "CREATE INDEX attempts_by_version ON attempts (project, tenant, save_version)",
@@ -53,7 +54,7 @@ _COPY_VERSION_1 = (
             'load_versions', json(coalesce(load_versions, '{}')),
             'started_nodes', json(CASE WHEN code IS NULL THEN 'false' ELSE 'true' END),
             'version_1_digests', json_array(code, config)
-        ), error, NULL, NULL, NULL FROM old_attempts""",
+        ), error, NULL, NULL, NULL, 0 FROM old_attempts""",
     """INSERT INTO steps
         (project, tenant, attempt, name, key, status, started, seconds, outputs, error)
         SELECT :project, :tenant, attempt, name, '', status, started, seconds, outputs, error

@@ -62,6 +62,9 @@ class SQLite:
     @contextmanager
     def batch(self) -> Iterator[None]:
         with lock:
+            if self._connection and self._connection.in_transaction:
+                yield
+                return
             self.query("BEGIN IMMEDIATE")
             try:
                 yield

@@ -15,6 +15,7 @@ from keelway.history.schema import TABLE_NAMES
 
 _OWN = "project = ? AND tenant = ?"
 _IN_ENV = "env = coalesce(?, env)"
+_SHOWN = f"pruned = 0 AND {_IN_ENV}"
 _ATTEMPT = (
     "id, run_id, save_version, status, started, ended, heartbeat, host, cpu_seconds, peak_bytes, "
     "arguments, details, error, pid, process"
@@ -72,12 +73,12 @@ class Store:
         """Newest first. `with_failures` leaves out the runs of which every attempt succeeded."""
         failed = "AND sum(CASE WHEN status = 'succeeded' THEN 0 ELSE 1 END) > 0" * with_failures
         chosen = (
-            f"SELECT run_id FROM attempts WHERE {_OWN} AND {_IN_ENV} GROUP BY run_id "
+            f"SELECT run_id FROM attempts WHERE {_OWN} AND {_SHOWN} GROUP BY run_id "
             f"HAVING min(started) >= ? AND min(started) < ? {failed} ORDER BY max(id) DESC LIMIT ?"
         )
         env, runs = self.scope.env, dict[str, list[Attempt]]()
         values = *self._owner, env, since or 0, _ALL if until is None else until, limit or _ALL
-        for attempt in self._attempts(f"{_IN_ENV} AND run_id IN ({chosen})", env, *values):
+        for attempt in self._attempts(f"{_SHOWN} AND run_id IN ({chosen})", env, *values):
             runs.setdefault(attempt.run_id, []).append(attempt)
         return sorted(map(RunRecord, runs.values()), key=lambda run: -run.attempts[-1].id)
 
@@ -94,14 +95,14 @@ class Store:
 
     def latest_started_run(self) -> RunRecord:
         """The latest run that got as far as a node."""
-        started = f"{_IN_ENV} AND details LIKE ?", self.scope.env, '%"started_nodes":true%'
+        started = f"{_SHOWN} AND details LIKE ?", self.scope.env, '%"started_nodes":true%'
         for attempt in self._attempts(*started, order="id DESC LIMIT 1"):
             return self.find_run(attempt.run_id)
         self.find_run(None)
         raise KeelwayError("No recorded run has started a node, so there is none to resume.")
 
     def attempts_of(self, run_id: str) -> list[Attempt]:
-        return self._attempts(f"{_IN_ENV} AND run_id = ?", self.scope.env, run_id)
+        return self._attempts(f"{_SHOWN} AND run_id = ?", self.scope.env, run_id)
 
     def attempt(self, number: int) -> Attempt | None:
         return next(iter(self._attempts("id = ?", number)), None)
@@ -168,7 +169,7 @@ class Store:
 
     def steps_of(self, run_id: str) -> list[Step]:
         """Over all attempts of the run, in the order that they ended."""
-        return self._steps("attempts", "run_id = ? ORDER BY steps.id", run_id)
+        return self._steps("attempts", "pruned = 0 AND run_id = ? ORDER BY steps.id", run_id)
 
     def steps_to_go_on_from(self, attempt: Attempt) -> list[Step]:
         """A task that is run again after a success starts anew, so its older steps are left out."""
@@ -184,6 +185,17 @@ class Store:
         condition = f"name = ? AND key = ? AND {exact} AND steps.status = 'finished'"
         order = "ORDER BY steps.id DESC LIMIT ?"
         return self._steps("steps", f"{condition} {order}", name, key, recipe or "", limit)
+
+    def latest_by_key(self, name: str, status: Sequence[str] = ("finished",)) -> dict[str, Step]:
+        """For each key of a node, its newest step with one of these statuses."""
+        newest = (
+            "SELECT max(steps.id) FROM steps JOIN attempts ON attempts.id = attempt "
+            f"WHERE steps.project = ? AND steps.tenant = ? AND {_IN_ENV} AND name = ? "
+            f"AND key != '' AND steps.status IN ({', '.join('?' * len(status))}) GROUP BY key"
+        )
+        query = f"SELECT {_STEP} FROM steps WHERE id IN ({newest})"
+        rows = self._database.query(query, *self._owner, self.scope.env, name, *status)
+        return {step.key: step for step in map(Step._make, rows)}
 
     def latest_step_saving(self, location: str) -> Step | None:
         """The newest step with an output at this location, as `Step.outputs` spells it."""
@@ -254,31 +266,45 @@ class Store:
             *((*self._owner, key, notes[key], self.now()) for key in sorted(notes)),
         )
 
-    def last_appenders(self) -> set[int]:
-        """The attempts that made the latest append to a place."""
-        query = (
-            f"SELECT DISTINCT attempt FROM steps WHERE {_OWN} AND facts LIKE ? "
+    def prune(self, runs: Sequence[RunRecord]) -> None:
+        """Remove runs, but for what later runs rest on.
+
+        That is each work item's newest result, each append that a place still ends with, and each
+        save that never ended.
+        """
+        owner, write = self._owner, self._database.write
+        pruned = f"SELECT id FROM attempts WHERE {_OWN} AND pruned = 1"
+        newest = (
+            "SELECT max(steps.id) FROM steps JOIN attempts ON attempts.id = attempt WHERE "
+            "steps.project = ? AND steps.tenant = ? AND steps.status = 'finished' "
+            "GROUP BY env, name, key"
+        )
+        appended = (
+            "status = 'finished' AND coalesce(facts, '') LIKE ? "
             f"AND attempt IN (SELECT attempt FROM saves WHERE {_OWN})"
         )
-        rows = self._database.query(query, *self._owner, '%"appended"%', *self._owner)
-        return {attempt for (attempt,) in rows}
-
-    def remove_runs(self, runs: Sequence[RunRecord]) -> None:
-        """A save that never ended stays on record, since the data may still be torn."""
-        numbers = [(attempt.id,) for run in runs for attempt in run.attempts]
-        with self.transaction():
-            self._database.write("DELETE FROM steps WHERE attempt = ?", *numbers)
-            self._database.write("DELETE FROM attempts WHERE id = ?", *numbers)
-            kept = f"FROM attempts WHERE {_OWN}"
-            self._database.write(
-                f"DELETE FROM saves WHERE {_OWN} AND ended = 1 AND attempt NOT IN (SELECT id {kept})",
-                self._owner * 2,
+        with self.transaction(), self.batch():
+            write(
+                "UPDATE attempts SET pruned = 1, error = NULL WHERE id = ?",
+                *((attempt.id,) for run in runs for attempt in run.attempts),
             )
-            self._database.write(
-                f"DELETE FROM notes WHERE {_OWN} "
-                f"AND written < (SELECT coalesce(min(started), {_ALL}) {kept})",
-                self._owner * 2,
+            old = f"SELECT id FROM steps WHERE attempt IN ({pruned}) AND NOT ({appended})"
+            write(
+                f"DELETE FROM steps WHERE id IN ({old} EXCEPT {newest})",
+                (*owner, '%"appended"%', *owner, *owner),
             )
+            write(
+                f"DELETE FROM attempts WHERE {_OWN} AND pruned = 1 "
+                "AND NOT EXISTS (SELECT 1 FROM steps WHERE attempt = attempts.id)",
+                owner,
+            )
+            write(
+                f"DELETE FROM saves WHERE {_OWN} AND ended = 1 "
+                "AND NOT EXISTS (SELECT 1 FROM attempts WHERE attempts.id = attempt)",
+                owner,
+            )
+            oldest = f"SELECT coalesce(min(started), {_ALL}) FROM attempts WHERE {_OWN}"
+            write(f"DELETE FROM notes WHERE {_OWN} AND written < ({oldest})", owner * 2)
 
     def rows_of_tenant(self) -> dict[str, int]:
         """By table, the rows of every tenant that has had this name, in every environment."""

@@ -141,6 +141,11 @@ class Traits:
         return self.storing._fingerprint if has_one else None
 
     @property
+    def seen_bytes(self) -> int | None:
+        """The size of remote data, as its latest fingerprint happened to find it."""
+        return getattr(getattr(self.storing, "_storage", None), "seen_bytes", None)
+
+    @property
     def is_judged_by_content(self) -> bool:
         """Whether the same stored bytes are known to give the same data."""
         has_proof = self.own_fingerprint or isinstance(self.storing, AbstractVersionedDataset)

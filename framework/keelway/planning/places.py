@@ -19,6 +19,16 @@ from keelway.pipeline import Pipeline
 from keelway.planning import fingerprints
 
 
+def unversioned_location(catalog: DataCatalog, name: str) -> str:
+    """A path or URL for files. Other data, such as a table, is told by its entry too."""
+    traits = Traits(catalog[name])
+    locations = traits.locations()
+    if locations and len(locations) == 1 and (traits.is_files or traits.is_approved):
+        return locations[0]
+    entry = mask(repr(catalog.config_resolver.entry(name))).encode()
+    return f"{', '.join(locations or [name])} #{sha256(entry).hexdigest()[:8]}"
+
+
 class Places:
     """Goes by place, since a name leads elsewhere under other parameters or another environment."""
 
@@ -35,13 +45,7 @@ class Places:
         """With the version, if it has versions."""
         traits = self.traits[name]
         if name not in self._locations:
-            locations = traits.locations()
-            if locations and len(locations) == 1 and (traits.is_files or traits.is_approved):
-                self._locations[name] = locations[0]
-            else:
-                entry = mask(repr(self._catalog.config_resolver.entry(name))).encode()
-                start = ", ".join(locations or [name])
-                self._locations[name] = f"{start} #{sha256(entry).hexdigest()[:8]}"
+            self._locations[name] = unversioned_location(self._catalog, name)
         version = None
         if dataset := traits.versioned:
             with suppress(VersionNotFoundError):

@@ -7,6 +7,7 @@ import time
 from typing import NamedTuple
 
 from keelway.errors import RunError
+from keelway.history.database import shared_address
 from keelway.history.recorder import Recorder, error_text
 from keelway.history.records import Step
 from keelway.masking import mask
@@ -52,7 +53,8 @@ class Supervision:
         question = planner.question
         is_thorough = question.stale_only or question.resumed is not None
         leader = os.getpid(), f"{recorder.run_id} {recorder.attempt}"
-        self._run = RunBrief(question.package, leader, str(recorder.store.folder), is_thorough)
+        folder, is_shared = str(recorder.store.folder), bool(shared_address())
+        self._run = RunBrief(question.package, leader, folder, is_thorough, is_shared)
         self._started: dict[WorkItem, _Started] = {}
         #: The facts that hold for each item that has finished or was skipped.
         self.facts: dict[WorkItem, Facts] = {}
@@ -176,6 +178,8 @@ class Supervision:
         started = self._started.pop(item)
         if tracker and tracker.loaded:
             self._surroundings.add(tracker.loaded)
+        if tracker and tracker.usage:
+            self._recorder.add_usage(*tracker.usage)
         self._surroundings.look_again()
         facts = self._facts(item, started, tracker)
         refusal = self._refusal(item, tracker, error) if tracker else None
@@ -269,6 +273,7 @@ class Supervision:
             error=error_text(error),
             recipe=self._judge.recipes.of(item.node).digest,
             facts=facts.to_json(),
+            datasets=json.dumps(tracker.measures) if tracker and tracker.measures else None,
         )
         if not (error or started.announced or item.node.confirms or not item.node.output_names):
             return

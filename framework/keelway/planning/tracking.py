@@ -9,6 +9,8 @@ from types import GeneratorType
 from typing import Any, NamedTuple
 
 from keelway.errors import RunError
+from keelway.history.measures import measure
+from keelway.history.process import peak_bytes
 from keelway.history.recorder import error_text
 from keelway.io import DataCatalog
 from keelway.io.traits import Traits
@@ -42,6 +44,8 @@ class RunBrief(NamedTuple):
     lock_folder: str
     # Whether to digest all data, so that an equal result can stop a change from spreading.
     is_thorough: bool
+    # Whether another host may judge these files, where their times and inodes differ.
+    is_shared: bool = False
 
 
 class Brief(NamedTuple):
@@ -65,7 +69,8 @@ class Tracking:
 
     def __init__(self, run: RunBrief, brief: Brief, *, confirms: bool) -> None:
         self._run, self._brief, self.confirms = run, brief, confirms
-        self._most_bytes = fingerprints.ALL_BYTES if run.is_thorough else fingerprints.PLAIN_BYTES
+        reads_all = run.is_thorough or run.is_shared
+        self._most_bytes = fingerprints.ALL_BYTES if reads_all else fingerprints.PLAIN_BYTES
         self.reads = Reads(self._most_bytes)
         self.inputs: dict[str, str | None] = {}
         # Of stored outputs whose save ended, and of those whose save may have done harm.
@@ -78,12 +83,18 @@ class Tracking:
         self.is_repeat = False
         self.failed_tries: list[tuple[float, str | None]] = []
         self.loaded: own_code.Loaded | None = None
+        # For the run's record: `Step.datasets`, and in a worker its CPU time and peak memory.
+        self.measures: dict[str, dict[str, dict[str, Any]]] = {}
+        self.usage: tuple[float, int | None] | None = None
+        self._cpu_before = 0.0
         self._chunks: dict[str, Appended] = {}
         self._streams: Collection[str] = ()
         self._datasets: dict[str, Traits] = {}
         self._read_later: list[str] = []
 
     def __enter__(self) -> None:
+        if self._run.leader[0] != os.getpid():
+            self._cpu_before = time.process_time()
         observation.collect_in(self.reads)
 
     def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
@@ -94,6 +105,8 @@ class Tracking:
         finally:
             self._datasets = {}
             leader = self._run.leader
+            if leader[0] != os.getpid():
+                self.usage = time.process_time() - self._cpu_before, peak_bytes()
             if leader[0] != os.getpid() and _reported.get(leader) != own_code.version():
                 self.loaded = own_code.loaded(self._run.package)
                 _reported[leader] = own_code.version()
@@ -141,11 +154,20 @@ class Tracking:
         finally:
             self.reads.watched = ()
             self._check_input(name)
+        self._measure("loaded", name, data)
         kind = type(data)
         is_lazy = "Lazy" in kind.__name__ or kind.__module__.startswith(_READ_LATER)
         if is_lazy or traits.has_partitions or isinstance(data, Iterator):
             self._read_later.append(name)
         return data
+
+    def _measure(self, use: str, name: str, data: Any) -> None:
+        with observation.paused():
+            found = measure(self._datasets[name], data, saved=use == "saved")
+        measured = self.measures.setdefault(use, {})
+        if use == "saved" and name in self._streams and "rows" in found:
+            found["rows"] += measured.get(name, {}).get("rows", 0)
+        measured[name] = found
 
     def _check_input(self, name: str) -> None:
         """The fingerprint must be of what was read, though the data was edited and put back."""
@@ -247,6 +269,7 @@ class Tracking:
                     self.broken[name] = self._fingerprint(name)
                 raise
             self.saved[name] = None if name in self._streams else self._fingerprint(name)
+        self._measure("saved", name, data)
         # A project's own dataset does not say that it appends, but it is seen to.
         is_seen_to = is_first and not traits.is_approved and self._has_appended(traits, opened)
         if appends or is_seen_to or name in self.appended:

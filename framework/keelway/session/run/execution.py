@@ -72,6 +72,7 @@ class Execution:
         request, hooks = self._opened.request, self._opened.hooks
         with pipeline_hooks(hooks, run_params, self._pipeline, self._catalog) as result:
             planner = self._planner()
+            recorder.keep_parameters(self._opened.context.written_params)
             recorder.describe(
                 load_versions=self._input_versions(planner),
                 selected_nodes=len(self._pipeline.wiring.nodes),

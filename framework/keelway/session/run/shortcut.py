@@ -61,6 +61,7 @@ class Shortcut:
             holds = note.holds(self._package, catalog, self._outside, self._declared)
         if not holds:
             return None
+        recorder.keep_parameters(opened.context.written_params)
         recorder.describe(selected_nodes=len(note.nodes), pipeline_nodes=note.pipeline_nodes)
         with pipeline_hooks(opened.hooks, run_params, pipeline, catalog) as result:
             items = list(map(WorkItem, pipeline.nodes))

@@ -27,6 +27,9 @@ _BLOCK = 8 << 20
 
 
 class RemoteStorage:
+    #: The size that the latest fingerprint found, so that history needs no request of its own.
+    seen_bytes: int | None = None
+
     def __init__(self, location: str, options: dict[str, Any]) -> None:
         from fsspec.core import strip_protocol
 
@@ -126,6 +129,7 @@ class RemoteStorage:
         except FileNotFoundError:
             return None
         files = {path: info} if info["type"] == "file" else self._listing(path)
+        self.seen_bytes = sum(it.get("size") or 0 for it in files.values()) or None
         stamps = [(name[len(path) :], _stamp(files[name])) for name in sorted(files)]
         is_known = stamps and all(stamp for _, stamp in stamps)
         return sha256(repr(stamps).encode()).hexdigest()[:32] if is_known else None
