@@ -23,3 +23,9 @@ def echo_table(heading: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         click.echo("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def one_line(text: str, longest: int = 200) -> str:
+    """Fit for a cell of a table: an error may quote data, with line breaks and escape codes."""
+    line = " ".join("".join(it if it.isprintable() else " " for it in text).split())
+    return line if len(line) <= longest else f"{line[: longest - 1]}…"

@@ -70,14 +70,8 @@ def laid_over(kind: str, data: dict[Any, Any], changes: Mapping[Any, Any]) -> di
     merged = dict(data)
     for key, change in changes.items():
         under = data.get(key)
-        if (
-            kind == "credentials"
-            or key not in data
-            or (kind == "catalog" and _is_of_another_type(under, change))
-        ):
-            merged[key] = change
-        else:
-            merged[key] = soft_merge(under, change)
+        is_whole = kind == "credentials" or (kind == "catalog" and _changes_type(under, change))
+        merged[key] = change if is_whole or key not in data else soft_merge(under, change)
     return merged
 
 

@@ -2,10 +2,13 @@
 
 import logging
 from collections.abc import Collection, Iterator, Mapping
+from functools import reduce
 from typing import Any
 
 from keelway.config.errors import ConfigError
 from keelway.config.loader import OmegaConfigLoader
+from keelway.config.merging import join, soft_merge
+from keelway.config.overlay import new_keys
 from keelway.config.slips import meant_by
 from keelway.errors import nearest
 
@@ -22,6 +25,26 @@ def check_runtime_params(loader: object, inputs: Collection[str]) -> None:
     if isinstance(loader, OmegaConfigLoader) and loader.runtime_params:
         for problem in unread_params(loader, inputs):
             logger.warning("%s Only a hook can see it.", problem)
+
+
+def check_overlay(loader: object, inputs: Collection[str]) -> None:
+    """Refuse a tenant's parameter that is a slip from one of the project's, which would stay."""
+    if not (isinstance(loader, OmegaConfigLoader) and loader.overlay):
+        return
+    patterns, envs = loader.config_patterns["parameters"], loader.environments()
+    changes = loader.overlay.changes("parameters", loader.overlay.documents(envs, patterns))
+    layers = (join(loader.files.documents(env, patterns), by_leaf=True) for env in envs)
+    for keys, siblings in new_keys(changes, reduce(soft_merge, layers)):
+        name, first = ".".join(keys), keys[-1].partition(".")[0]
+        meant = meant_by(keys[-1], siblings)
+        if first != keys[-1] and first in siblings:
+            fix = "A dot does not nest a key here. Put each part on a line of its own."
+        elif meant and f"params:{name}" not in inputs:
+            fix = f"Did you mean '{meant}'? If it is right, give it a value in the project too."
+        else:
+            continue
+        cause = f"The tenant sets '{name}', which is not among the project's parameters. {fix}"
+        raise ConfigError(cause, loader.locate("parameters", *keys))
 
 
 def unread_params(loader: OmegaConfigLoader, inputs: Collection[str]) -> Iterator[str]:

@@ -11,11 +11,17 @@ from keelway.config.ages import seconds_of_age
 from keelway.errors import DatasetError
 from keelway.inspection.descriptions import data_names
 from keelway.io import AbstractVersionedDataset, DataCatalog, Location
+from keelway.io.object_versions import delete_for_good
 from keelway.io.traits import Traits
 from keelway.io.versions import is_timestamp, timestamp_at
 from keelway.pipeline import Pipeline
 
 Versioned = AbstractVersionedDataset[Any, Any]
+_KEPT_BY_S3 = (
+    "The bucket has versioning, and keeps the data of what is hidden behind delete markers. To "
+    "remove it, allow s3:ListBucketVersions and s3:DeleteObjectVersion, or add a lifecycle rule."
+)
+_MAY_BE_KEPT = "If the store has versioning or soft delete, it keeps the data of what is hidden."
 
 
 def version_of_age(age: str) -> str:
@@ -51,8 +57,11 @@ def prune(
     before: str | None,
     *,
     dry_run: bool,
-) -> Iterator[tuple[str, str]]:
-    """Remove what is both beyond the `keep` newest and older than `before`, oldest first."""
+) -> Iterator[tuple[str, str, str | None]]:
+    """Remove what is both beyond the `keep` newest and older than `before`, oldest first.
+
+    With each dataset and version comes a sentence on what its store keeps of it, if anything.
+    """
     datasets = versioned_datasets(catalog, pipelines, names)
     # A versioned input that no pipeline here writes belongs to someone else, unless it is named.
     written = {name for pipeline in pipelines.values() for name in pipeline.all_outputs()}
@@ -70,9 +79,7 @@ def prune(
         for version in reversed(stamped[max(keep, 1) :]):
             is_kept = version in in_use or folder.child(version) in named_places
             if not is_kept and (before is None or version < before):
-                if not dry_run:
-                    _remove(name, dataset, version)
-                yield name, version
+                yield name, version, None if dry_run else _remove(name, dataset, version)
 
 
 def _places_of_entries(catalog: DataCatalog) -> set[Location]:
@@ -99,7 +106,7 @@ def _is_local(dataset: Versioned) -> bool:
     return Traits(dataset).locations() == [Traits(dataset).filepath]
 
 
-def _remove(name: str, dataset: Versioned, version: str) -> None:
+def _remove(name: str, dataset: Versioned, version: str) -> str | None:
     """Only the dataset's own file goes. Its folder follows if nothing else is in it."""
     path = Traits(dataset).version_path(version)
     try:
@@ -107,10 +114,7 @@ def _remove(name: str, dataset: Versioned, version: str) -> None:
             filesystem = Traits(dataset).filesystem
             if filesystem is None:
                 raise DatasetError(f"'{name}' has no file system through which to remove {path}.")
-            # One by one, since `rm` would read brackets and stars in a name as a pattern.
-            for file in filesystem.find(str(path)):
-                filesystem.rm_file(file)
-            return
+            return _remove_remote(filesystem, str(path))
         if os.path.isdir(path) and not os.path.islink(path):
             shutil.rmtree(path)
         else:
@@ -119,3 +123,15 @@ def _remove(name: str, dataset: Versioned, version: str) -> None:
         raise DatasetError(f"Version {version} of '{name}' cannot be removed: {error}.") from None
     with suppress(OSError):
         os.rmdir(path.parent)
+    return None
+
+
+def _remove_remote(filesystem: Any, path: str) -> str | None:
+    # One by one, since `rm` would read brackets and stars in a name as a pattern.
+    files = filesystem.find(path)
+    if hasattr(filesystem, "call_s3"):
+        kept = [file for file in files if not delete_for_good(filesystem, file)]
+        return _KEPT_BY_S3 if kept else None
+    for file in files:
+        filesystem.rm_file(file)
+    return _MAY_BE_KEPT if {"gs", "abfs"} & {*filesystem.protocol} else None

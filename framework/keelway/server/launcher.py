@@ -1,7 +1,8 @@
-"""The server's side of the preloaded parent: has a process forked, and sees it to its end."""
+"""The asking side of the preloaded parent: has a process forked, and sees it to its end."""
 
 import json
 import multiprocessing
+import os
 import signal
 import socket
 import subprocess
@@ -11,6 +12,7 @@ import time
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 
+from keelway.project import Project
 from keelway.server.jobs import (
     GRACE_SECONDS,
     Exited,
@@ -36,14 +38,37 @@ class Launcher:
         self._served = served
         self._lock = threading.Lock()
         self._parent: subprocess.Popen[bytes] | None = None
+        self._forked_parent: int | None = None
+
+    def fork(self, project: Project) -> None:
+        """In place of `start`, for a command that has no threads yet.
+
+        The parent is then a copy of this process, with all that the command line has set up.
+        """
+        from keelway.server.parent import serve  # A server's own process needs no session.
+
+        self._control, theirs = socket.socketpair()
+        for stream in (sys.stdout, sys.stderr):
+            stream.flush()
+        if pid := os.fork():
+            self._forked_parent = pid
+            return theirs.close()
+        try:
+            self._control.close()
+            os.setsid()
+            os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+            serve(theirs.detach(), self._served, project)
+        finally:
+            os._exit(0)
 
     def start(self) -> None:
-        """Also replaces a parent that has died."""
+        """Also replaces a parent that has died, unless that was forked."""
+        if self._forked_parent:
+            return
         if self._parent is not None:
             if self._parent.poll() is None:
                 return
             self._control.close()
-        self._control: socket.socket
         self._control, theirs = socket.socketpair()
         with theirs:
             setup = json.dumps([theirs.fileno(), sys.path, self._served], default=str)
@@ -58,7 +83,11 @@ class Launcher:
 
     def stop(self) -> None:
         with self._lock:
-            if self._parent is not None:
+            if self._forked_parent:
+                self._control.close()
+                os.kill(self._forked_parent, signal.SIGKILL)
+                os.waitpid(self._forked_parent, 0)
+            elif self._parent is not None:
                 self._control.close()
                 self._parent.kill()
                 self._parent.wait()
@@ -96,7 +125,7 @@ def _supervise(pipe: Connection, job: Job, must_stop: Callable[[], object]) -> O
             if pid and kill_at and time.monotonic() > kill_at:
                 signal_group(pid, signal.SIGKILL)
     except (EOFError, OSError):
-        return outcome or _failed("The run's process was lost. See the server's log.")
+        return outcome or _failed("The run's process, or the one that forked it, was lost.")
 
 
 def _death(code: int) -> Outcome:

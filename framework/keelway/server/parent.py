@@ -23,10 +23,10 @@ from keelway.server.jobs import GRACE_SECONDS, Exited, Served, Started, signal_g
 from keelway.server.preloading import preload
 
 
-def serve(descriptor: int, served: Served) -> None:
+def serve(descriptor: int, served: Served, opened: Project | None = None) -> None:
     control = socket.socket(fileno=descriptor)
     control.set_inheritable(False)
-    project = preload(served)
+    project = preload(served, opened)
     # The collector would otherwise touch, and so copy, every inherited page in each child.
     gc.freeze()
     children: dict[int, Connection] = {}

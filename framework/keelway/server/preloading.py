@@ -10,19 +10,29 @@ from keelway.project import Project
 from keelway.server.jobs import Served
 from keelway.session.hooks import project_hooks
 from keelway.session.options import SessionOptions
+from keelway.tenancy import TenantError, read_tenants
 
 
-def preload(served: Served) -> Project | None:
+def preload(served: Served, project: Project | None) -> Project | None:
     """Whatever fails here fails again in the run that needs it, and is reported there."""
-    project = None
     with suppress(Exception):  # Importing runs the project's code.
         import_module("keelway.config.full_grammar")
+        if served.tenants:
+            _import_for_tenants(served.tenants)
         if served.preloads:
-            project = Project(served.project_path)
+            project = project or Project(served.project_path)
             dict(project_hooks(project.settings))
             project.pipelines()
             _import_catalog_classes(project, served)
     return project
+
+
+def _import_for_tenants(path: str) -> None:
+    with suppress(TenantError, ImportError):
+        tenants = read_tenants(path).values()
+        if any(tenant.buckets() or tenant.role_arn for tenant in tenants):
+            for module in ("boto3", "s3fs"):
+                import_module(module)
 
 
 def _import_catalog_classes(project: Project, served: Served) -> None:

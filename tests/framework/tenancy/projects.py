@@ -22,7 +22,9 @@ def project_files(package, registry, **conf):
     }
 
 
-def run_here(project, pipeline="__default__", *, tenant="acme", runner=None, **parameters):
+def run_here(
+    project, pipeline="__default__", *, tenant="acme", runner=None, run_id="nightly", **parameters
+):
     """Run under the project's tenants.yml, and then forget that its package was imported."""
     (package,) = (folder.name for folder in (project / "src").iterdir())
     with pytest.MonkeyPatch.context() as patch:
@@ -34,7 +36,7 @@ def run_here(project, pipeline="__default__", *, tenant="acme", runner=None, **p
                 tenant=tenant,
                 tenants=project / "tenants.yml",
                 runtime_params=parameters,
-                run_id="nightly",
+                run_id=run_id,
             )
             session.run(pipeline_names=[pipeline], runner=runner)
         finally:

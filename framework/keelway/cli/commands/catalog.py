@@ -1,11 +1,19 @@
 """`keelway catalog`"""
 
 # `keelway --help` loads this module, so each function imports what it alone needs.
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from keelway.cli.options import names_option, open_project, open_session, session_options
+from keelway.cli.options import (
+    many_sessions_options,
+    names_option,
+    open_project,
+    open_session,
+    session_options,
+    take_tenants,
+)
 from keelway.cli.printing import echo_table, echo_yaml
 
 if TYPE_CHECKING:
@@ -67,25 +75,44 @@ def versions(names: tuple[str, ...], **flags: Any) -> None:
 @click.option("--keep", type=click.IntRange(1), help="Keep this many of the newest versions.")
 @click.option("--older-than", metavar="AGE", help="Remove only what is older: 12h, 30d or 8w.")
 @click.option("--dry-run", is_flag=True, help="List what would go, and remove nothing.")
-@session_options
+@many_sessions_options
 def prune(
     names: tuple[str, ...], keep: int | None, older_than: str | None, dry_run: bool, **flags: Any
 ) -> None:
     """Remove old versions. The newest always stays."""
-    from keelway.inspection import pruning
+    from keelway.inspection.pruning import version_of_age
 
     if keep is None and older_than is None:
         raise click.UsageError("Say what to remove, with --keep N or --older-than AGE.")
-    before = None if older_than is None else pruning.version_of_age(older_than)
-    session, count = open_session(**flags), 0
+    before = None if older_than is None else version_of_age(older_than)
+    work = partial(_prune, names, keep or 1, before, dry_run)
+    if many := take_tenants(flags):
+        from keelway.cli.many_tenants import print_for_each
+
+        print_for_each(work, many, flags)
+    else:
+        work(flags)
+
+
+def _prune(
+    names: tuple[str, ...], keep: int, before: str | None, dry_run: bool, flags: dict[str, Any]
+) -> str:
+    from keelway.inspection import pruning
+
+    session, kept = open_session(**flags), list[str | None]()
     with session.options.as_tenant():
         datasets = session.load_context().catalog
-        for name, version in pruning.prune(
-            datasets, _registered([]), names, keep or 1, before, dry_run=dry_run
+        for name, version, note in pruning.prune(
+            datasets, _registered([]), names, keep, before, dry_run=dry_run
         ):
-            click.echo(f"{'Would remove' if dry_run else 'Removed'} {name} {version}")
-            count += 1
-    click.echo(f"Versions {'to remove' if dry_run else 'removed'}: {count}.")
+            click.echo(
+                f"{'Would remove' if dry_run else 'Hid' if note else 'Removed'} {name} {version}"
+            )
+            kept.append(note)
+    click.echo(f"Versions {'to remove' if dry_run else 'removed'}: {kept.count(None)}.")
+    for note in dict.fromkeys(filter(None, kept)):
+        click.echo(f"Versions hidden: {kept.count(note)}. {note}")
+    return "planned" if dry_run else "pruned"
 
 
 def _catalog(flags: dict[str, Any]) -> "DataCatalog":

@@ -1,12 +1,15 @@
-"""`keelway tenant`: look at the tenants file, and test it against the cloud."""
+"""`keelway tenant`: look at tenants, test them against the cloud, and remove one."""
 
 # `keelway --help` loads this module, so each function imports what it alone needs.
 from collections.abc import Iterator
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 import click
 
-from keelway.masking import mask
+from keelway.cli.options import open_project
+from keelway.cli.printing import echo_table
+from keelway.masking import mask, mask_values
 
 if TYPE_CHECKING:
     from keelway.tenancy import Tenant
@@ -24,7 +27,7 @@ _tenants_option = click.option(
 
 @click.group()
 def tenant() -> None:
-    """List and verify tenants, and print their IAM policies."""
+    """List, verify, watch and remove tenants."""
 
 
 @tenant.command("list")
@@ -50,7 +53,36 @@ def show(name: str, path: str) -> None:
     import yaml
 
     entry = _named(name, path).entry()
+    entry |= {key: mask_values(entry[key]) for key in entry.keys() & {"params"}}
     click.echo(mask(yaml.safe_dump(entry, sort_keys=False, allow_unicode=True)), nl=False)
+
+
+@tenant.command()
+@click.argument("name")
+@_tenants_option
+@click.option("--env", "-e", help="The config environment. Default: KEELWAY_ENV, or local.")
+def diff(name: str, path: str, env: str | None) -> None:
+    """Show what a tenant's own config changes. A key that the project lacks is an error."""
+    import json
+
+    from keelway.config import ConfigError
+    from keelway.inspection.tenant_diff import ABSENT, difference
+    from keelway.session.options import SessionOptions
+
+    def shown(value: object) -> str:
+        text = ABSENT if value is ABSENT else json.dumps(value, default=str, ensure_ascii=False)
+        return mask(text)
+
+    options = SessionOptions.settle(open_project(), env=env, tenant=name, tenants=path)
+    with options.as_tenant() if "://" in str(_named(name, path).own_config) else nullcontext():
+        changes, problems = difference(options)
+    if changes:
+        rows = [(it.kind, it.key, shown(it.projects), shown(it.tenants)) for it in changes]
+        echo_table(("config", "key", "project", "tenant"), rows)
+    else:
+        click.echo(f"Tenant '{name}' changes nothing in the project's config.")
+    if problems:
+        raise ConfigError("\n  ".join([f"Check the settings of tenant '{name}':", *problems]))
 
 
 @tenant.command()

@@ -114,10 +114,13 @@ class Execution:
             # Anew, since a hook has had the catalog in its hands.
             catalog.guard = options.tenant.guard()
             options.tenant.check(catalog, pipeline.datasets(), pipeline.all_outputs())
-        if options.runtime_params:
-            from keelway.config.unread_params import check_runtime_params  # Most runs have none.
+        if options.runtime_params or options.tenant:
+            from keelway.config import unread_params  # Most runs have neither.
 
-            check_runtime_params(self._opened.context.config_loader, self.whole.inputs())
+            unread_params.check_runtime_params(
+                self._opened.context.config_loader, self.whole.inputs()
+            )
+            unread_params.check_overlay(self._opened.context.config_loader, self.whole.inputs())
         require_inputs(pipeline, catalog)
         checks.check_outputs(pipeline, self.whole, catalog, self._project)
 

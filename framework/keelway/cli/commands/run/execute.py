@@ -13,7 +13,7 @@ from typing import Any
 import click
 
 from keelway.cli.boundary import advise
-from keelway.cli.options import open_project, open_session
+from keelway.cli.options import open_project, open_session, take_tenants
 from keelway.cli.progress import Tally, progress
 from keelway.errors import KeelwayDeprecationWarning, KeelwayError, listed
 from keelway.history.database import shared_address
@@ -34,11 +34,21 @@ _BESIDE_RESUME = {
 
 def execute(flags: dict[str, Any]) -> dict[str, Any] | None:
     _replace_deprecated(flags)
+    many = take_tenants(flags)
     if flags["resume"] and any(flags[n] for n in flags.keys() - _BESIDE_RESUME - {*_scope_flags()}):
         raise click.UsageError(
-            "--resume repeats the run's own flags. Beside it, give only --tenant, --tenants, "
+            "--resume repeats the run's own flags. Beside it, give only the choice of tenants, "
             "--runner, --runner-params, --dry-run, and --params for secrets."
         )
+    if many:
+        from keelway.cli.commands.run.many import run_many  # A run of one tenant needs none of it.
+
+        run_many(run_one, many, flags)
+        return None
+    return run_one(flags)
+
+
+def run_one(flags: dict[str, Any]) -> dict[str, Any] | None:
     if flags["dry_run"]:
         sys.dont_write_bytecode = True
     else:

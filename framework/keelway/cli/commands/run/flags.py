@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from keelway.cli.options import read_params, selection_options, session_options, split_names
+from keelway.cli.options import many_sessions_options, read_params, selection_options, split_names
 
 
 def _read_run_file(ctx: click.Context, param: click.Parameter, path: str | None) -> None:
@@ -23,7 +23,7 @@ def _read_versions(ctx: click.Context, param: click.Parameter, texts: tuple[str,
 
 @click.command()
 @selection_options
-@session_options
+@many_sessions_options
 @click.option(
     "--runner", "-r", help="SequentialRunner, ThreadRunner, ParallelRunner or DaskRunner."
 )

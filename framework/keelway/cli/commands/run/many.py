@@ -1,0 +1,108 @@
+"""`keelway run` for many tenants."""
+
+import os
+import shlex
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import click
+
+from keelway.cli import many_tenants
+from keelway.cli.options import ManyTenants, open_project
+from keelway.errors import KeelwayError
+from keelway.io.versions import generate_timestamp
+from keelway.kedro_names import variable
+from keelway.masking import remember_secrets_in
+from keelway.session import RunRequest
+from keelway.session.options import SessionOptions
+from keelway.session.run import asked_runs
+from keelway.tenancy import Tenant, read_tenants
+from keelway.tenancy.tenants_file import tenant_named
+
+RunOne = Callable[[dict[str, Any]], object]
+
+
+def run_many(run_one: RunOne, many: ManyTenants, flags: dict[str, Any]) -> None:
+    if flags["dry_run"]:
+        sys.dont_write_bytecode = True
+        return many_tenants.print_for_each(partial(_plan, run_one), many, flags)
+    again = _resuming_command(many, flags["tenants"])
+    tenants = many_tenants.chosen_tenants(many, flags)
+    remember_secrets_in(flags["runtime_params"])
+    folder, logs, log_name = open_project().state_dir, {}, f"{generate_timestamp()}.log"
+    for tenant in tenants:
+        logs[tenant.name] = asked_runs.log_folder(folder, tenant.name) / log_name
+        if not flags["resume"]:
+            asked_runs.note(_options(tenant, flags), RunRequest.from_record(flags))
+    work = partial(_resume if flags["resume"] else _run, run_one)
+    endings, stopped_by = many_tenants.work_for_each(work, logs, many.jobs, flags)
+    for log in logs.values():
+        if log.exists() and not log.stat().st_size:
+            log.unlink()
+    where = os.path.relpath(folder / "tenants" / "NAME" / "logs" / log_name)
+    advice = f"Each tenant's log is {where}.", f"To go on with just those: {again}"
+    return many_tenants.conclude(endings, stopped_by, advice)
+
+
+def _resuming_command(many: ManyTenants, path: str | None) -> str:
+    words = [word for it in many.selectors for word in ("--tenant", it)] or ["--all-tenants"]
+    return shlex.join(
+        ["keelway", "run", "--resume", *words, *(["--tenants", path] if path else [])]
+    )
+
+
+def _options(tenant: Tenant, flags: dict[str, Any]) -> SessionOptions:
+    """Unlike a session's, these can be had for a tenant that cannot run."""
+    env = flags["env"] or variable("ENV")
+    given = flags["runtime_params"] or {}, flags["conf_source"], tenant
+    return SessionOptions(
+        open_project(), env, *given, flags["run_id"], flags["save_version"], False
+    )
+
+
+def _own_options(flags: dict[str, Any]) -> SessionOptions:
+    path = flags["tenants"]
+    return _options(tenant_named(flags["tenant"], read_tenants(path), path), flags)
+
+
+def _run(run_one: RunOne, flags: dict[str, Any]) -> str:
+    try:
+        run_one(flags)
+    except BaseException as error:  # `tenant status` must see a run that could not even begin.
+        with suppress(KeelwayError):
+            asked_runs.record_if_unrecorded(_own_options(flags), error)
+        raise
+    asked_runs.forget(_own_options(flags))
+    return "succeeded"
+
+
+def _resume(run_one: RunOne, flags: dict[str, Any]) -> str:
+    options = _own_options(flags)
+    asked_runs.record_if_unrecorded(options, KeyboardInterrupt("It was never started."))
+    if (run_id := _unfinished_run(options, flags["resume"])) is None:
+        return "skipped"
+    run_one(flags | {"resume": run_id})
+    return "succeeded"
+
+
+def _plan(run_one: RunOne, flags: dict[str, Any]) -> str:
+    if flags["resume"]:
+        options = _own_options(flags)
+        if asked_runs.unrecorded(options) is not None:
+            click.echo("Its run was never started, so all of it would run.")
+            return "planned"
+        if (run_id := _unfinished_run(options, flags["resume"])) is None:
+            return "skipped"
+        flags = flags | {"resume": run_id}
+    run_one(flags)
+    return "planned"
+
+
+def _unfinished_run(options: SessionOptions, run_id: str) -> str | None:
+    """The latest counts even if it started no node: a missing input is a failure to go on from."""
+    with options.history() as store:
+        runs = store.recent_runs(1) if run_id == "latest" else [store.find_run(run_id)]
+    return next((run.run_id for run in runs if run.status != "succeeded"), None)
