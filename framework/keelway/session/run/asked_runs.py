@@ -8,6 +8,7 @@ import json
 import time
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from keelway.errors import SessionError
 from keelway.files import replacing
@@ -72,10 +73,13 @@ def record_if_unrecorded(options: SessionOptions, error: BaseException) -> None:
         selection = digest_of(list(map(list, RunRequest.from_record(arguments).selection)))
         names = asked["run_id"], asked["save_version"], generate_timestamp()
         with options.history(writes=True) as store:
-            Recorder(store, arguments, selection, *names, None).end(error)
+            env = options.from_record(arguments).recorded_env
+            Recorder(store, arguments, selection, *names, None, env=env, commit=None).end(error)
     forget(options)
 
 
 def _path(options: SessionOptions) -> Path:
-    name = options.tenant.name if options.tenant else ""
-    return options.project.state_dir / "tenants" / name / "asked.json"
+    """Where each environment has a history of its own, it has one of these too."""
+    scope = options.history_scope()
+    env = f"-{quote(scope.env, safe='')}" if scope.env else ""
+    return options.project.state_dir / "tenants" / scope.tenant / f"asked{env}.json"

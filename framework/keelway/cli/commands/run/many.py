@@ -13,6 +13,7 @@ import click
 from keelway.cli import many_tenants
 from keelway.cli.options import ManyTenants, open_project
 from keelway.errors import KeelwayError
+from keelway.history.database import shared_address
 from keelway.io.versions import generate_timestamp
 from keelway.kedro_names import variable
 from keelway.masking import remember_secrets_in
@@ -29,7 +30,7 @@ def run_many(run_one: RunOne, many: ManyTenants, flags: dict[str, Any]) -> None:
     if flags["dry_run"]:
         sys.dont_write_bytecode = True
         return many_tenants.print_for_each(partial(_plan, run_one), many, flags)
-    again = _resuming_command(many, flags["tenants"])
+    again = _resuming_command(many, flags)
     tenants = many_tenants.chosen_tenants(many, flags)
     remember_secrets_in(flags["runtime_params"])
     folder, logs, log_name = open_project().state_dir, {}, f"{generate_timestamp()}.log"
@@ -47,11 +48,11 @@ def run_many(run_one: RunOne, many: ManyTenants, flags: dict[str, Any]) -> None:
     return many_tenants.conclude(endings, stopped_by, advice)
 
 
-def _resuming_command(many: ManyTenants, path: str | None) -> str:
+def _resuming_command(many: ManyTenants, flags: dict[str, Any]) -> str:
     words = [word for it in many.selectors for word in ("--tenant", it)] or ["--all-tenants"]
-    return shlex.join(
-        ["keelway", "run", "--resume", *words, *(["--tenants", path] if path else [])]
-    )
+    for name in ("tenants", "env") if shared_address() else ("tenants",):
+        words += [f"--{name}", flags[name]] if flags[name] else []
+    return shlex.join(["keelway", "run", "--resume", *words])
 
 
 def _options(tenant: Tenant, flags: dict[str, Any]) -> SessionOptions:
@@ -104,5 +105,6 @@ def _plan(run_one: RunOne, flags: dict[str, Any]) -> str:
 def _unfinished_run(options: SessionOptions, run_id: str) -> str | None:
     """The latest counts even if it started no node: a missing input is a failure to go on from."""
     with options.history() as store:
-        runs = store.recent_runs(1) if run_id == "latest" else [store.find_run(run_id)]
-    return next((run.run_id for run in runs if run.status != "succeeded"), None)
+        runs = store.recent_runs(20) if run_id == "latest" else [store.find_run(run_id)]
+    latest = next((run for run in runs if not run.rollback_of), None)
+    return latest.run_id if latest and latest.status != "succeeded" else None
