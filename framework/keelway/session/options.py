@@ -72,6 +72,13 @@ class SessionOptions(NamedTuple):
         env = env or variable("ENV")
         return cls(project, env, params, source, in_force, run_id, save_version, untrusted_params)
 
+    @classmethod
+    def unchecked(
+        cls, project: Project, tenant: "Tenant | None", *, env: str | None
+    ) -> "SessionOptions":
+        """Enough to reach the history, also of a tenant that may not run."""
+        return cls(project, env or variable("ENV"), {}, None, tenant, None, None, False)
+
     def with_params(self, more: Mapping[str, Any]) -> "SessionOptions":
         """With more runtime parameters laid over its own."""
         remember_secrets_in(more)

@@ -13,14 +13,10 @@ from keelway_policies.gate.folding import folded
 
 
 def report_page(survey: Survey) -> str:
-    def packaged(name: str) -> str:
-        return files(__package__).joinpath(name).read_text(encoding="utf-8")
-
     today, projects = date.today(), survey.projects
     return render_page(
-        packaged("report.html"),
+        files(__package__).joinpath("report.html").read_text(encoding="utf-8"),
         lineage_views(survey.lineage),
-        style=packaged("report.css"),
         today=today,
         survey=survey,
         teams=len({project.team for project in projects}),

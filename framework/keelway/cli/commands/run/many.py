@@ -56,11 +56,11 @@ def _resuming_command(many: ManyTenants, flags: dict[str, Any]) -> str:
 
 
 def _options(tenant: Tenant, flags: dict[str, Any]) -> SessionOptions:
-    """Unlike a session's, these can be had for a tenant that cannot run."""
-    env = flags["env"] or variable("ENV")
-    given = flags["runtime_params"] or {}, flags["conf_source"], tenant
-    return SessionOptions(
-        open_project(), env, *given, flags["run_id"], flags["save_version"], False
+    return SessionOptions.unchecked(open_project(), tenant, env=flags["env"])._replace(
+        runtime_params=flags["runtime_params"] or {},
+        given_conf_source=flags["conf_source"],
+        run_id=flags["run_id"],
+        save_version=flags["save_version"],
     )
 
 
