@@ -62,7 +62,7 @@ def statuses(options: SessionOptions, tenants: Sequence[Tenant]) -> list[Status]
     while len(found) < len(tenants):
         try:
             for store in each_store(options.project.state_dir, scopes[len(found) :]):
-                found.append(_status(tenants[len(found)], store))  # noqa: PERF401
+                found.append(_status(tenants[len(found)], store))
         except HistoryError as error:
             if shared_address():
                 raise

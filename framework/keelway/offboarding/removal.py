@@ -20,6 +20,8 @@ from keelway.tenancy.destinations import destination
 from keelway.tenancy.tenants_file import NAME
 
 FORMAT_VERSION = 1
+# The `what` and the `where` of a holding.
+_Key = tuple[str, str]
 _OUT_OF_SIGHT = Left(
     "elsewhere",
     "Keelway does not see backups, shared log files, what hooks sent out, or deployed copies.",
@@ -80,7 +82,7 @@ class Offboarding:
 
     def carry_out(self) -> Receipt:
         """What is about to go is noted first, so that a later try's receipt has it too."""
-        holdings, _ = self.look()
+        holdings, staying = self.look()
         if running := self._state.running():
             raise TenantError(
                 f"Tenant '{self._name}' has a run that is still going: {listed(running)}. Wait "
@@ -98,15 +100,17 @@ class Offboarding:
             except Exception as error:  # Each storage library has exceptions of its own.
                 refusals[holding.what, holding.where] = f": {error}"
         self._state.scrub(had_rows=any(where == ADDRESS_VARIABLE for _, where in earlier))
-        receipt = self._second_look(found, refusals)
+        receipt = self._second_look(found, refusals, staying)
         if receipt.is_complete:
             journal.unlink()
         return receipt
 
     def _second_look(
-        self, found: dict[tuple[str, str], int], refusals: dict[tuple[str, str], str]
+        self, found: dict[_Key, int], refusals: dict[_Key, str], staying: list[Left]
     ) -> Receipt:
         holdings, left = self.look()
+        # Where a link led is known only to the first look.
+        left = [it for it in staying if not it.is_fault and it not in left] + left
         unseen = {it.where for it in left if it.is_fault}
         gone = {key: count for key, count in found.items() if key[1] not in unseen}
         for what, where, number, _ in holdings:
@@ -126,12 +130,14 @@ class Offboarding:
                 "time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
                 "complete": receipt.is_complete,
                 "gone": receipt.gone,
-                "left": [{"where": it.where, "why": mask(it.why), "fault": it.is_fault} for it in left],
+                "left": [
+                    {"where": it.where, "why": mask(it.why), "fault": it.is_fault} for it in left
+                ],
             },
         )
         return receipt
 
-    def _earlier(self, journal: Path) -> dict[tuple[str, str], int]:
+    def _earlier(self, journal: Path) -> dict[_Key, int]:
         """Its storage counts only if this try looks at that too."""
         if not journal.exists():
             return {}
@@ -153,7 +159,7 @@ class Offboarding:
             file.write(json.dumps(about | content, indent=2).encode() + b"\n")
 
 
-def _entries(counts: dict[tuple[str, str], int]) -> list[dict[str, Any]]:
+def _entries(counts: dict[_Key, int]) -> list[dict[str, Any]]:
     return [
         {"what": what, "where": where, "count": count}
         for (what, where), count in counts.items()

@@ -32,7 +32,9 @@ class Storage:
         }
         reasons = dict.fromkeys([*_project_paths(project), tenants_file], _PROJECTS)
         for each in tenants:
-            reasons |= dict.fromkeys(each.storage if each.name != tenant.name else (), "It is another tenant's.")
+            reasons |= dict.fromkeys(
+                each.storage if each.name != tenant.name else (), "It is another tenant's."
+            )
             reasons |= dict.fromkeys(each.read_only, "It is read_only for a tenant.")
             reasons |= dict.fromkeys(each.own_config, "It is a tenant's config.")
         # As it is written too: the way to it may lead through a link that lies in the storage.
@@ -78,7 +80,9 @@ class Storage:
 def _project_paths(project: Project) -> Iterator[str]:
     source, conf = project.source_dir, os.fspath(project.settings.CONF_SOURCE)
     if source:
-        yield str(source / project.package_name.partition(".")[0] if source == project.path else source)
+        yield str(
+            source / project.package_name.partition(".")[0] if source == project.path else source
+        )
     yield conf if "://" in conf else str(project.path / conf)
     yield from (str(project.path / name) for name in (project.state_dir, ".git", "pyproject.toml"))
 

@@ -1,19 +1,12 @@
 """A project to serve, and the steps that tests take with its server."""
 
 import itertools
-import json
-import os
-import signal
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from click.testing import CliRunner
-from fastapi.testclient import TestClient
 
 from keelway.cli.main import cli
-from keelway.errors import KeelwayError
-from keelway.server import create_http_server
 
 REGISTRY = """
     import os, pathlib, time
@@ -108,5 +101,3 @@ def hold(client, gate, headers=None):
     url = submit(client, headers, gate=str(gate))
     until(gate.with_suffix(".pid").exists)
     return url
-
-

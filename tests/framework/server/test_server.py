@@ -1,18 +1,13 @@
-import itertools
 import json
 import os
 import signal
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from click.testing import CliRunner
 from fastapi.testclient import TestClient
 
-from keelway.cli.main import cli
 from keelway.errors import KeelwayError
 from keelway.server import create_http_server
-
 from tests.framework.server.served import bearer, command, ended, hold, make_project, submit, until
 
 

@@ -1,9 +1,9 @@
 import os
+import shutil
+import sqlite3
 import subprocess
 import sys
 from contextlib import closing
-import shutil
-import sqlite3
 
 import pytest
 from fastapi.testclient import TestClient
@@ -18,7 +18,9 @@ CELL = "someone@customer.example"
 @pytest.fixture(scope="module")
 def served(write_files, tmp_path_factory):
     project = make_project(write_files, tmp_path_factory.mktemp("served"), "${tenant:root}")
-    with TestClient(create_http_server(project, tenants=project / "tenants.yml", workers=2)) as client:
+    with TestClient(
+        create_http_server(project, tenants=project / "tenants.yml", workers=2)
+    ) as client:
         yield project, client
 
 
@@ -97,6 +99,7 @@ def test_after_offboarding_a_quoted_cell_is_in_no_file(served, tenant, keelway):
     kept = submit(client, beta)
     ended(client, kept, beta)
     (project / "tenants.yml").write_text(BETA)
+    (project / "error_hook").unlink()
     shutil.rmtree(project / ".keelway/tenants/t11")
 
     def holders():

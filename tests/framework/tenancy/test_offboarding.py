@@ -3,8 +3,8 @@ import os
 
 import pytest
 
-from keelway.history.records import Scope
 from keelway.history.opening import open_store
+from keelway.history.records import Scope
 from keelway.tenancy import read_tenants
 
 PURGE = "tenant", "offboard", "a", "--confirm", "a", "--purge"
@@ -36,7 +36,9 @@ def test_it_only_lists_until_confirmed_and_keeps_storage_until_purged(shop):
     after = {name: it for name, it in files(shop.path).items() if "receipts" not in name}
     assert {n: it for n, it in before.items() if "/a/" not in n}.items() == after.items()
     assert not (shop.path / "data/a").exists()
-    assert receipt(shop)["gone"] == [{"what": "files", "where": str(shop.path / "data/a"), "count": 3}]
+    assert receipt(shop)["gone"] == [
+        {"what": "files", "where": str(shop.path / "data/a"), "count": 3}
+    ]
 
 
 @pytest.mark.parametrize(
@@ -105,7 +107,7 @@ def test_it_is_refused_while_a_run_is_going(shop):
     with open_store(shop.path / ".keelway", scope, writes=True) as store, store.transaction():
         store.add_attempt("nightly", "version", "")
 
-    assert "still going: nightly" in shop.ask(*PURGE, status=1)
+    assert "still going: 'nightly'" in shop.ask(*PURGE, status=1)
     assert (shop.path / "data/a/orders.json").exists()
 
 
@@ -119,7 +121,7 @@ def test_a_name_that_is_no_tenants_is_refused(shop, name):
 
 def test_generated_dags_and_manifests_go_even_after_the_entry(shop):
     for target in ("airflow", "kubernetes"):
-        shop.ask("deploy", target, "--image", "shop:1")
+        shop.ask("deploy", target, "--image", "registry.example.com/shop@sha256:" + "0" * 64)
     shop.write({"tenants.yml": "b: {storage: [data/b]}"})
     before = files(shop.path)
 

@@ -4,7 +4,6 @@ import time
 import pytest
 
 
-
 def fail(shop, name, cell="x"):
     shop.write({f"data/{name}/orders.json": json.dumps(cell)})
     with pytest.raises(ValueError, match="not a number"):

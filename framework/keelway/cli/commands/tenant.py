@@ -224,7 +224,9 @@ def offboard(name: str, path: str, confirm: str | None, purge: bool) -> None:
     elif receipt.is_complete:
         click.echo(f"\nA second look found nothing more to remove. Receipt: {receipt.path}")
     else:
-        raise TenantError(f"Not all is gone. Mend the cause, and run this again. Receipt: {receipt.path}")
+        raise TenantError(
+            f"Not all is gone. Mend the cause, and run this again. Receipt: {receipt.path}"
+        )
 
 
 def _cloud_faults(each: "Tenant") -> Iterator[str]:

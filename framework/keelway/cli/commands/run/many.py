@@ -15,7 +15,6 @@ from keelway.cli.options import ManyTenants, open_project
 from keelway.errors import KeelwayError
 from keelway.history.database import shared_address
 from keelway.io.versions import generate_timestamp
-from keelway.kedro_names import variable
 from keelway.masking import remember_secrets_in
 from keelway.session import RunRequest
 from keelway.session.options import SessionOptions
