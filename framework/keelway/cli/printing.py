@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 
-def echo_yaml(data: Any) -> None:
+def echo_yaml(data: Any, *, sort_keys: bool = True) -> None:
     import yaml
 
     class Dumper(yaml.CSafeDumper):
@@ -15,7 +15,10 @@ def echo_yaml(data: Any) -> None:
             return True
 
     Dumper.add_multi_representer(object, lambda dumper, value: dumper.represent_str(str(value)))
-    click.echo(yaml.dump(data, Dumper=Dumper, allow_unicode=True, width=1 << 16), nl=False)
+    click.echo(
+        yaml.dump(data, Dumper=Dumper, allow_unicode=True, width=1 << 16, sort_keys=sort_keys),
+        nl=False,
+    )
 
 
 def echo_table(heading: Sequence[str], rows: Sequence[Sequence[str]]) -> None:

@@ -22,15 +22,17 @@ def open_store(state_dir: Path, scope: Scope, *, writes: bool, strict: bool = Fa
     return Store(database, folder, scope, writes=writes)
 
 
-def each_store(state_dir: Path, scopes: Iterable[Scope]) -> Iterator[Store]:
-    """To read many tenants over one connection. Each is open until the next is asked for."""
-    if database := _shared_database(writes=False):
+def each_store(
+    state_dir: Path, scopes: Iterable[Scope], *, writes: bool = False
+) -> Iterator[Store]:
+    """For many tenants over one connection. Each is open until the next is asked for."""
+    if database := _shared_database(writes=writes):
         with closing(database):
             for scope in scopes:
-                yield Store(database, _folder(state_dir, scope), scope, writes=False)
+                yield Store(database, _folder(state_dir, scope), scope, writes=writes)
     else:
         for scope in scopes:
-            with open_store(state_dir, scope, writes=False, strict=True) as store:
+            with open_store(state_dir, scope, writes=writes, strict=True) as store:
                 yield store
 
 

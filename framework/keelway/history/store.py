@@ -171,6 +171,16 @@ class Store:
         """Over all attempts of the run, in the order that they ended."""
         return self._steps("attempts", "pruned = 0 AND run_id = ? ORDER BY steps.id", run_id)
 
+    def measured_steps_of(self, run_id: str) -> list[Step]:
+        """Those that loaded or saved stored data."""
+        condition = "pruned = 0 AND run_id = ? AND datasets IS NOT NULL ORDER BY steps.id"
+        return self._steps("attempts", condition, run_id)
+
+    def steps_behind(self, attempt: Attempt) -> list[Step]:
+        """Of this attempt and of those before it in its run, even if the run is pruned."""
+        condition = "run_id = ? AND attempt <= ? ORDER BY steps.id"
+        return self._steps("attempts", condition, attempt.run_id, attempt.id)
+
     def steps_to_go_on_from(self, attempt: Attempt) -> list[Step]:
         """A task that is run again after a success starts anew, so its older steps are left out."""
         selection = attempt.details.selection
@@ -251,6 +261,14 @@ class Store:
             f"SELECT {', '.join(Save._fields)} FROM saves WHERE {_OWN} AND place = ? ORDER BY id"
         )
         return [Save(*row) for row in self._database.query(query, *self._owner, place)]
+
+    def datasets_saved_by(self, run: RunRecord) -> set[str]:
+        """Those to which it began a save that no later one has replaced."""
+        query = (
+            f"SELECT dataset FROM saves WHERE {_OWN} AND dataset != '' "
+            f"AND attempt IN ({', '.join(str(it.id) for it in run.attempts)})"
+        )
+        return {dataset for (dataset,) in self._database.query(query, *self._owner)}
 
     def note(self, key: str) -> Any:
         query = f"SELECT body FROM notes WHERE {_OWN} AND key = ?"

@@ -1,6 +1,7 @@
 """A run as people are shown it, over all its attempts."""
 
 import json
+from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -38,6 +39,23 @@ def nodes_of(store: Store, run: RunRecord) -> list[NodeRecord]:
         last = (tries or steps)[-1]
         outputs = json.loads(last.outputs or "{}")
         records.append(NodeRecord(name, last.status, last.seconds, outputs, last.error, tries))
+    return records
+
+
+def folded(nodes: list[NodeRecord]) -> list[NodeRecord]:
+    """With one record for all the keys of a node, whose status counts them."""
+    groups: dict[str, list[NodeRecord]] = {}
+    for node in nodes:
+        groups.setdefault(node.tries[0].name if node.tries else node.name, []).append(node)
+    records = []
+    for name, group in groups.items():
+        keyed = [it for it in group if it.name != name]
+        if not keyed:
+            records += group
+            continue
+        counts = sorted(Counter(it.status for it in keyed).items())
+        status = "keys: " + ", ".join(f"{count} {status}" for status, count in counts)
+        records.append(NodeRecord(name, status, sum(it.seconds or 0 for it in keyed), {}, None, []))
     return records
 
 

@@ -93,7 +93,7 @@ def _places_of_entries(catalog: DataCatalog) -> set[Location]:
 def _linked_versions(dataset: Versioned) -> set[str]:
     """The versions that a link such as `golden` leads to, and those whose folder is a link."""
     linked = set()
-    for version in saved_versions(dataset) if _is_local(dataset) else ():
+    for version in saved_versions(dataset) if is_local(dataset) else ():
         path = Traits(dataset).version_path(version)
         if os.path.islink(path.parent):
             linked.add(version)
@@ -102,7 +102,7 @@ def _linked_versions(dataset: Versioned) -> set[str]:
     return linked
 
 
-def _is_local(dataset: Versioned) -> bool:
+def is_local(dataset: Versioned) -> bool:
     return Traits(dataset).locations() == [Traits(dataset).filepath]
 
 
@@ -110,7 +110,7 @@ def _remove(name: str, dataset: Versioned, version: str) -> str | None:
     """Only the dataset's own file goes. Its folder follows if nothing else is in it."""
     path = Traits(dataset).version_path(version)
     try:
-        if not _is_local(dataset):
+        if not is_local(dataset):
             filesystem = Traits(dataset).filesystem
             if filesystem is None:
                 raise DatasetError(f"'{name}' has no file system through which to remove {path}.")

@@ -115,6 +115,40 @@ def _prune(
     return "planned" if dry_run else "pruned"
 
 
+@catalog.command()
+@click.argument("subject", metavar="DATASET_OR_FILE")
+@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
+@session_options
+def provenance(subject: str, form: str, **flags: Any) -> None:
+    """Name the run, commit, parameters and input versions that made a dataset or a file."""
+    from keelway.cli.commands.runs.wording import echo_json, moment
+    from keelway.inspection import provenance
+
+    session = open_session(**flags)
+    with session.options.as_tenant(), session.options.history(strict=True) as store:
+        found = provenance.provenance(subject, session.load_context().catalog_for(tuple), store)
+    step, attempt = found.step, found.attempt
+    told = {
+        "dataset": found.dataset,
+        "location": found.location,
+        "changed_since": found.has_changed,
+        "run_id": attempt.run_id,
+        "rollback_of": attempt.arguments.get("rollback_of"),
+        "node": step.name,
+        "saved": moment((step.started or attempt.started) + (step.seconds or 0)),
+        "commit": attempt.details.commit,
+        "image": attempt.details.image,
+        "parameters": found.parameters,
+        "inputs": found.inputs,
+    }
+    if form == "json":
+        echo_json(told)
+        return
+    if found.has_changed:
+        click.echo("# The data is no longer what this run saved. Something else has changed it.")
+    echo_yaml({key: value for key, value in told.items() if value}, sort_keys=False)
+
+
 def _catalog(flags: dict[str, Any]) -> "DataCatalog":
     # Nothing here reads a parameter, so none is made a model, and no pipeline is imported for it.
     return open_session(**flags).load_context().catalog_for(tuple)

@@ -1,0 +1,81 @@
+"""`keelway runs rollback` and `keelway runs prune`"""
+
+# `keelway --help` loads this module, so each function imports what it alone needs.
+from typing import Any
+
+import click
+
+from keelway.cli.commands.runs import options
+from keelway.cli.options import open_project, open_session, read_params
+from keelway.errors import KeelwayError
+
+_dry_run = click.option("--dry-run", is_flag=True, help="Say what would be done, and do nothing.")
+
+
+@click.command()
+@click.argument("run_id")
+@_dry_run
+@click.option(
+    "--params",
+    "runtime_params",
+    multiple=True,
+    callback=read_params,
+    metavar="K=V,…",
+    help="The run's secret parameters, which history does not keep.",
+)
+@options.history_options
+def rollback(run_id: str, dry_run: bool, runtime_params: dict[str, Any], **flags: Any) -> None:
+    """Make the earlier version of each of a run's outputs the newest again. Nothing is deleted."""
+    from keelway.inspection.rollback import plan_rollback, roll_back
+
+    run = options.open_history(**flags).find_run(run_id)
+    session = open_session(runtime_params=runtime_params, **flags)
+    session.options = session.options.from_record(run.deciding.arguments)
+    with (
+        session.options.as_tenant(),
+        session.options.history(writes=not dry_run, strict=True) as store,
+    ):
+        catalog = session.load_context().catalog_for(tuple)
+        outcomes = plan_rollback(run, catalog, store)
+        due = [it for it in outcomes if it.earlier and not it.is_done]
+        if dry_run:
+            for it in due:
+                click.echo(f"Would restore {it.dataset} from {it.earlier}")
+        elif due:
+            for it, version in roll_back(run, due, catalog, store, session.options.recorded_env):
+                click.echo(f"Restored {it.dataset} from {it.earlier}, as {version}")
+    for it in outcomes:
+        if it.is_done:
+            click.echo(f"Restored {it.dataset} from {it.earlier} already")
+        elif it.obstacle:
+            click.echo(f"Cannot take back {it.dataset}: {it.obstacle}.")
+    if not any(it.earlier for it in outcomes):
+        raise KeelwayError(f"No output of run {run_id} can be taken back.")
+
+
+@click.command()
+@click.option("--older-than", metavar="AGE", required=True, help="Such as 12h, 90d or 8w.")
+@_dry_run
+@options.history_options
+def prune(older_than: str, dry_run: bool, **flags: Any) -> None:
+    """Remove old runs and their logs, but no data. Without --tenant, those of every tenant."""
+    import time
+
+    from keelway.config.ages import seconds_of_age
+    from keelway.history.opening import each_store
+
+    age, runs, logs = seconds_of_age(older_than), 0, 0
+    scopes = options.scopes_of(every_tenant=True, **flags)
+    for store in each_store(open_project().state_dir, scopes, writes=not dry_run):
+        before = store.now() - age
+        old = store.recent_runs(until=before)
+        old = [run for run in old if run.last_seen < before and run.status != "running"]
+        files = [
+            it for it in store.folder.glob("logs/*.log") if it.stat().st_mtime < time.time() - age
+        ]
+        if not dry_run:
+            store.prune(old)
+            for file in files:
+                file.unlink(missing_ok=True)
+        runs, logs = runs + len(old), logs + len(files)
+    click.echo(f"{'To remove' if dry_run else 'Removed'}: {runs} runs and {logs} logs.")
