@@ -87,11 +87,22 @@ class Store:
         if run_id is None:
             for run in self.recent_runs(1):
                 return run
-            raise KeelwayError(f"No run is recorded in {self._database.name} yet.")
+            raise KeelwayError(f"No run is recorded in {self._database.name}{self._of_env} yet.")
         if attempts := self.attempts_of(run_id):
             return RunRecord(attempts)
         hint = did_you_mean(run_id, (run.run_id for run in self.recent_runs(100)))
-        raise KeelwayError(f"There is no run '{run_id}'.{hint or ' See `keelway runs list`.'}")
+        hint = hint or " See `keelway runs list`."
+        raise KeelwayError(f"There is no run '{run_id}'{self._of_env}.{hint}")
+
+    @property
+    def _of_env(self) -> str:
+        if self.scope.env is None:
+            return ""
+        return (
+            f" for the environment '{self.scope.env}'"
+            if self.scope.env
+            else " for the default environment"
+        )
 
     def latest_started_run(self) -> RunRecord:
         """The latest run that got as far as a node."""

@@ -107,7 +107,7 @@ def _inputs(step: Step, steps: list[Step]) -> dict[str, dict[str, Any]]:
         for name in Facts.from_json(it.facts or "{}").outputs
     }
     found: dict[str, dict[str, Any]] = {}
-    pending, seen = [step], set()
+    pending, seen = [step], set[str]()
     while pending:
         loaded = measures_in(current := pending.pop())["loaded"]
         found |= loaded

@@ -90,7 +90,8 @@ def roll_back(
         for outcome in outcomes:
             name, started = outcome.dataset, time.time()
             dataset = Traits(catalog[name]).versioned
-            assert dataset is not None and outcome.earlier is not None
+            assert dataset
+            assert outcome.earlier
             _copy(name, dataset, outcome.earlier, version)
             location = mask(f"{unversioned_location(catalog, name)}/{version}")
             used = {

@@ -10,7 +10,8 @@ from keelway.planning.facts import Facts
 from keelway.planning.surroundings import Snapshot
 
 _KINDS = (
-    "run", "argument", "parameter", "code", "library", "setting", "node", "input", "output", "number",
+    "run", "argument", "parameter", "code", "library", "setting", "node", "input", "output",
+    "number",
 )  # fmt: skip
 # A run that skipped a node, or ended early, knows less of these. That is no difference.
 _COMPARED_WHERE_BOTH_HAVE = ("code", "setting", "input", "output")
@@ -59,7 +60,7 @@ def _described(store: Store, run: RunRecord) -> dict[str, dict[str, Any]]:
                 # A version that the run itself saved differs between any two runs.
                 shown = measures.keys() & {"rows", "bytes", *["version"] * (use == "loaded")}
                 known[kind] |= {f"{name} {key}": measures[key] for key in shown}
-    snapshots = {}
+    snapshots: dict[str, None] = {}
     for step in store.steps_of(run.run_id):
         facts = Facts.from_json(step.facts or "{}")
         snapshots[facts.surroundings] = None

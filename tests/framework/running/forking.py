@@ -41,9 +41,12 @@ for line in sys.stdin:
 class Forking:
     """Called as the `keelway` fixture is. A result's `stdout` and `stderr` both hold all output."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, also="sys"):
+        """`also` is one more module for the parent to import."""
         self._logs = (folder / str(number) for number in itertools.count())
-        self._parent = subprocess.Popen([sys.executable, "-c", PARENT], stdin=subprocess.PIPE)
+        self._parent = subprocess.Popen(
+            [sys.executable, "-c", f"import {also}{PARENT}"], stdin=subprocess.PIPE
+        )
 
     def start(self, *args, cwd, env=None):
         log, variables = next(self._logs), {key: str(it) for key, it in (env or {}).items()}

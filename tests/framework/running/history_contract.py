@@ -1,4 +1,4 @@
-"""What history must do in any database. A subclass gives the fixture `address`."""
+"""What history must do in any database. The fixture `demo` says which."""
 
 import csv
 import json
@@ -7,21 +7,12 @@ import shutil
 import subprocess
 import time
 
-import pytest
-
 CATALOG = "conf/base/catalog.yml"
 VERSIONED = "filepath: data/report.json", "filepath: data/report.json\n  versioned: true"
 RETRY = "--run-id", "job-1", "--resume-if-failed"
 
 
 class HistoryContract:
-    @pytest.fixture
-    def keelway(self, forking, address):
-        def run(*args, env=None, **options):
-            return forking(*args, env={"KEELWAY_HISTORY": address, **(env or {})}, **options)
-
-        return run
-
     def test_a_failed_run_is_resumed_and_then_nothing_is_stale(self, demo):
         demo.write({"fail_report": ""})
         demo("run", status=1)
@@ -53,10 +44,14 @@ class HistoryContract:
 
     def test_a_record_says_what_ran_and_what_it_used(self, demo):
         git = ["git", "-C", demo.root, "-c", "user.name=a", "-c", "user.email=a@example.com"]
-        for command in ["init", "-q"], ["commit", "-qm", "a", "--allow-empty"], ["pack-refs", "--all"]:
+        for command in (
+            ["init", "-q"],
+            ["commit", "-qm", "a", "--allow-empty"],
+            ["pack-refs", "--all"],
+        ):
             subprocess.run([*git, *command], check=True)
         commit = subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()
-        demo.append("conf/base/parameters.yml", "api_token: hunter2-hunter2\nodd: \"a\\0'?%s\"\n")
+        demo.append("conf/base/parameters.yml", 'api_token: hunter2-hunter2\nodd: "a\\0\'?%s"\n')
         demo("run", "--runner", "ParallelRunner", env={"KEELWAY_IMAGE": "demo:7"})
         [run] = listed(demo)
         assert (run["commit"], run["image"]) == (commit, "demo:7")
@@ -76,7 +71,9 @@ class HistoryContract:
         demo.edit("src/demo/nodes.py", "len(raw)", "len(raw) + 0")
         demo.write({"data/raw.json": "[1, 2]"})
         demo("run", "--run-id", "x9", "--params", "model.scale=9")
-        table = demo("runs", "list", "--sort", "report.total", "--show", "model.scale", "--limit", 2)
+        table = demo(
+            "runs", "list", "--sort", "report.total", "--show", "model.scale", "--limit", 2
+        )
         rows = [line.split() for line in table.output.splitlines()[1:]]
         assert [(it[0], *it[-2:]) for it in rows] == [("x10", "10", "30"), ("x9", "9", "27")]
         lowest = listed(demo, "--sort", "params:model.scale", "--ascending")
@@ -103,7 +100,11 @@ class HistoryContract:
         assert [(it["tenant"], it["runs"], it["failed"], it["saved_rows"]) for it in rows] == [
             ("acme", "2", "1", "4"), ("globex", "1", "0", "2"), ("idle", "0", "0", "0"),
         ]  # fmt: skip
-        assert demo(*report, env=tenants).output.splitlines()[-1].split()[:3] == ["(total)", "3", "2"]
+        assert demo(*report, env=tenants).output.splitlines()[-1].split()[:3] == [
+            "(total)",
+            "3",
+            "2",
+        ]
         assert listed(demo, "--tenant", "acme", "--until", "2020/1/31", env=tenants) == []
         assert "year first" in demo("runs", "list", "--since", "01/02/2026", status=2).output
 
@@ -160,12 +161,21 @@ class HistoryContract:
         (demo.root / "fail_report").unlink()
         demo("run", "--run-id", "last")
         assert "Removed: 0 runs" in demo("runs", "prune", "--older-than", "1h").output
-        assert "2 runs and 1 logs" in demo("runs", "prune", "--older-than", "0m", "--dry-run").output
+        assert (
+            "2 runs and 1 logs" in demo("runs", "prune", "--older-than", "0m", "--dry-run").output
+        )
         assert "2 runs and 1 logs" in demo("runs", "prune", "--older-than", "0m").output
         assert listed(demo) == []
         assert not (demo.root / ".keelway/logs/old.log").exists()
         assert "run_id: last" in demo("catalog", "provenance", "report").output
         assert demo.ran("--stale-only") == []
+
+
+def with_history(forking, address):
+    def run(*args, env=None, **options):
+        return forking(*args, env={"KEELWAY_HISTORY": address, **(env or {})}, **options)
+
+    return run
 
 
 def listed(demo, *flags, **options):
@@ -175,13 +185,10 @@ def listed(demo, *flags, **options):
 def with_tenants(demo, *names):
     """Gives each a folder of its own, and returns the variable that names the tenants file."""
     top = demo.root.parent
-    demo.edit(CATALOG, "data/", "${tenant:root}/")
-    demo.write({CATALOG: (demo.root / CATALOG).read_text().replace("${tenant:root}", "${_root}")})
     lines = [f"{name}: {{storage: ['{top / name}']}}\n" for name in names]
-    demo.write({
-        "../tenants.yml": "".join(lines),
-        CATALOG: "'{name}': {type: json.JSONDataset, filepath: '${tenant:root}/{name}.json'}",
-    })  # fmt: skip
+    entry = "{0}: {{type: json.JSONDataset, filepath: '${{tenant:root}}/{0}.json'}}\n".format
+    entries = map(entry, ["raw", "cleaned", "counted", "report"])
+    demo.write({"../tenants.yml": "".join(lines), CATALOG: "".join(entries)})
     for name in names:
         shutil.copytree(demo.root / "data", top / name)
     return {"KEELWAY_TENANTS": top / "tenants.yml"}

@@ -1,21 +1,15 @@
-import glob
-import os
-import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 import traceback
-from pathlib import Path
 
 import pytest
 
 from keelway.errors import DatasetError
 from keelway_plugins.datasets.sql import SQLQueryDataset
 from tests.plugins.datasets.database_contract import FRAME, DatabaseContract
-from tests.services.programs import free_port, program
+from tests.services.postgresql_server import running_postgresql
 
-PASSWORD = "right-horse-battery"
 KILLED_SAVE = """
 import os, signal, sys, pandas
 from keelway_plugins.datasets.sql import SQLTableDataset
@@ -33,26 +27,8 @@ table.save(pandas.DataFrame({"other": [1, 2]}))
 
 @pytest.fixture(scope="module")
 def postgresql():
-    # Debian keeps the server's programs off the PATH.
-    initdb = max(glob.glob("/usr/lib/postgresql/*/bin/initdb"), default=None) or program("initdb")
-    # PostgreSQL refuses root, and another user cannot enter pytest's temporary folders.
-    user = "nobody" if os.geteuid() == 0 else None
-    port = free_port()
-    with tempfile.TemporaryDirectory() as folder:
-
-        def run(name, *arguments):
-            command = [Path(initdb).with_name(name), "-D", "data", *arguments]
-            subprocess.run(command, cwd=folder, user=user, check=True, timeout=300)
-
-        Path(folder, "password").write_text(PASSWORD)
-        for path in (folder, f"{folder}/password") if user else ():
-            shutil.chown(path, user)
-        run("initdb", "-U", "ada", "-A", "scram-sha-256", "--pwfile=password", "-E", "UTF8", "-N")
-        run("pg_ctl", "start", "-t", "240", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k '' -F")
-        try:
-            yield f"postgresql+psycopg://ada:{PASSWORD}@127.0.0.1:{port}/postgres"
-        finally:
-            run("pg_ctl", "stop", "-m", "immediate")
+    with running_postgresql() as server:
+        yield server.url.replace("postgresql:", "postgresql+psycopg:")
 
 
 class TestPostgreSQL(DatabaseContract):

@@ -6,21 +6,24 @@ import re
 import shutil
 import socket
 import threading
-import time
 from contextlib import suppress
+from functools import partial
 
 import pytest
 
+from keelway.errors import SessionError
 from keelway.history import postgresql as driver
 from keelway.history.database import HistoryError
 from keelway.history.opening import open_store
 from keelway.history.records import Scope, Step
-from tests.framework.running.conftest import demo, forking  # noqa: F401
+from keelway.session.run import resumption
+from tests.framework.running.forking import Forking
 from tests.framework.running.history_contract import (
     CATALOG,
     RETRY,
     HistoryContract,
     listed,
+    with_history,
     with_tenants,
 )
 from tests.framework.running.projects import Demo
@@ -123,15 +126,18 @@ def test_a_retry_never_starts_beside_an_attempt_that_is_alive(demo, monkeypatch)
     demo.write({"wait_total": ""})
     alive = demo.start(*RETRY)
     try:
-        with pytest.raises(SessionError, match="still going"), own_store(demo) as store:
+        with own_store(demo) as store:
             [attempt] = store.attempts_of("job-1")
-            resumption.unfinished_attempt(store, "job-1", attempt.details.selection)
+            with pytest.raises(SessionError, match="still going"):
+                resumption.unfinished_attempt(store, "job-1", attempt.details.selection)
     finally:
         alive.kill()
         alive.communicate()
 
 
-def test_fifty_runs_that_start_at_once_on_an_empty_database_are_all_recorded(demo, forking, address):
+def test_fifty_runs_that_start_at_once_on_an_empty_database_are_all_recorded(
+    demo, forking, address
+):
     assert listed(demo) == []
     assert execute(address, "SELECT 1 FROM pg_namespace WHERE nspname = 'keelway'") == []
     start = partial(forking.start, cwd=demo.root, env={"KEELWAY_HISTORY": address})
@@ -182,7 +188,10 @@ def test_a_write_whose_answer_is_lost_is_kept_once(demo, server, address, monkey
 
     def relay():
         for _ in range(2):
-            client, upstream = door.accept()[0], socket.create_connection(("127.0.0.1", server.port))
+            client, upstream = (
+                door.accept()[0],
+                socket.create_connection(("127.0.0.1", server.port)),
+            )
             for ends in (client, upstream, False), (upstream, client, True):
                 threading.Thread(target=carry, args=ends, daemon=True).start()
 
@@ -190,7 +199,9 @@ def test_a_write_whose_answer_is_lost_is_kept_once(demo, server, address, monkey
     lose = threading.Event()
     with socket.create_server(("127.0.0.1", 0)) as door:
         threading.Thread(target=relay, daemon=True).start()
-        monkeypatch.setenv("KEELWAY_HISTORY", address.replace(f":{server.port}/", f":{door.getsockname()[1]}/"))
+        monkeypatch.setenv(
+            "KEELWAY_HISTORY", address.replace(f":{server.port}/", f":{door.getsockname()[1]}/")
+        )
         with own_store(demo, writes=True) as store:
             lose.set()
             store.add_steps([Step(store.attempts_of("x")[0].id, "more", "", "finished")])
@@ -212,7 +223,10 @@ def test_a_long_outage_is_an_error(demo, server, address, monkeypatch):
     [
         ("postgresql://ada:s3cr3t-w0rd@127.0.0.1:{closed}/db", "cannot be reached"),
         ("postgres://ada:s3cr3t-w0rd@127.0.0.1:{port}/postgres", "authentication failed"),
-        ("postgresql://ada@127.0.0.1:{port}/postgres?password=s3cr3t-w0rd", "authentication failed"),
+        (
+            "postgresql://ada@127.0.0.1:{port}/postgres?password=s3cr3t-w0rd",
+            "authentication failed",
+        ),
         ("postgresql://ada:s3cr3t@w0rd@127.0.0.1:{port}/postgres", "%40"),
         ("postgresql://ada:s3cr3t/w0rd@127.0.0.1:{port}/postgres", "%2F"),
         ("postgresql://ada:s3cr3t%w0rd@127.0.0.1:{port}/postgres", "%25"),
@@ -242,7 +256,9 @@ def test_an_erased_tenant_is_in_no_table_or_its_files(demo, server, address, tmp
 
     def stored():
         execute(address, "CHECKPOINT")
-        [(number,)] = execute(address, "SELECT oid FROM pg_database WHERE datname = current_database()")
+        [(number,)] = execute(
+            address, "SELECT oid FROM pg_database WHERE datname = current_database()"
+        )
         return b"".join(it.read_bytes() for it in (server.folder / f"data/base/{number}").iterdir())
 
     assert b"acme@customer" in stored()

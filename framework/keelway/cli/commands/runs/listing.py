@@ -99,7 +99,7 @@ def report(since: float | None, until: float | None, by: str, form: str, **flags
     from keelway.history.opening import each_store
 
     options.check_dates(since, until)
-    scopes = options.scopes_of(every_tenant=True, **flags)
+    scopes = options.scopes_of(**flags)
     if by == "tenant" and not all(scope.tenant for scope in scopes):
         raise click.UsageError("--by tenant needs the tenants file: --tenants or KEELWAY_TENANTS.")
     groups: dict[str, list[dict[str, float]]] = {it.tenant: [] for it in scopes if by == "tenant"}

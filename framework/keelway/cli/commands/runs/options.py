@@ -71,15 +71,15 @@ def scope_of(**flags: Any) -> "Scope":
     return scope._replace(env=options.recorded_env) if flags["env"] else scope
 
 
-def scopes_of(*, every_tenant: bool, **flags: Any) -> list["Scope"]:
-    """With `every_tenant`, all those of the tenants file, unless one is named."""
+def scopes_of(**flags: Any) -> list["Scope"]:
+    """Those of all the tenants in the tenants file, unless one is named."""
     import os
 
-    file = flags["tenants"] or os.environ.get("KEELWAY_TENANTS")
-    if not (every_tenant and file) or flags["tenant"] or os.environ.get("KEELWAY_TENANT"):
-        return [scope_of(**flags)]
-    from keelway.tenancy import read_tenants
+    from keelway.tenancy.tenants_file import file_in_force, read_tenants
 
+    file = file_in_force(flags["tenants"])
+    if not file or flags["tenant"] or os.environ.get("KEELWAY_TENANT"):
+        return [scope_of(**flags)]
     tenants = list(read_tenants(file).values())
     first = [scope_of(**flags | {"tenant": it.name}) for it in tenants[:1]]
     return [first[0]._replace(tenant=it.name, tenant_id=it.id) for it in tenants]

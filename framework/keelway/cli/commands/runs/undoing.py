@@ -65,7 +65,7 @@ def prune(older_than: str, dry_run: bool, **flags: Any) -> None:
     from keelway.history.opening import each_store
 
     age, runs, logs = seconds_of_age(older_than), 0, 0
-    scopes = options.scopes_of(every_tenant=True, **flags)
+    scopes = options.scopes_of(**flags)
     for store in each_store(open_project().state_dir, scopes, writes=not dry_run):
         before = store.now() - age
         old = store.recent_runs(until=before)

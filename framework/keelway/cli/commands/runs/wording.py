@@ -36,7 +36,7 @@ def cell(value: Any) -> str:
     if value is None:
         return "-"
     is_plain = isinstance(value, str) and value.isprintable() and value
-    return value if is_plain else json.dumps(value)  # type: ignore[no-any-return]
+    return value if is_plain else json.dumps(value)
 
 
 def pipelines_of(run: "RunRecord") -> str:
