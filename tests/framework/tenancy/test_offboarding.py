@@ -120,6 +120,7 @@ def test_a_name_that_is_no_tenants_is_refused(shop, name):
 
 
 def test_generated_dags_and_manifests_go_even_after_the_entry(shop):
+    shop.write({"tenants.yml": "\n".join(f"{it}: {{storage: [s3://data/{it}]}}" for it in "abc")})
     for target in ("airflow", "kubernetes"):
         shop.ask("deploy", target, "--image", "registry.example.com/shop@sha256:" + "0" * 64)
     shop.write({"tenants.yml": "b: {storage: [data/b]}"})
