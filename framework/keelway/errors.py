@@ -27,6 +27,8 @@ class KeelwayError(Exception):
     """The base of every error that the command line prints without a traceback."""
 
     exit_code = 1
+    #: Internal: whether its cause arose in the user's code, whose traceback is then printed too.
+    shows_cause = False
 
     def __str__(self) -> str:
         return mask(super().__str__())

@@ -53,10 +53,9 @@ def _explain(error: BaseException) -> str:
     if isinstance(error, UnicodeEncodeError) and sys.getfilesystemencoding() == "ascii":
         return mask(f"Error: {error.object!a} needs a UTF-8 locale. Set LC_ALL=C.UTF-8.")
     if not isinstance(error, KeelwayError):
-        cause = f"\nError: Node {failure.node} failed." if failure else ""
-        return user_traceback(error) + cause
-    is_caused = error.__cause__ and getattr(error, "shows_cause", False)
-    frames = f"{user_traceback(error.__cause__)}\n" if is_caused and error.__cause__ else ""
+        return user_traceback(error) + (f"\nError: Node {failure.node} failed." if failure else "")
+    cause = error.__cause__ if error.shows_cause else None
+    frames = f"{user_traceback(cause)}\n" if cause else ""
     is_unnamed = failure and failure.node not in str(error)
     return f"{frames}Error: {error}" + (
         f"\nThis was in node {failure.node}." if failure and is_unnamed else ""

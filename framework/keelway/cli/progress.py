@@ -23,11 +23,12 @@ class Tally(Observer):
     def __init__(self) -> None:
         self.has_started = False
         self._since = time.perf_counter()
-        self._planned = 0
+        self._planned, self._counted = 0, "Nodes"
         self._outcomes: dict[WorkItem, str] = {}
 
     def run_planned(self, items: Sequence[WorkItem]) -> None:
         self._planned = len(items)
+        self._counted = "Nodes and keys" if items and items[-1].key is not None else "Nodes"
 
     def node_started(self, item: WorkItem) -> None:
         self.has_started = True
@@ -43,9 +44,10 @@ class Tally(Observer):
 
     def __str__(self) -> str:
         counts = Counter(self._outcomes.values())
-        counts["not run"] = self._planned - len(self._outcomes)
+        counts["not run"] = max(self._planned - len(self._outcomes), 0)
         parts = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
-        return f"Nodes: {parts or 'none to run'}, in {time.perf_counter() - self._since:.1f} s."
+        seconds = time.perf_counter() - self._since
+        return f"{self._counted}: {parts or 'none to run'}, in {seconds:.1f} s."
 
 
 @contextmanager

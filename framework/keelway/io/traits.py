@@ -100,6 +100,32 @@ class Traits:
         kind = getattr(self.storing, "_dataset_type", None) if self.has_partitions else None
         return kind is not None and kind.save.__module__.startswith(_APPROVED) and not self.appends
 
+    @property
+    def has_single_partitions(self) -> bool:
+        """Whether a partition can be loaded or saved alone, just as it would be with the rest."""
+        is_ours = self.is_approved and type(self.storing).load.__module__.startswith(_APPROVED)
+        return is_ours and hasattr(self.storing, "_partition") and not self.is_incremental
+
+    def partition_paths(self) -> dict[str, str]:
+        """Where each stored partition is, by its key."""
+        return self.storing._partitions()  # type: ignore[attr-defined, no-any-return]
+
+    def partition(self, key: str, path: str | None) -> Dataset:
+        """One partition as a dataset. `path` is from `partition_paths`, if it was there."""
+        return self.storing._partition(key, path)  # type: ignore[attr-defined, no-any-return]
+
+    @property
+    def gone_keys(self) -> str | None:
+        """What becomes of a partition whose input is gone: "keep", "drop", or None if unsaid."""
+        return self.storing._gone_keys  # type: ignore[attr-defined, no-any-return]
+
+    def remove_partitions(self, keys: Iterable[str]) -> None:
+        self.storing._remove_partitions(keys)  # type: ignore[attr-defined]
+
+    @property
+    def copy_mode(self) -> str | None:
+        return getattr(self._outer, "_copy_mode", None)
+
     def _setting(self, *names: str) -> Any:
         blocks = (getattr(self.storing, it, None) for it in ("_save_args", "_fs_open_args_save"))
         given = (block.get(name) for block in blocks if isinstance(block, dict) for name in names)

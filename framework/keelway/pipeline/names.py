@@ -4,6 +4,8 @@ from keelway.errors import InvalidValueError
 
 PARAMETER_PREFIX = "params:"
 ALL_PARAMETERS = "parameters"
+# In the inputs of a node with `each`, it stands for the key, and is no dataset.
+PARTITION_KEY = "partition:key"
 
 
 def is_parameter(name: str) -> bool:

@@ -7,8 +7,8 @@ from functools import partial, total_ordering
 from hashlib import sha256
 from typing import Any
 
-from keelway.errors import InvalidValueError, KeelwayWarning, listed
-from keelway.pipeline.names import is_parameter, without_format
+from keelway.errors import InvalidValueError, KeelwayWarning, did_you_mean, listed
+from keelway.pipeline.names import PARTITION_KEY, is_parameter, without_format
 from keelway.pipeline.results import Names, name_results
 from keelway.pipeline.signatures import check_positional, in_argument_order
 
@@ -31,6 +31,9 @@ class Node:
         confirms: Incremental datasets to confirm once the node has succeeded.
         namespace: A prefix for its name. Prefer the `namespace` of a `Pipeline`.
         preview_fn: Returns a preview of the node, for tools that draw a pipeline.
+        each: One or more inputs that are partitioned datasets or mappings. The function is then
+            called once for each key, with that key's data, and the input `partition:key` gives
+            the key.
 
     Raises:
         InvalidValueError: It has neither an input nor an output, writes what it reads, or has a
@@ -39,7 +42,11 @@ class Node:
 
     Example:
         Node(train, ["features", "params:alpha"], "model", name="train")
+        Node(clean, ["raw", "partition:key"], "clean", each="raw")
     """
+
+    #: The inputs that it takes one key at a time.
+    each: tuple[str, ...] = ()
 
     def __init__(
         self,
@@ -52,6 +59,7 @@ class Node:
         confirms: str | list[str] | None = None,
         namespace: str | None = None,
         preview_fn: Callable[[], Any] | None = None,
+        each: str | list[str] | None = None,
     ) -> None:
         if not callable(func):
             raise InvalidValueError(f"A node needs a function first, not {type(func).__name__}.")
@@ -65,6 +73,8 @@ class Node:
         self._name = name
         self._tags = as_tags(tags) if tags else _NO_TAGS
         self._preview_fn = preview_fn
+        if each:
+            self.each = _flatten("each", each)
         self._wire(inputs, outputs, confirms, namespace)
         if "." in "".join(self.output_names):
             self._warn_of_invented_dots()
@@ -79,6 +89,9 @@ class Node:
             reads = in_argument_order(self._func, inputs)
         else:
             check_positional(self._func, reads)
+        self.argument_names = reads
+        if PARTITION_KEY in reads:
+            reads = tuple(name for name in reads if name != PARTITION_KEY)
         self.input_names, self.output_names = reads, writes
         if "@" in "".join(reads + writes):
             reads, writes = tuple(map(without_format, reads)), tuple(map(without_format, writes))
@@ -99,6 +112,25 @@ class Node:
             raise InvalidValueError(
                 f"Node {self} reads and writes {listed(set(writes) & set(reads))}. "
                 "Give the output its own name."
+            )
+        if self.each or self.argument_names is not self.input_names:
+            self._check_each()
+
+    def _check_each(self) -> None:
+        if not self.each:
+            raise InvalidValueError(
+                f"Node {self} takes '{PARTITION_KEY}', but is not called for each key. Name its "
+                "partitioned input with each=."
+            )
+        for name in (name for name in self.each if name not in self.input_names):
+            raise InvalidValueError(
+                f"Node {self} has each='{name}', which is none of its inputs."
+                f"{did_you_mean(name, self.input_names) or ' Name one of them.'}"
+            )
+        if self._confirms:
+            raise InvalidValueError(
+                f"Node {self} has both each= and confirms=. Remove confirms=, and let "
+                "--stale-only find the new keys."
             )
 
     def _warn_of_invented_dots(self) -> None:
@@ -122,6 +154,8 @@ class Node:
         if changes:
             copy._func = changes.pop("func", self._func)
             copy._name = changes.pop("name", self._name)
+            if "each" in changes:
+                copy.each = _flatten("each", changes.pop("each"))
             wiring = ("inputs", "outputs", "confirms", "namespace")
             copy._wire(**{key: getattr(self, f"_{key}") for key in wiring} | changes)
         return copy
@@ -234,13 +268,16 @@ class Node:
             Node(len, "rows", "count").run({"rows": [1, 2]})  # {"count": 2}
         """
         given = {} if inputs is None else inputs
-        if not isinstance(given, dict) or given.keys() != set(self.input_names):
+        names = self.argument_names
+        if self.each and isinstance(given, dict) and PARTITION_KEY not in names:
+            given = {name: it for name, it in given.items() if name != PARTITION_KEY}
+        if not isinstance(given, dict) or given.keys() != set(names):
             found = list(given) if isinstance(given, dict) else type(given).__name__
-            raise InvalidValueError(f"Node {self} takes a dict of {self.inputs}, not {found}.")
+            raise InvalidValueError(f"Node {self} takes a dict of {list(names)}, not {found}.")
         if isinstance(self._inputs, dict):
             result = self._func(**{key: given[name] for key, name in self._inputs.items()})
         else:
-            result = self._func(*[given[name] for name in self.input_names])
+            result = self._func(*[given[name] for name in names])
         return name_results(self, self._outputs, result)
 
     def __call__(self, **inputs: Any) -> dict[str, Any]:
@@ -250,7 +287,8 @@ class Node:
         if not isinstance(other, Node):
             return NotImplemented
         mine = self._full_name, self._inputs, self._outputs
-        return mine == (other.name, other.declared_inputs, other.declared_outputs)
+        theirs = other.name, other.declared_inputs, other.declared_outputs
+        return mine == theirs and self.each == other.each
 
     def __lt__(self, other: "Node") -> bool:
         if not isinstance(other, Node):
@@ -268,7 +306,9 @@ class Node:
         )
 
     def __repr__(self) -> str:
-        return f"Node({self.function_name}, {self._inputs!r}, {self._outputs!r}, {self._name!r})"
+        wiring = f"{self._inputs!r}, {self._outputs!r}, {self._name!r}"
+        each = f", each={list(self.each)}" if self.each else ""
+        return f"Node({self.function_name}, {wiring}{each})"
 
 
 node = Node

@@ -3,7 +3,13 @@
 from collections.abc import Callable, Iterable
 
 from keelway.errors import PipelineError, did_you_mean, listed
-from keelway.pipeline.names import ALL_PARAMETERS, PARAMETER_PREFIX, is_parameter, without_format
+from keelway.pipeline.names import (
+    ALL_PARAMETERS,
+    PARAMETER_PREFIX,
+    PARTITION_KEY,
+    is_parameter,
+    without_format,
+)
 from keelway.pipeline.node import Node
 from keelway.pipeline.results import Names
 from keelway.pipeline.wiring import Wiring
@@ -28,7 +34,7 @@ def remap(
     prefix = f"{namespace}." if namespace and prefix_datasets else ""
 
     def rename(name: str) -> str:
-        if name == ALL_PARAMETERS:
+        if name in (ALL_PARAMETERS, PARTITION_KEY):
             return name
         if name in renames:
             return renames[name]
@@ -45,6 +51,7 @@ def remap(
             outputs=_renamed(node.declared_outputs, rename),
             confirms=_renamed(node.confirms or None, rename),
             namespace=".".join(filter(None, (namespace, node.namespace))) or None,
+            each=[rename(name) for name in node.each],
         )
         for node in wiring.nodes.values()
     ]

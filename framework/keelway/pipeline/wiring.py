@@ -90,6 +90,11 @@ class Wiring:
                 readers.setdefault(dataset, []).append(node)
         return readers
 
+    @cached_property
+    def keyed(self) -> list[Node]:
+        """The nodes with `each`."""
+        return [node for node in self.nodes.values() if node.each]
+
     def parents(self, node: Node) -> list[Node]:
         return [self.producers[dataset] for dataset in node.reads if dataset in self.producers]
 

@@ -35,6 +35,8 @@ class Facts(NamedTuple):
     # Of its outputs in memory, to tell whether making them again gives the same.
     samples: Mapping[str, str] = _NOTHING
     appended: Mapping[str, Sequence[Any]] = _NOTHING
+    # Of its outputs in memory that a node takes by key: see `Keys.digests`.
+    parts: Mapping[str, Mapping[str, str]] = _NOTHING
 
     def to_json(self) -> str:
         return _to_json({key: it for key, it in zip(self._fields, self, strict=True) if it})

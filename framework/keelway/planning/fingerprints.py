@@ -53,6 +53,8 @@ def of_path(
 ) -> str:
     """Of a file, a folder or a glob. `like` is an earlier fingerprint to compare it with."""
     try:
+        if like and _is_still(path, like):
+            return like
         files: _Files = []
         for found in _files(path):
             if len(files) == most_files:
@@ -79,6 +81,28 @@ def of_path(
         return f"{_TOO_RECENT * (time.time_ns() - changed <= tick)}{stamp}/{content}"
     except (OSError, ValueError):
         return UNKNOWN
+
+
+def _is_still(path: str, like: str) -> bool:
+    """The quick way for one file, since a node may have 100,000 keys to look at."""
+    try:
+        s = os.stat(path)
+    except OSError:
+        return False
+    stamp = f"[('', {s.st_size}, {s.st_mtime_ns}, {s.st_ctime_ns}, {s.st_ino})]"
+    return like.startswith(sha256(stamp.encode()).hexdigest()[:24])
+
+
+def as_just_saved(fingerprint: str, path: str) -> str:
+    """For a new file that a save has just put in place, so that it is not read at every run.
+
+    Only an edit in the same few milliseconds could keep its stamp, unless the clock is coarse.
+    """
+    try:
+        is_fine = os.stat(path).st_ctime_ns % 1_000_000_000
+    except OSError:
+        return fingerprint
+    return fingerprint.lstrip(_TOO_RECENT) if is_fine else fingerprint
 
 
 def of_dataset(traits: Traits, most_bytes: int, like: str | None = None) -> str | None:

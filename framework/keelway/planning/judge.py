@@ -1,6 +1,7 @@
 """Compares the facts of a work item's earlier try with the present."""
 
 from collections.abc import Collection
+from typing import TYPE_CHECKING
 
 from keelway.pipeline import Node, Pipeline
 from keelway.planning import fingerprints
@@ -11,10 +12,17 @@ from keelway.planning.reads import WRITTEN
 from keelway.planning.recipes import Recipes
 from keelway.planning.surroundings import Snapshot, Surroundings
 from keelway.planning.values import Root
+from keelway.runner.control import WorkItem
+
+if TYPE_CHECKING:
+    from keelway.planning.parts import Parts
 
 
 class Judge:
     """The one notion of "changed", which `--stale-only` and `--resume` share."""
+
+    #: Set only if the pipeline has a node with `each`.
+    parts: "Parts"
 
     def __init__(
         self,
@@ -32,17 +40,30 @@ class Judge:
         #: By dataset, the name and the fingerprint under which this run made or accepted it.
         self.made: dict[str, tuple[str, str]] = {}
 
-    def accept(self, node: Node, facts: Facts) -> None:
+        self._has_keys = bool(pipeline.wiring.keyed)
+        # What `change` has found for all that the keys of a node have in common.
+        self._common: dict[tuple[object, ...], str | None] = {}
+
+    def accept(self, item: WorkItem, facts: Facts) -> None:
         """Take these outputs as the run's own."""
+        node = item.node
+        if self._has_keys:
+            self.parts.accept(item, facts)
+        if item.key is not None:
+            return
         for name, dataset in zip(node.output_names, node.writes, strict=True):
             self.made[dataset] = name, facts.outputs.get(name, fingerprints.UNKNOWN)
+
+    def look_again(self) -> None:
+        """After a whole dataset has been made anew."""
+        self._common.clear()
 
     def node_has_run(self) -> None:
         self._files_may_have_changed = set(self._changes)
 
     def data_inputs(self, node: Node) -> list[tuple[str, str]]:
-        """Each under its name and without its format. The recipe has the rest."""
-        pairs = zip(node.input_names, node.reads, strict=True)
+        """Its whole ones, under their names and without their formats. The recipe has the rest."""
+        pairs = (p for p in zip(node.input_names, node.reads, strict=True) if p[0] not in node.each)
         return [it for it in pairs if it[1] in self._producers or it[0] in self.places.traits]
 
     def without_fingerprint(self, dataset: str) -> str:
@@ -66,9 +87,24 @@ class Judge:
         return f"{min(changed, key=lambda part: part.startswith('the input'))} changed"
 
     def change(
-        self, node: Node, facts: Facts, ignored: Collection[str], *, by_date: bool
+        self, item: WorkItem, facts: Facts, ignored: Collection[str], *, by_date: bool
     ) -> str | None:
-        """Why running the node might not give what it gave. Inputs in `ignored` are not judged."""
+        """Why running the item might not give what it gave. Inputs in `ignored` are not judged."""
+        node, key = item
+        if key is None:
+            return self._change(node, facts, ignored, by_date)
+        common = (
+            *(node.identity, by_date, facts.surroundings, *ignored, *facts.recipe.values()),
+            *[it for it in facts.inputs.items() if it[0] not in node.each],
+            *(*facts.reads.items(), *facts.written, *map(tuple, facts.unpickled)),
+        )
+        if common not in self._common:
+            self._common[common] = self._change(node, facts, ignored, by_date)
+        return self._common[common] or self.parts.changed_input(node, key, facts, ignored)
+
+    def _change(
+        self, node: Node, facts: Facts, ignored: Collection[str], by_date: bool
+    ) -> str | None:
         if reason := self.changed_recipe(node, facts):
             return reason
         if name := self.changed_input(node, facts, ignored):
@@ -105,6 +141,8 @@ class Judge:
 
     def changed_own_file(self, facts: Facts) -> str | None:
         """For the files that the node wrote past the catalog."""
+        if not facts.reads:
+            return None
         written = {key: it for key, it in facts.reads.items() if key.startswith(WRITTEN)}
         return self.surroundings.outside.first_change(written)
 

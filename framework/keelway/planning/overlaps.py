@@ -11,6 +11,7 @@ from keelway.pipeline.names import without_format
 from keelway.planning import fingerprints
 from keelway.planning.facts import Facts
 from keelway.planning.planner import Planner
+from keelway.runner.control import WorkItem
 
 logger = logging.getLogger(__name__)
 _SECONDS_BETWEEN_LOOKS = 0.05
@@ -27,7 +28,8 @@ class Overlaps:
         # What the earlier tasks of an orchestrated run have made.
         self._made_before: dict[str, str] = {}
         for step in self._store.steps_of(recorder.run_id) if len(self._own) > 1 else ():
-            if step.status == "finished" and step.facts and not planner.question.resumed:
+            is_whole = step.status == "finished" and not step.key
+            if is_whole and step.facts and not planner.question.resumed:
                 facts = Facts.from_json(step.facts)
                 self._made_before |= {
                     n: it for n, it in facts.outputs.items() if n not in facts.appended
@@ -60,14 +62,17 @@ class Overlaps:
                 return other
         return None
 
-    def expected_inputs(self, node: Node) -> dict[str, str]:
+    def expected_inputs(self, item: WorkItem) -> dict[str, str]:
         """The fingerprint that each stored input must have. Raises if it is too late for one."""
+        node, key = item
         if error := self.overwritten_input(node):
             raise error
         expected = {}
         for name, dataset in zip(node.input_names, node.reads, strict=True):
             made = self._judge.made.get(dataset)
-            if made and self._has_fingerprint(name, made[0]):
+            if key is not None and name in node.each:
+                expected[name] = self._judge.parts.as_made(name, key)
+            elif made and self._has_fingerprint(name, made[0]):
                 expected[name] = made[1]
             # A person may mend a file between two tasks. Only another run's save is refused.
             elif (

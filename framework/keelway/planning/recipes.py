@@ -17,7 +17,7 @@ from keelway.planning.values import Description, Root, names_in
 
 _MOST_NAMED_PARAMETERS = 100
 _LONGEST_PATH_TEXT = 20_000
-_NOT_SETTINGS = ("metadata", "version", "validator")
+_NOT_SETTINGS = ("metadata", "version", "validator", "gone_keys")
 
 
 class Recipe(NamedTuple):
@@ -64,6 +64,8 @@ class Recipes:
             "its function": self._functions[id(node.func)][1],
             "its inputs or outputs": f"{node.declared_inputs} {node.declared_outputs}",
         }
+        if node.each:
+            parts["its each="] = str(node.each)
         if "tags" in self._hooks.words:
             parts["a tag that a hook can read"] = str(sorted(node.tags))
         paths, unjudged = [], []
@@ -79,7 +81,7 @@ class Recipes:
                 parts |= self._entries[name]
             if name in self._free and not is_stored(self._catalog[name]):
                 given = self._given.get(name) or self._given.setdefault(name, self._value(name))
-                parts |= given.parts
+                parts |= {} if name in node.each else given.parts
                 paths += given.paths
                 unjudged += [] if given.description.is_complete else [name]
         return Recipe(parts, self._outside.keyed(str(parts)), paths, unjudged)

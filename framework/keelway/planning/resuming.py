@@ -80,32 +80,40 @@ class Resumed(View):
         node, step = item.node, self._step(item)
         if step is None:
             fresh = self._original.verdict(item, ignored)
-            is_plain = fresh.reason == SELECTED or self._follows_new_data(node)
+            is_plain = fresh.reason == SELECTED or self._follows_new_data(item)
             return Verdict("it did not finish") if is_plain else fresh
         if step.status == "failed":
             return Verdict("it failed")
         if step.status == "skipped" and not step.facts:
-            is_behind = self._follows_new_data(node)
+            is_behind = self._follows_new_data(item)
             fresh = self._original.verdict(item, ignored)._replace(is_recorded=True)
             return Verdict("its input is new") if is_behind else fresh
         facts = Facts.from_json(step.facts) if step.facts else self._format_1.facts(node)
-        reason = self._change(node, step, facts, ignored) or self._lost_output(node, step, facts)
+        reason = self._change(item, step, facts, ignored) or self._lost_output(item, step, facts)
         return Verdict(reason or self._unconfirmed(node), facts, is_recorded=True)
 
-    def _follows_new_data(self, node: Node) -> bool:
+    def _follows_new_data(self, item: WorkItem) -> bool:
         """Under `--only-missing-outputs`, which does not look at inputs."""
-        made = (self._judge.made.get(dataset) for dataset in node.reads)
-        is_new = any(it and it[1] != fingerprints.UNKNOWN for it in made)
-        return is_new and isinstance(self._original, MissingOutputs)
+        if not isinstance(self._original, MissingOutputs):
+            return False
+        made = (self._judge.made.get(dataset) for dataset in item.node.reads)
+        if any(it and it[1] != fingerprints.UNKNOWN for it in made):
+            return True
+        return bool(self._pipeline.wiring.keyed) and self._judge.parts.has_known_input(item)
 
-    def _change(self, node: Node, step: Step, facts: Facts, ignored: Collection[str]) -> str | None:
+    def _change(
+        self, item: WorkItem, step: Step, facts: Facts, ignored: Collection[str]
+    ) -> str | None:
+        node = item.node
         if not step.facts:
             return self._format_1.change(node, step, ignored)
         used_up = [name for name in node.input_names if (node, name) in self._used_up]
-        return self._judge.change(node, facts, {*ignored, *used_up}, by_date=False)
+        return self._judge.change(item, facts, {*ignored, *used_up}, by_date=False)
 
-    def _lost_output(self, node: Node, step: Step, facts: Facts) -> str | None:
-        places = self._places
+    def _lost_output(self, item: WorkItem, step: Step, facts: Facts) -> str | None:
+        places, (node, key) = self._places, item
+        if key is not None:
+            return self._judge.parts.changed_output(node, key, facts)
         for name in filter(places.outputs.__contains__, node.output_names):
             if name in facts.appended:
                 if name in self._removed:

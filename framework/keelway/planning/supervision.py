@@ -4,12 +4,14 @@ import json
 import logging
 import os
 import time
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from keelway.errors import RunError
+from keelway.errors import KeelwayError, RunError
 from keelway.history.database import shared_address
 from keelway.history.recorder import Recorder, error_text
 from keelway.history.records import Step
+from keelway.history.schema import place_key
 from keelway.masking import mask
 from keelway.pipeline import Node, Pipeline
 from keelway.planning import fingerprints
@@ -19,7 +21,14 @@ from keelway.planning.named_files import fingerprint_if_named
 from keelway.planning.overlaps import Overlaps
 from keelway.planning.planner import Planner
 from keelway.planning.reads import FILE
-from keelway.planning.tracking import Brief, OverwrittenError, RunBrief, Tracking, repeated_append
+from keelway.planning.tracking import (
+    Brief,
+    OverwrittenError,
+    RunBrief,
+    Tracking,
+    other_data_than_before,
+    repeated_append,
+)
 from keelway.planning.views import reason_to_always_run
 from keelway.runner.control import WorkItem
 from keelway.runner.failures import Failure, note_failure
@@ -59,7 +68,9 @@ class Supervision:
         #: The facts that hold for each item that has finished or was skipped.
         self.facts: dict[WorkItem, Facts] = {}
         self._skipped: set[WorkItem] = set()
-        self._run_first: set[Node] = set()
+        self._run_first: set[WorkItem] = set()
+        # The nodes with `each` of which a key has run.
+        self._had_work: set[Node] = set()
         self._overlaps.claim(wait=wait)
         # The node that confirms them may be the only one left to run.
         for name in planner.partitions.keys() & self._places.traits.keys():
@@ -67,9 +78,10 @@ class Supervision:
         planner.require_whole_inputs()
         if not planner.leaves_nothing_out:
             _, sure = planner.look_ahead()
-            needed = with_memory_producers(planner.pipeline, planner.catalog, sure) - sure
+            needed = planner.with_memory_producers(sure) - sure
             # If such a node draws random numbers, all that was made from it must follow.
-            self._run_first = {*filter(self._feeds_several, needed), *planner.for_state}
+            self._run_first = {item for item in needed if self._feeds_several(item.node)}
+            self._run_first.update(*map(planner.items_of, planner.for_state))
 
     def _feeds_several(self, node: Node) -> bool:
         """Whether its memory outputs must agree with something that lasts, beyond one reader's."""
@@ -79,6 +91,8 @@ class Supervision:
         if not in_memory or len(in_memory) < len(node.writes):
             return bool(in_memory)
         readers = [it for dataset in in_memory for it in self._wiring.readers.get(dataset, ())]
+        if not node.each and any(reader.each for reader in readers):
+            return True
         return len(readers) > 1 and len(set(readers)) > 1
 
     def narrowed(self, *, is_unrecorded: bool) -> Pipeline:
@@ -89,47 +103,89 @@ class Supervision:
         if planner.leaves_nothing_out:
             return planner.pipeline
         reasons, _ = planner.look_ahead()
-        needed = with_memory_producers(planner.pipeline, planner.catalog, reasons)
-        for item in map(WorkItem, planner.pipeline.nodes):
-            if item.node not in needed:
-                self.must_run(item)
-            elif is_unrecorded and (appended := self._view.before_start(item)):
-                raise repeated_append(min(appended), "this runner cannot leave a save out")
+        # A node with `each` may also have keys to drop, or to refuse.
+        nodes = {item.node for item in reasons}
+        nodes.update(it for it in planner.key_items if self._judge.parts.keys.gone(it))
+        needed = with_memory_producers(planner.pipeline, planner.catalog, nodes)
+        for node in planner.pipeline.nodes:
+            for item in planner.items_of(node):
+                if node not in needed:
+                    self.must_run(item)
+                elif is_unrecorded and (appended := self._view.before_start(item)):
+                    raise repeated_append(min(appended), "this runner cannot leave a save out")
+            if node.each and node not in needed:
+                self.keys_ended(node)
         return Pipeline([node for node in planner.pipeline.nodes if node in needed])
 
     def must_run(self, item: WorkItem) -> bool:
         if self.planner.leaves_nothing_out:
             return True
-        reason, facts, is_recorded = self._view.verdict(item)
+        ahead = self.planner.ahead
+        reason, facts, is_recorded = ahead.pop(item) if item in ahead else self._view.verdict(item)
         if reason:
             logger.info("%s must run: %s", item.name, reason)
             return True
         self.facts[item] = facts
-        self._judge.accept(item.node, facts)
-        if item.node in self._run_first:
+        self._judge.accept(item, facts)
+        if item in self._run_first:
             return True
-        logger.info("%s is up to date", item.name)
         self._skipped.add(item)
+        # Most keys are skipped in most runs, so they get no line in the log or the history.
+        if item.key is not None:
+            return False
+        logger.info("%s is up to date", item.name)
         self._confirms.node_is_done(item.node)
         if not is_recorded:
             self._add_step(item, "skipped", facts=facts.to_json() if facts.surroundings else None)
         return False
 
+    def keys_ended(self, node: Node) -> None:
+        parts, places = self._judge.parts, self._places
+        if name := parts.overwritten_output(node):
+            raise self._overlaps.explained(name)
+        parts.gather(node)
+        self._confirms.node_is_done(node)
+        has_run = node in self._had_work or bool(parts.keys.to_drop(node))
+        if skipped := sum(item.node is node for item in self._skipped):
+            logger.info("%s is up to date for %d of its keys", node.name, skipped)
+        if has_run:
+            self._look_again()
+        else:
+            self._add_step(WorkItem(node), "skipped")
+        for name in places.outputs.intersection(node.output_names):
+            # Only a run that has judged every key knows that no earlier one is left torn.
+            is_torn = any(not save.ended for save in places.saves(name))
+            if not parts.keys.is_limited if is_torn else has_run:
+                with self._recorder.writing() as store:
+                    place, attempt = places.key(name), self._recorder.attempt
+                    store.end_save(place, attempt, name, None, appends=False)
+
+    def _look_again(self, *, at_files: bool = True) -> None:
+        self.planner.ahead.clear()
+        self._judge.look_again()
+        if at_files:
+            self._surroundings.look_at_named_files()
+            self._judge.node_has_run()
+
     def starting(self, item: WorkItem) -> Tracking:
-        node, places = item.node, self._places
+        (node, key), places = item, self._places
         if self._recorder.details.is_unrecorded or not self._recorder.details.started_nodes:
             self._recorder.describe(started_nodes=True, is_unrecorded=False)
         appended = self._view.before_start(item)
         earlier = self.facts.get(item)
         stored = [name for name in node.input_names + node.output_names if name in places.traits]
+        if key is not None:
+            self._had_work.add(node)
+            is_split = self._judge.parts.keys.is_mapping
+            stored = [name for name in stored if not (name in node.each and is_split(name))]
         brief = Brief(takes_samples=self._feeds_several(node))
         if stored or earlier:
             self._choose_partitions(node)
             is_unjudged = bool(appended and self._judge.unjudged_input(node))
             brief = Brief(
-                {name: places.key(name) if name in places.outputs else "" for name in stored},
+                {it: self._place(it, key) if it in node.output_names else "" for it in stored},
                 places.appends.intersection(node.output_names),
-                self._overlaps.expected_inputs(node),
+                self._overlaps.expected_inputs(item),
                 brief.takes_samples,
                 dict(earlier.samples) if earlier else None,
                 appended,
@@ -142,6 +198,14 @@ class Supervision:
                 named[path] = found or fingerprints.MISSING
         self._started[item] = _Started(time.time(), brief, named, [])
         return Tracking(self._run, brief, confirms=node not in self._confirms.held_back)
+
+    def _location(self, name: str, key: str | None) -> str:
+        if key is None:
+            return self._places.location(name, saving=True)
+        return self._judge.parts.location(name, key)
+
+    def _place(self, name: str, key: str | None) -> str:
+        return place_key(self._location(name, key))
 
     def _choose_partitions(self, node: Node) -> None:
         """An incremental dataset gives the same files to every node, in every attempt of a run."""
@@ -160,19 +224,28 @@ class Supervision:
         names = [it for it in item.node.output_names if it in places.outputs and it not in done]
         if not names:
             return
-        is_risky = {it: it in places.appends or not places.traits[it].is_atomic for it in names}
-        found = {name: places.fingerprint(name) if is_risky[name] else None for name in names}
+        found: dict[str, str | None]
+        if item.key is not None:
+            # A key's own fingerprint says whose it is, so only a save that can tear is recorded.
+            parts = self._judge.parts
+            found = {it: None for it in names if not parts.traits(it, item.key).is_atomic}
+        else:
+            risky = [it for it in names if it in places.appends or not places.traits[it].is_atomic]
+            found = {name: places.fingerprint(name) if name in risky else None for name in names}
         with self._recorder.writing() as store:
             if store.was_given_up(self._recorder.attempt):
                 raise RunError(
                     f"Run {self._recorder.run_id} was taken for dead and has been resumed "
                     "elsewhere, so this process saves nothing more."
                 )
-            for name in names:
-                store.begin_save(
-                    started.brief.stored[name], self._recorder.attempt, name, found[name]
-                )
-        started.announced.extend(names)
+            for name, fingerprint in found.items():
+                store.begin_save(*self._save(item, name), fingerprint)
+        started.announced.extend(found)
+
+    def _save(self, item: WorkItem, name: str) -> tuple[str, int, str]:
+        """How history knows a save."""
+        label = name if item.key is None else f"{name}[{item.key}]"
+        return self._places.key(name), self._recorder.attempt, label
 
     def ended(self, item: WorkItem, tracker: Tracking | None, error: BaseException | None) -> None:
         started = self._started.pop(item)
@@ -181,36 +254,45 @@ class Supervision:
         if tracker and tracker.usage:
             self._recorder.add_usage(*tracker.usage)
         self._surroundings.look_again()
-        facts = self._facts(item, started, tracker)
+        facts, earlier = self._facts(item, started, tracker), self.facts.get(item)
         refusal = self._refusal(item, tracker, error) if tracker else None
+        if self.planner.keys and not (refusal or error):
+            try:
+                facts = self._judge.parts.completed(item, facts, earlier)
+            except KeelwayError as fault:
+                refusal = fault
         error = refusal or error
         if error is None:
             self.facts[item] = facts
-            self._judge.accept(item.node, facts)
+            self._judge.accept(item, facts)
         self._record(item, started, tracker, facts, error)
-        if started.announced or time.time() - started.at > _TOO_QUICK_TO_WRITE:
-            self._surroundings.look_at_named_files()
-            self._judge.node_has_run()
+        if item.key is None or earlier:
+            is_slow = time.time() - started.at > _TOO_QUICK_TO_WRITE
+            self._look_again(at_files=item.key is None and bool(started.announced or is_slow))
         if refusal:
             raise note_failure(refusal, Failure(item.name))
-        if error is None:
+        if error is None and item.key is None:
             self._confirms.node_is_done(item.node)
 
     def _refusal(
         self, item: WorkItem, tracker: Tracking, error: BaseException | None
-    ) -> RunError | None:
+    ) -> KeelwayError | None:
         if isinstance(error, OverwrittenError):
             return self._overlaps.explained(error.args[1])
         if error is None and item in self._skipped:
             self._skipped.remove(item)
-            readers = map(WorkItem, self._wiring.children(item.node))
-            if not tracker.is_repeat and any(reader in self.facts for reader in readers):
-                return RunError(
-                    f"Node {item.name} gave other data than before from the same inputs, so "
-                    "results that this run has kept do not agree with it. Run again. To prevent "
-                    "this, seed its random numbers, or give its outputs catalog entries."
-                )
+            if not tracker.is_repeat and any(map(self.facts.__contains__, self._readers(item))):
+                return other_data_than_before(item)
         return self._overlaps.overwritten_input(item.node) if error is None else None
+
+    def _readers(self, item: WorkItem) -> Iterator[WorkItem]:
+        for node in self._wiring.children(item.node):
+            if item.key is not None and set(item.node.writes) & set(node.reads) <= set(node.each):
+                yield WorkItem(node, item.key)
+            elif node.each:
+                yield from (it for it in self.facts if it.node is node)
+            else:
+                yield WorkItem(node)
 
     def _facts(self, item: WorkItem, started: _Started, tracker: Tracking | None) -> Facts:
         """Where the tracker was lost with its process, only what earlier attempts appended."""
@@ -221,6 +303,8 @@ class Supervision:
             name: tracker.inputs.get(name) or judge.without_fingerprint(dataset)
             for name, dataset in judge.data_inputs(node)
         }
+        for name in node.each if item.key is not None else ():
+            inputs[name] = tracker.inputs.get(name) or judge.parts.fingerprint(name, item.key or "")
         seen, reads, written = tracker.reads, {}, []
         if seen.found or started.named or seen.written:
             named = {
@@ -238,7 +322,7 @@ class Supervision:
         else:
             is_new = seen.doubt or earlier or reason_to_always_run(node, judge)
             data = map(fingerprints.essence_of, (*inputs.values(), *reads.values()))
-            made_from = recipe.digest, essence, *data, is_new and self._run.leader[1]
+            made_from = recipe.digest, essence, item.key, *data, is_new and self._run.leader[1]
             lineage = fingerprints.digest_of((made_from, tracker.samples))
             outputs = {
                 name: tracker.saved.get(name) or f"{lineage}/{tracker.digests.get(name, '')}"
@@ -261,12 +345,12 @@ class Supervision:
         facts: Facts,
         error: BaseException | None,
     ) -> None:
-        since, places, attempt = started.at, self._places, self._recorder.attempt
+        since, places = started.at, self._places
         for until, cause in tracker.failed_tries if tracker else ():
             self._add_step(item, "retried", since, until - since, error=cause)
             since = until
         stored = [] if error else [it for it in item.node.output_names if it in places.outputs]
-        shown = {name: mask(places.location(name, saving=True)) for name in stored}
+        shown = {name: mask(self._location(name, item.key)) for name in stored}
         self._add_step(
             *(item, "failed" if error else "finished", since, time.time() - since),
             outputs=json.dumps(shown) if shown else None,
@@ -275,13 +359,16 @@ class Supervision:
             facts=facts.to_json(),
             datasets=json.dumps(tracker.measures) if tracker and tracker.measures else None,
         )
-        if not (error or started.announced or item.node.confirms or not item.node.output_names):
+        if not (error or stored or item.node.confirms or not item.node.output_names):
             return
         with self._recorder.writing() as store:
             for name in started.announced if tracker else ():
                 assert tracker is not None
-                save = started.brief.stored[name], attempt, name
-                if name in tracker.broken:
+                save = self._save(item, name)
+                if item.key is not None:
+                    if name not in tracker.broken:
+                        store.drop_save(*save)
+                elif name in tracker.broken:
                     store.break_save(*save, tracker.broken[name] or fingerprints.UNKNOWN)
                 elif name in tracker.saved:
                     store.end_save(*save, tracker.saved[name], appends=name in places.appends)

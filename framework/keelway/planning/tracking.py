@@ -12,18 +12,16 @@ from keelway.errors import RunError
 from keelway.history.measures import measure
 from keelway.history.process import peak_bytes
 from keelway.history.recorder import error_text
-from keelway.io import DataCatalog
 from keelway.io.traits import Traits
 from keelway.pipeline import Node
 from keelway.planning import fingerprints, observation, own_code
 from keelway.planning.facts import Appended
 from keelway.planning.reads import FILE, FOLDER, VARIABLE, Reads
-from keelway.planning.values import Description
-from keelway.runner.control import Data
+from keelway.planning.values import Description, data_digest, is_read_later
+from keelway.runner.control import Data, Datasets, WorkItem
 
 # A plain dict, since a brief is pickled.
 _NOTHING: Mapping[str, Any] = {}
-_READ_LATER = ("dask", "duckdb", "ibis", "pyspark", "xarray")
 # In a worker: what it had loaded when it last told the leading process.
 _reported: dict[tuple[int, str], object] = {}
 
@@ -132,7 +130,7 @@ class Tracking:
             most = self._most_bytes if most is None else most
             return fingerprints.of_dataset(self._datasets[name], most, like)
 
-    def _use(self, catalog: DataCatalog, name: str) -> Traits:
+    def _use(self, catalog: Datasets, name: str) -> Traits:
         if name not in self._datasets:
             self._datasets[name] = traits = Traits(catalog[name])
             if traits.is_files and not traits.is_incremental:
@@ -140,7 +138,7 @@ class Tracking:
                 self.reads.ignored += map(os.path.abspath, local)
         return self._datasets[name]
 
-    def load(self, catalog: DataCatalog, name: str) -> Any:
+    def load(self, catalog: Datasets, name: str) -> Any:
         if name not in self._brief.stored:
             return catalog.load(name)
         traits = self._use(catalog, name)
@@ -155,9 +153,7 @@ class Tracking:
             self.reads.watched = ()
             self._check_input(name)
         self._measure("loaded", name, data)
-        kind = type(data)
-        is_lazy = "Lazy" in kind.__name__ or kind.__module__.startswith(_READ_LATER)
-        if is_lazy or traits.has_partitions or isinstance(data, Iterator):
+        if is_read_later(data) or traits.has_partitions or isinstance(data, Iterator):
             self._read_later.append(name)
         return data
 
@@ -219,7 +215,7 @@ class Tracking:
             for name, data in in_memory.items():
                 if self._brief.takes_samples:
                     self.samples[name] = Description(data, is_thorough=False).digest
-                if self._run.is_thorough and (digest := _data_digest(data)):
+                if self._run.is_thorough and (digest := data_digest(data)):
                     self.digests[name] = digest
 
     def wants_saved(self, name: str, data: Any) -> bool:
@@ -247,12 +243,12 @@ class Tracking:
     def _count_chunk(self, name: str, data: Any) -> Appended:
         saves, digest, _ = self._chunks.get(name, Appended(0, "", False))
         with observation.paused():
-            added = _data_digest(data) if digest is not None else None
+            added = data_digest(data) if digest is not None else None
         digest = added and fingerprints.digest_of((digest, added))
         self._chunks[name] = Appended(saves + 1, digest, name not in self._streams)
         return self._chunks[name]
 
-    def save(self, catalog: DataCatalog, name: str, data: Any) -> None:
+    def save(self, catalog: Datasets, name: str, data: Any) -> None:
         if name not in self._brief.stored:
             catalog.save(name, data)
             return
@@ -281,20 +277,19 @@ class Tracking:
         return any(it not in opened_before and (it in own or not own) for it in files)
 
 
+def other_data_than_before(item: WorkItem) -> RunError:
+    return RunError(
+        f"Node {item.name} gave other data than before from the same inputs, so results that "
+        "this run has kept do not agree with it. Run again. To prevent this, seed its random "
+        "numbers, or give its outputs catalog entries."
+    )
+
+
 def repeated_append(name: str, cause: str) -> RunError:
     return RunError(
         f"This run has appended to '{name}' already, but {cause}. Resuming would mix the old rows "
         "with the new or double them. Take the run's rows out of it, and run without --resume."
     )
-
-
-def _data_digest(data: Any) -> str | None:
-    """None for anything but plain data: other objects behave by code, not by state alone."""
-    library = type(data).__module__.partition(".")[0]
-    if library in _READ_LATER or "Lazy" in type(data).__name__:
-        return None
-    found = Description(data)
-    return found.digest if found.is_complete and not found.holds_own_code else None
 
 
 @contextmanager

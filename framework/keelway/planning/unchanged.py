@@ -80,11 +80,14 @@ def note_after(
 ) -> str | None:
     """For a run that succeeded, as JSON. None unless every node would now be skipped.
 
+    None too where a node has `each`: a note of all its keys would cost what it saves.
     `variables` is the environment from before the pipelines were imported, which may add to it.
     """
     judge, pipeline, catalog = run.planner.judge, run.planner.pipeline, run.planner.catalog
     common, outside = judge.surroundings, judge.surroundings.outside
     stored = judge.places.traits.keys()
+    if pipeline.wiring.keyed:
+        return None
     if any(not (it in stored or is_parameter(it)) for it in pipeline.inputs() | pipeline.outputs()):
         return None
     stale, keys = Stale(common.store, judge), set()
@@ -92,8 +95,8 @@ def note_after(
     datasets: dict[str, str] = {}
     judge.node_has_run()
     for node in pipeline.nodes:
-        facts = run.facts.get(WorkItem(node))
-        if not facts or reason_to_always_run(node, judge) or stale.reason_against(node, facts, ()):
+        facts = run.facts.get(item := WorkItem(node))
+        if not facts or reason_to_always_run(node, judge) or stale.reason_against(item, facts, ()):
             return None
         reads.update(facts.reads)
         datasets |= {n: it for n, it in {**facts.inputs, **facts.outputs}.items() if n in stored}

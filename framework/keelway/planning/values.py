@@ -15,6 +15,7 @@ from keelway.planning import own_code
 
 # A module, and a dotted name in it or the line where a function starts.
 Root = tuple[str, str | int]
+_READ_LATER = ("dask", "duckdb", "ibis", "pyspark", "xarray")
 _SCALARS = frozenset({type(None), bool, int, float, complex, str, bytes, type(...)})
 _SAMPLED_ITEMS = 200
 _SAMPLED_OBJECTS = 3000
@@ -171,6 +172,20 @@ class Description:
         is_library = own_code.is_installed(file) if file else module != "__main__"
         self.holds_own_code |= not is_library
         return is_library or own_code.is_loaded(file or "")
+
+
+def is_read_later(data: Any) -> bool:
+    """Whether it is a plan for data, which is read only when it is used."""
+    kind = type(data)
+    return "Lazy" in kind.__name__ or kind.__module__.startswith(_READ_LATER)
+
+
+def data_digest(data: Any) -> str | None:
+    """None for anything but plain data: other objects behave by code, not by state alone."""
+    if is_read_later(data):
+        return None
+    found = Description(data)
+    return found.digest if found.is_complete and not found.holds_own_code else None
 
 
 def names_in(code: CodeType) -> Iterator[str]:

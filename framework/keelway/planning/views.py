@@ -1,12 +1,14 @@
 """The ways to leave work out of a run. Each says why a work item must run, if it must."""
 
 from collections.abc import Collection, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
+from keelway.errors import KeelwayError
 from keelway.history.store import Store
 from keelway.io import DataCatalog
 from keelway.pipeline import Node, Pipeline
+from keelway.pipeline.names import without_format
 from keelway.planning.facts import UNJUDGED, Appended, Facts
 from keelway.planning.judge import Judge
 from keelway.runner.control import WorkItem
@@ -46,18 +48,42 @@ class MissingOutputs(View):
     def __init__(self, pipeline: Pipeline, catalog: DataCatalog, judge: Judge, also: View) -> None:
         """`also` may leave out more."""
         self._also = also
-        self._pipeline, self._catalog, self._places = pipeline, catalog, judge.places
+        self._pipeline, self._catalog, self._judge = pipeline, catalog, judge
+        self._is_torn = cache(lambda name: judge.places.unfinished_save(name) is not None)
 
     @cached_property
     def _reasons(self) -> dict[Node, str]:
-        def is_torn(name: str) -> bool:
-            return self._places.unfinished_save(name) is not None
+        reasons = missing_outputs(self._pipeline, self._catalog, self._is_incomplete)
+        return {node: reason for node, reason in reasons.items() if reason != NEEDED_IN_MEMORY}
 
-        return missing_outputs(self._pipeline, self._catalog, is_torn)
+    def _is_incomplete(self, name: str) -> bool:
+        producer = self._pipeline.wiring.producers[without_format(name)]
+        if self._is_torn(name) or not producer.each:
+            return self._is_torn(name)
+        keys = self._judge.parts.keys
+        try:
+            return bool(keys.to_drop(producer) or set(keys.of(producer)) - keys.paths(name).keys())
+        except KeelwayError:  # An earlier node has yet to make the keys.
+            return True
+
+    def _key_reason(self, node: Node, key: str) -> str | None:
+        keys = self._judge.parts.keys
+        if node not in self._reasons or not node.output_names:
+            return self._reasons.get(node)
+        for name in filter(keys.in_files.__contains__, node.output_names):
+            if key not in keys.paths(name) or self._is_torn(name):
+                return f"its output '{name}' is missing"
+        for name, dataset in zip(node.input_names, node.reads, strict=True):
+            parent = self._pipeline.wiring.producers.get(dataset)
+            is_whole = parent and not (parent.each and name in node.each)
+            if parent and parent in self._reasons and (is_whole or self._key_reason(parent, key)):
+                return f"it follows {parent.name}"
+        return None
 
     def verdict(self, item: WorkItem, ignored: Collection[str] = ()) -> Verdict:
-        reason = self._reasons.get(item.node)
-        if reason in (None, NEEDED_IN_MEMORY):
+        node, key = item
+        reason = self._reasons.get(node) if key is None else self._key_reason(node, key)
+        if reason is None:
             return Verdict(None)
         other = self._also.verdict(item, ignored)
         return Verdict(reason) if other.reason else other
@@ -68,30 +94,38 @@ class Stale(View):
 
     def __init__(self, store: Store, judge: Judge) -> None:
         self._store, self._judge = store, judge
+        self._always = cache(lambda node: reason_to_always_run(node, judge))
+        self._latest_by_key = cache(store.latest_by_key)
 
     def verdict(self, item: WorkItem, ignored: Collection[str] = ()) -> Verdict:
         node, judge = item.node, self._judge
-        if reason := reason_to_always_run(node, judge):
+        if reason := self._always(node):
             return Verdict(reason)
-        stores = not judge.places.outputs.isdisjoint(node.output_names)
-        place = node.name, item.key or ""
-        recipe, most = judge.recipes.of(node).digest, 1 if stores else _RESULTS_TO_TRY
-        steps = self._store.latest_results(*place, recipe, most)
+        if item.key is None:
+            stores = not judge.places.outputs.isdisjoint(node.output_names)
+            recipe, most = judge.recipes.of(node).digest, 1 if stores else _RESULTS_TO_TRY
+            steps = self._store.latest_results(node.name, "", recipe, most)
+            steps = steps or self._store.latest_results(node.name, "", None, 1)
+        else:
+            latest = self._latest_by_key(node.name).get(item.key)
+            steps = [latest] if latest else []
         reasons = []
-        for step in steps or self._store.latest_results(*place, None, 1):
+        for step in steps:
             facts = Facts.from_json(step.facts or "{}")
-            if (reason := self.reason_against(node, facts, ignored)) is None:
+            if (reason := self.reason_against(item, facts, ignored)) is None:
                 return Verdict(None, facts)
             reasons.append(reason)
         return Verdict(reasons[0] if reasons else "no earlier run recorded it")
 
-    def reason_against(self, node: Node, facts: Facts, ignored: Collection[str]) -> str | None:
-        judge = self._judge
-        if reason := facts.doubt or judge.change(node, facts, ignored, by_date=True):
+    def reason_against(self, item: WorkItem, facts: Facts, ignored: Collection[str]) -> str | None:
+        judge, (node, key) = self._judge, item
+        if reason := facts.doubt or judge.change(item, facts, ignored, by_date=True):
             return reason
         for name, earlier in facts.inputs.items():
             if earlier == UNJUDGED:
                 return f"its input '{name}' cannot be judged"
+        if key is not None:
+            return judge.parts.changed_output(node, key, facts) or judge.changed_own_file(facts)
         for name in filter(judge.places.outputs.__contains__, node.output_names):
             if not judge.places.traits[name].is_judged_by_content:
                 return f"its output '{name}' cannot be judged"
@@ -110,7 +144,9 @@ class WithTiedNodes(View):
 
     def verdict(self, item: WorkItem, ignored: Collection[str] = ()) -> Verdict:
         verdict = self._view.verdict(item, ignored)
-        return verdict._replace(reason=verdict.reason or self.tied.get(item.node))
+        if verdict.reason or not self.tied:
+            return verdict
+        return verdict._replace(reason=self.tied.get(item.node))
 
     def before_start(self, item: WorkItem) -> Mapping[str, Appended]:
         return self._view.before_start(item)

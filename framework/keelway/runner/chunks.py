@@ -6,17 +6,16 @@ from types import GeneratorType
 from typing import Any
 
 from keelway.errors import RunError
-from keelway.io import DataCatalog
 from keelway.io.traits import Dataset, Traits, is_stored
 from keelway.pipeline import Node
 from keelway.pipeline.names import without_format
-from keelway.runner.control import Data
+from keelway.runner.control import Data, Datasets
 
 _END = object()
 
 
 def chunks_of(
-    node: Node, outputs: Data, catalog: DataCatalog, read: Collection[str]
+    node: Node, outputs: Data, catalog: Datasets, read: Collection[str]
 ) -> Iterator[tuple[str, Any]]:
     """One chunk of each output in turn, so that none pile up. Other nodes read those in `read`."""
     streams = {
@@ -43,7 +42,7 @@ def chunks_of(
             yield name, chunk
 
 
-def _check_nothing(node: Node, name: str, catalog: DataCatalog, is_read: bool) -> None:
+def _check_nothing(node: Node, name: str, catalog: Datasets, is_read: bool) -> None:
     traits = Traits(catalog[name])
     adds = not traits.replaces and (traits.appends or traits.has_partitions)
     if not adds and (is_read or (traits.replaces and is_stored(catalog[name]))):
@@ -53,7 +52,7 @@ def _check_nothing(node: Node, name: str, catalog: DataCatalog, is_read: bool) -
         )
 
 
-def _check_second(node: Node, name: str, catalog: DataCatalog, chunk: Any) -> None:
+def _check_second(node: Node, name: str, catalog: Datasets, chunk: Any) -> None:
     dataset = catalog[name]
     traits = Traits(dataset)
     # A model that is pickled after each round of training is a checkpoint, not a part.

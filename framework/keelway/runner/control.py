@@ -3,11 +3,14 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from types import MappingProxyType
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from keelway.io import DataCatalog
+from keelway.io import AbstractDataset
 from keelway.pipeline import Node
 from keelway.runner.retries import Retry
+
+if TYPE_CHECKING:
+    from keelway.runner.partitions.keys import Keys
 
 Data = dict[str, Any]
 # Hooks registered under this prefix hold connections, and are written to start afresh in a worker.
@@ -37,7 +40,10 @@ class Observer:
     """
 
     def run_planned(self, items: Sequence[WorkItem]) -> None:
-        """These are selected. Each is then skipped, or started, unless a failure comes first."""
+        """These are selected. Each is then skipped, or started, unless a failure comes first.
+
+        It is called again, with all of them, when the keys of a node with `each` become known.
+        """
 
     def node_started(self, item: WorkItem) -> None:
         """Its inputs are about to be loaded."""
@@ -52,6 +58,16 @@ class Observer:
         """It raised, or was stopped."""
 
 
+class Datasets(Protocol):
+    """A catalog, or one key's view of it."""
+
+    def __getitem__(self, name: str, /) -> AbstractDataset[Any, Any]: ...
+
+    def load(self, name: str, /) -> Any: ...
+
+    def save(self, name: str, data: Any, /) -> None: ...
+
+
 class Tracker(Protocol):
     """Goes with one work item to wherever it runs, and comes back knowing what it did there."""
 
@@ -62,14 +78,14 @@ class Tracker(Protocol):
 
     def __exit__(self, *exception: Any) -> None: ...
 
-    def load(self, catalog: DataCatalog, name: str) -> Any: ...
+    def load(self, catalog: Datasets, name: str) -> Any: ...
 
     def call(self, node: Node, inputs: Data) -> Data: ...
 
     def wants_saved(self, name: str, data: Any) -> bool:
         """False where an earlier run or attempt has saved this data."""
 
-    def save(self, catalog: DataCatalog, name: str, data: Any) -> None: ...
+    def save(self, catalog: Datasets, name: str, data: Any) -> None: ...
 
     def retried(self, error: Exception) -> None: ...
 
@@ -88,6 +104,9 @@ class Supervisor(Protocol):
     def ended(self, item: WorkItem, tracker: Any, error: BaseException | None) -> None:
         """`tracker` is None if the process that had it was lost."""
 
+    def keys_ended(self, node: Node) -> None:
+        """Every key of a node with `each` has finished or was skipped."""
+
 
 class RunControl(NamedTuple):
     """The settings of one run."""
@@ -97,3 +116,5 @@ class RunControl(NamedTuple):
     retries: Mapping[str, Retry] = MappingProxyType({})
     supervisor: Supervisor | None = None
     worker_initializer: WorkerInitializer | None = None
+    # The planner's, so that it and the runner work with the same keys.
+    keys: "Keys | None" = None

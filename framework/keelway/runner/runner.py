@@ -124,7 +124,12 @@ class AbstractRunner(ABC):
     ) -> None:
         retries, read = self._control.retries, pipeline.wiring.read
         nodes = NodeRunner(catalog, self._is_async, hook_manager, run_id, retries, read)
-        schedule = Schedule(pipeline, catalog, self._control)
+        if pipeline.wiring.keyed:
+            from keelway.runner.partitions.schedule import KeySchedule  # Most runs have no keys.
+
+            schedule: Schedule = KeySchedule(pipeline, catalog, self._control)
+        else:
+            schedule = Schedule(pipeline, catalog, self._control)
         self._work_through(pipeline, schedule, nodes)
         schedule.close()
 
@@ -132,11 +137,13 @@ class AbstractRunner(ABC):
         workers = self._get_required_workers_count(pipeline)
         executor = self._get_executor(workers)
         if executor is None:
-            _run_here(schedule, nodes)
+            nodes.run_all(schedule)
         else:
             _run_on(executor, workers, schedule, nodes)
 
     def _get_required_workers_count(self, pipeline: Pipeline) -> int:
+        if pipeline.wiring.keyed:
+            return self._max_workers or 1
         # The nodes of the longest chain can never overlap.
         order = pipeline.wiring.order
         return min(len(order.nodes) - len(order.layer_ends) + 1, self._max_workers or 1)
@@ -178,16 +185,6 @@ class ThreadRunner(AbstractRunner):
         from concurrent.futures import ThreadPoolExecutor
 
         return ThreadPoolExecutor(max_workers, thread_name_prefix="keelway-node")
-
-
-def _run_here(schedule: Schedule, nodes: NodeRunner) -> None:
-    while job := schedule.take():
-        try:
-            nodes.run(job, schedule.saving)
-        except BaseException as error:  # The schedule raises it again, once it is recorded.
-            schedule.end(job, error)
-        else:
-            schedule.end(job)
 
 
 def _run_on(executor: "Executor", workers: int, schedule: Schedule, nodes: NodeRunner) -> None:

@@ -2,14 +2,14 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from heapq import heappop, heappush
 
 from keelway.errors import KeelwayError
 from keelway.io import DataCatalog
 from keelway.io.traits import is_stored
 from keelway.pipeline import Node, Pipeline
-from keelway.runner.control import RunControl, Tracker, WorkItem
+from keelway.runner.control import Data, RunControl, Supervisor, Tracker, WorkItem
 
 logger = logging.getLogger(__name__)
 
@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 class Job:
     """A work item that may start now."""
 
-    __slots__ = ("item", "last_reader_of", "place", "tracker")
+    __slots__ = ("item", "last_reader_of", "parts", "place", "tracker")
 
     def __init__(
         self,
@@ -31,6 +31,8 @@ class Job:
         self.last_reader_of = last_reader_of
         self.tracker = tracker
         self.place = place
+        # For a key: see `KeyCatalog`. Once the job has run, the key's outputs in memory.
+        self.parts: Data = {}
 
 
 class Schedule:
@@ -61,27 +63,40 @@ class Schedule:
         self._errors: list[BaseException] = []
         self._logs_nodes = logger.isEnabledFor(logging.INFO)
         for observer in self._observers:
-            observer.run_planned(self._items)
+            observer.run_planned(self._items[:])
 
     def take(self) -> Job | None:
         """A job whose inputs are all there, or None if there is none for now."""
-        while self._ready and (self._keeps_going or not self._errors):
-            place = heappop(self._ready)
-            item, tracker = self._items[place], None
-            if self._supervisor:
-                try:
-                    if not self._runs_now(place, self._supervisor.must_run):
-                        continue
-                    tracker = self._supervisor.starting(item)
-                except KeelwayError as refusal:
-                    self._fail(item, refusal)
+        while (self._keeps_going or not self._errors) and (place := self._next()) is not None:
+            item = self._items[place]
+            try:
+                if self._supervisor and not self._runs_now(place, self._supervisor):
                     continue
+                job = self._job(place)
+                job.tracker = self._supervisor.starting(item) if self._supervisor else None
+            except KeelwayError as refusal:
+                self._fail(item, refusal)
+                continue
             if self._logs_nodes:
                 logger.info("Running %s", item.name)
             for observer in self._observers:
                 observer.node_started(item)
-            return Job(item, self.last_reader_of(item.node), tracker, place)
+            return job
         return None
+
+    def _next(self) -> int | None:
+        return heappop(self._ready) if self._ready else None
+
+    def _make_ready(self, place: int) -> None:
+        heappush(self._ready, place)
+
+    def _job(self, place: int) -> Job:
+        item = self._items[place]
+        return Job(item, self.last_reader_of(item.node), place=place)
+
+    def is_unread(self, name: str) -> bool:
+        """Whether a node of the run may yet read it."""
+        return bool(self._unread.get(name))
 
     def last_reader_of(self, node: Node) -> list[str]:
         return [name for name in node.input_names if self._unread.get(name) == 1]
@@ -103,14 +118,20 @@ class Schedule:
             return
         for observer in self._observers:
             observer.node_finished(item)
-        for name in item.node.input_names:
+        self._finished(job)
+        self._unblock_children(job.place)
+
+    def _finished(self, job: Job) -> None:
+        self._node_finished(job.item.node)
+
+    def _node_finished(self, node: Node) -> None:
+        for name in node.input_names:
             if name in self._unread:
                 self._unread[name] -= 1
                 if not self._unread[name]:
                     self._catalog.release(name)
-        for dataset in item.node.writes if self._unmade else ():
+        for dataset in node.writes if self._unmade else ():
             self._unmade.pop(dataset, None)
-        self._unblock_children(job.place)
 
     def _fail(self, item: WorkItem, error: BaseException) -> None:
         for observer in self._observers:
@@ -129,30 +150,38 @@ class Schedule:
         for child in self._children[place] or self._late_readers.pop(place, ()):
             self._waiting[child] -= 1
             if not self._waiting[child]:
-                heappush(self._ready, child)
+                self._make_ready(child)
         self._children[place] = ()
 
-    def _runs_now(self, place: int, must_run: Callable[[WorkItem], bool]) -> bool:
+    def _runs_now(self, place: int, supervisor: Supervisor) -> bool:
         item = self._items[place]
-        if place not in self._must_run and not must_run(item):
-            self._skipped.add(place)
-            self._unmade.update(dict.fromkeys(item.node.writes, place))
+        if place not in self._must_run and not supervisor.must_run(item):
+            self._skip(place)
             for observer in self._observers:
                 observer.node_skipped(item)
             self._unblock_children(place)
             return False
-        if self._unmade:
-            self._must_run.add(place)
-            # A skipped node left nothing in memory, so it runs after all when a reader has to.
-            for name, dataset in zip(item.node.input_names, item.node.reads, strict=True):
-                if dataset in self._unmade and not is_stored(self._catalog[name]):
-                    self._wait_for(self._unmade[dataset], place)
+        # A skipped item left nothing in memory, so it runs after all when a reader has to.
+        for producer in self._unmade_inputs(place) if self._skipped or self._must_run else ():
+            self._wait_for(producer, place)
         return not self._waiting[place]
 
+    def _skip(self, place: int) -> None:
+        self._skipped.add(place)
+        self._unmade.update(dict.fromkeys(self._items[place].node.writes, place))
+
+    def _unmade_inputs(self, place: int) -> Iterator[int]:
+        """The places that were skipped, and whose data in memory this one needs."""
+        node = self._items[place].node
+        for name, dataset in zip(node.input_names, node.reads, strict=True):
+            if dataset in self._unmade and not is_stored(self._catalog[name]):
+                yield self._unmade[dataset]
+
     def _wait_for(self, producer: int, reader: int) -> None:
+        self._must_run.add(reader)
         if producer in self._skipped:
             self._skipped.remove(producer)
             self._must_run.add(producer)
-            heappush(self._ready, producer)
+            self._make_ready(producer)
         self._late_readers.setdefault(producer, []).append(reader)
         self._waiting[reader] += 1

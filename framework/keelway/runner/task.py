@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 from keelway.errors import InvalidTypeError
 from keelway.io import DataCatalog
 from keelway.io.traits import Traits
-from keelway.pipeline import Node
+from keelway.pipeline import Node, Pipeline
+from keelway.pipeline.names import PARTITION_KEY
 from keelway.runner import arrays
 from keelway.runner.chunks import chunks_of
-from keelway.runner.control import Data, Tracker, WorkItem
+from keelway.runner.control import Data, Datasets, RunControl, WorkItem
 from keelway.runner.failures import Failure, note_failure
 from keelway.runner.retries import Retry
-from keelway.runner.schedule import Job
+from keelway.runner.schedule import Job, Schedule
 from keelway.validation.parameters import with_own_models
 
 if TYPE_CHECKING:
@@ -51,6 +52,16 @@ class NodeRunner:
         )
         self._hooks = {name: call for name, call in callers.items() if call.get_hookimpls()}
 
+    def run_all(self, schedule: Schedule) -> None:
+        """One job after another, in this thread."""
+        while job := schedule.take():
+            try:
+                self.run(job, schedule.saving)
+            except BaseException as error:  # The schedule raises it again, once it is recorded.
+                schedule.end(job, error)
+            else:
+                schedule.end(job)
+
     def run(self, job: Job, before_saving: Callable[[Job], None] | None = None) -> None:
         try:
             if job.tracker is None:
@@ -61,43 +72,54 @@ class NodeRunner:
         except BaseException as error:  # An interrupt names its node too.
             note_failure(error, Failure(job.item.name))
             if not isinstance(error, Exception):
-                self.report_error(job.item.node, error, {})
+                self.report_error(job.item, error)
             raise
 
     def _run(self, job: Job, before_saving: Callable[[Job], None] | None) -> None:
-        node, tracker = job.item.node, job.tracker
+        (node, key), tracker = job.item, job.tracker
+        datasets: Datasets = self.catalog
+        if key is not None:
+            from keelway.runner.partitions.key_catalog import KeyCatalog  # Most runs have no keys.
+
+            datasets = KeyCatalog(self.catalog, node, key, job.parts)
         retry = self.retries.get(node.name) if self.retries else None
         if retry:
-            compute = partial(self._compute, node, (), tracker)
+            compute = partial(self._compute, job, datasets, ())
             failed = tracker.retried if tracker else None
             outputs = retry.call(f"Node {job.item.name}", compute, failed)
         else:
-            outputs = self._compute(node, () if self._hooks else job.last_reader_of, tracker)
+            outputs = self._compute(job, datasets, () if self._hooks else job.last_reader_of)
         if before_saving:
             before_saving(job)
-        self._store(node, outputs, retry, tracker)
+        self._store(job, datasets, outputs, retry)
         for name in node.confirms if tracker is None or tracker.confirms else ():
             self.catalog.confirm(name)
 
-    def report_error(self, node: Node, error: BaseException, inputs: Data) -> None:
-        self._call_node_hook("on_node_error", node, inputs, error=error)
+    def report_error(
+        self, item: WorkItem, error: BaseException, inputs: Data | None = None
+    ) -> None:
+        known = {} if item.key is None else {PARTITION_KEY: item.key}
+        self._call_node_hook("on_node_error", item.node, inputs or known, error=error)
 
-    def _compute(self, node: Node, last_reader_of: Sequence[str], tracker: Tracker | None) -> Data:
+    def _compute(self, job: Job, datasets: Datasets, last_reader_of: Sequence[str]) -> Data:
+        (node, key), tracker = job.item, job.tracker
         inputs = arrays.take(self.catalog, last_reader_of)
         names = [name for name in node.input_names if name not in inputs]
         if self.is_async:
-            loaded = _in_threads(partial(self._load, node, tracker), names)
+            loaded = _in_threads(partial(self._load, job, datasets), names)
             inputs.update(zip(names, loaded, strict=True))
         else:
             for name in names:
-                inputs[name] = self._load(node, tracker, name)
+                inputs[name] = self._load(job, datasets, name)
+        if key is not None:
+            inputs[PARTITION_KEY] = key
         inputs = with_own_models(node, inputs)
         if self._hooks:
             inputs.update(self._replacements(node, inputs))
         try:
             outputs = tracker.call(node, inputs) if tracker else node.run(inputs)
         except Exception as error:  # The user's code may raise anything, and hooks must hear of it.
-            self.report_error(node, error, inputs)
+            self.report_error(job.item, error, inputs)
             raise
         if self._hooks:
             self._call_node_hook("after_node_run", node, inputs, outputs=outputs)
@@ -114,45 +136,47 @@ class NodeRunner:
             replaced.update(answer)
         return replaced
 
-    def _store(
-        self, node: Node, outputs: Data, retry: Retry | None, tracker: Tracker | None
-    ) -> None:
-        if not self._hooks:
+    def _store(self, job: Job, datasets: Datasets, outputs: Data, retry: Retry | None) -> None:
+        if not self._hooks and job.item.key is None:
             arrays.hand_over(self.catalog, outputs)
         if GeneratorType in map(type, outputs.values()):
-            for name, chunk in self._chunks(node, outputs):
-                self._save(node, name, chunk, retry, tracker)
+            for name, chunk in self._chunks(job.item, datasets, outputs):
+                self._save(job, datasets, name, chunk, retry)
         elif self.is_async:
-            _in_threads(lambda it: self._save(node, it, outputs[it], retry, tracker), list(outputs))
+            _in_threads(lambda it: self._save(job, datasets, it, outputs[it], retry), list(outputs))
         else:
             for name, data in outputs.items():
-                self._save(node, name, data, retry, tracker)
+                self._save(job, datasets, name, data, retry)
 
-    def _chunks(self, node: Node, outputs: Data) -> Iterator[tuple[str, Any]]:
+    def _chunks(
+        self, item: WorkItem, datasets: Datasets, outputs: Data
+    ) -> Iterator[tuple[str, Any]]:
         try:
-            yield from chunks_of(node, outputs, self.catalog, self.read)
+            yield from chunks_of(item.node, outputs, datasets, self.read)
         except Exception as error:  # The user's code may raise anything, and hooks must hear of it.
-            self.report_error(node, error, {})
+            self.report_error(item, error)
             raise
 
-    def _load(self, node: Node, tracker: Tracker | None, name: str) -> Any:
+    def _load(self, job: Job, datasets: Datasets, name: str) -> Any:
+        node, tracker = job.item.node, job.tracker
         if self._hooks:
             self._call_hook("before_dataset_loaded", dataset_name=name, node=node)
-        data = tracker.load(self.catalog, name) if tracker else self.catalog.load(name)
+        data = tracker.load(datasets, name) if tracker else datasets.load(name)
         if self._hooks:
             self._call_hook("after_dataset_loaded", dataset_name=name, data=data, node=node)
         return data
 
     def _save(
-        self, node: Node, name: str, data: Any, retry: Retry | None, tracker: Tracker | None
+        self, job: Job, datasets: Datasets, name: str, data: Any, retry: Retry | None
     ) -> None:
+        node, tracker = job.item.node, job.tracker
         if tracker and not tracker.wants_saved(name, data):
             return
         if self._hooks:
             self._call_hook("before_dataset_saved", dataset_name=name, data=data, node=node)
-        save = partial(tracker.save, self.catalog) if tracker else self.catalog.save
+        save = partial(tracker.save, datasets) if tracker else datasets.save
         # A failed save that was not atomic may have left half its rows; again would double them.
-        if retry and Traits(self.catalog[name]).is_atomic:
+        if retry and Traits(datasets[name]).is_atomic:
             retry.call(f"Saving {name}", partial(save, name, data), None)
         else:
             save(name, data)
@@ -189,7 +213,14 @@ class Task:
     def execute(self) -> Node:
         """Load the node's inputs, call it and save its outputs, with hooks. Returns the node."""
         nodes = NodeRunner(self.catalog, self.is_async, self.hook_manager, self.run_id)
-        nodes.run(Job(WorkItem(self.node)))
+        if not self.node.each:
+            nodes.run(Job(WorkItem(self.node)))
+            return self.node
+        from keelway.runner.partitions.schedule import KeySchedule  # Most runs have no keys.
+
+        schedule = KeySchedule(Pipeline([self.node]), self.catalog, RunControl())
+        nodes.run_all(schedule)
+        schedule.close()
         return self.node
 
     __call__ = execute

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from keelway.pipeline import Node
+from keelway.runner.control import WorkItem
 from keelway.runner.failures import Terminated
 from keelway.runner.schedule import Job
 from keelway.runner.task import NodeRunner
@@ -16,11 +16,11 @@ GRACE_SECONDS = 3
 class InterruptibleNodes:
     def __init__(self, nodes: NodeRunner) -> None:
         self._nodes = nodes
-        self._running: dict[int, Node] = {}
+        self._running: dict[int, WorkItem] = {}
         self._is_stopped = False
 
     def run(self, job: Job, before_saving: Callable[[Job], None]) -> None:
-        self._running[threading.get_ident()] = job.item.node
+        self._running[threading.get_ident()] = job.item
         try:
             if not self._is_stopped:
                 self._nodes.run(job, before_saving)
@@ -43,5 +43,5 @@ class InterruptibleNodes:
         while self._running and time.monotonic() < deadline:
             time.sleep(0.01)
         # A node that is inside a long call into C notices nothing until that call returns.
-        for node in list(self._running.values()):
-            self._nodes.report_error(node, cause, {})
+        for item in list(self._running.values()):
+            self._nodes.report_error(item, cause)

@@ -202,6 +202,7 @@ class Session:
         exclude: Names = None,
         stale_only: bool = False,
         keep_going: bool = False,
+        partitions: Names = None,
         observers: Sequence[Observer] = (),
     ) -> dict[str, Any]:
         """Run the nodes that pass every filter. The arguments are the flags of `keelway run`.
@@ -223,6 +224,8 @@ class Session:
             exclude: Selectors of nodes to leave out.
             stale_only: Skip nodes that would give the same result as before.
             keep_going: After a failure, finish all that does not depend on it.
+            partitions: Only these keys of the nodes with `each`: keys, globs, or ranges such as
+                `2013-03-01..2013-03-31`.
             observers: Told as each node starts and ends.
 
         Returns:
@@ -248,6 +251,7 @@ class Session:
             only_missing_outputs,
             stale_only,
             keep_going,
+            partitions=[partitions] if isinstance(partitions, str) else list(partitions or ()),
         )
         return self.execute(request, runner, observers)
 

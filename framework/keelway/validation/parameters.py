@@ -140,7 +140,7 @@ def _bound(node: Node, arguments: dict[str, _Wanted]) -> Iterator[tuple[str, _Wa
         return
     inputs = node.declared_inputs
     if not isinstance(inputs, dict):
-        inputs = inspect.signature(node.func).bind_partial(*node.inputs).arguments
+        inputs = inspect.signature(node.func).bind_partial(*node.argument_names).arguments
     for argument, name in inputs.items():
         if argument in arguments and isinstance(name, str) and name.startswith(_PREFIX):
             yield name.removeprefix(_PREFIX), arguments[argument]

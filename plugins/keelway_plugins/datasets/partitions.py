@@ -2,11 +2,11 @@
 
 import os
 import posixpath
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
 
-from keelway.errors import DatasetError, listed
+from keelway.errors import DatasetError, KeelwayError, listed
 from keelway.io import AbstractDataset, Location, Version
 from keelway.io.clearing import Clearing
 from keelway.io.definitions import build_dataset, copy_entry, parse_dataset_definition
@@ -16,7 +16,7 @@ from keelway.io.versions import generate_timestamp
 from keelway_plugins.datasets.checkpoints import Checkpoint
 from keelway_plugins.datasets.file_dataset import Arguments, FileDataset
 from keelway_plugins.datasets.nested_datasets import Dataset, guarded, member_path
-from keelway_plugins.datasets.storage import Drafts, storage_at
+from keelway_plugins.datasets.storage import Drafts, Storage, storage_at
 from keelway_plugins.datasets.text import TextDataset
 
 Definition = str | type[Dataset] | Arguments
@@ -28,7 +28,11 @@ _OPEN_IN_OFFICE = "/~$"
 
 
 class PartitionedDataset(AbstractDataset[Mapping[str, Any], dict[str, Any]]):
-    """Loads as a function for each partition. Saves data, or functions that make it."""
+    """Loads as a function for each partition. Saves data, or functions that make it.
+
+    `gone_keys` is "keep" or "drop": what a node with `each` does with a partition of this dataset
+    when its input no longer has that key. `overwrite: true` means "drop".
+    """
 
     def __init__(
         self,
@@ -43,7 +47,10 @@ class PartitionedDataset(AbstractDataset[Mapping[str, Any], dict[str, Any]]):
         overwrite: bool = False,
         save_lazily: bool = True,
         metadata: Arguments | None = None,
+        gone_keys: str | None = None,
     ) -> None:
+        if gone_keys not in (None, "keep", "drop"):
+            raise DatasetError(f"'gone_keys' is {gone_keys!r}. Write 'keep' or 'drop'.")
         self._access = {"credentials": credentials, "fs_args": fs_args}
         entry = self._with_access(dataset if isinstance(dataset, dict) else {"type": dataset})
         if "validator" in entry:
@@ -66,7 +73,11 @@ class PartitionedDataset(AbstractDataset[Mapping[str, Any], dict[str, Any]]):
         self._save_lazily = save_lazily
         self.metadata = metadata
         self._usage = Usage("")
-        self._clearing = Clearing(self._path, "'overwrite: true'") if overwrite else None
+        self._gone_keys = gone_keys or ("drop" if overwrite else None)
+        self._clearing = None
+        if overwrite or gone_keys == "drop":
+            setting = "'overwrite: true'" if overwrite else "'gone_keys: drop'"
+            self._clearing = Clearing(self._path, setting)
         self._model: FileDataset[Any, Any] | None = None
         if issubclass(self._dataset_type, FileDataset):
             # Shows a wrong setting now, and not when the first partition is saved.
@@ -113,9 +124,48 @@ class PartitionedDataset(AbstractDataset[Mapping[str, Any], dict[str, Any]]):
                 self._remove_all_but(set())
             for name, dataset in parts:
                 part = data[name]
-                dataset.save(part() if self._save_lazily and callable(part) else part)
+                dataset.save(self._made(name, part, drafts) if callable(part) else part)
         if self._overwrite and has_drafts:
             self._remove_all_but(drafts.targets)
+
+    def _made(self, name: str, function: Callable[[], Any], drafts: Drafts) -> Any:
+        if not self._save_lazily:
+            return function
+        try:
+            return function()
+        except Exception as error:  # The user's function may raise anything.
+            # The finished ones may have taken hours. Appends wait, or the next try doubles them.
+            if not self._appends:
+                drafts.publish()
+            failure = DatasetError(
+                f"The function for the partition '{name}' raised {type(error).__name__}: {error}"
+            )
+            failure.shows_cause = not isinstance(error, KeelwayError)
+            raise failure from error
+
+    def _partition(self, key: str, path: str | None) -> "Partition":
+        if self._model and Traits(self._model).appends and self._usage.is_written:
+            raise DatasetError(
+                f"The partitions in '{self._path}' are appended to, so a key that runs again "
+                "would double its rows. Remove 'mode: a' from the entry."
+            )
+        if path is None:
+            [path] = self._names_by_path([key])
+            if path != f"{self._storage.root}/{key}{self._filename_suffix}":
+                raise DatasetError(
+                    f"The key {key!r} would be read back from '{path}' as another key. Use keys "
+                    "such as '2026/01', with single forward slashes."
+                )
+        is_atomic = self._model is not None and Traits(self._model).is_atomic
+        return Partition(self._storage, path, self._dataset_at, is_atomic)
+
+    def _remove_partitions(self, keys: Iterable[str]) -> None:
+        if self._clearing:
+            self._clearing.check()
+        gone = set(map(self._partitions().get, keys))
+        own = self._files(follow_links=False)
+        of = _partition_of if self._is_versioned else str
+        self._storage.remove([path for path in own if (it := of(path)) and it in gone])
 
     def _prepare_to_read_back(self) -> None:
         """What this object saves needs no guess at its layout when it is loaded."""
@@ -123,7 +173,7 @@ class PartitionedDataset(AbstractDataset[Mapping[str, Any], dict[str, Any]]):
         if self._model:
             Traits(self._model).prepare(self._usage)
 
-    def _names_by_path(self, data: Mapping[str, Any]) -> dict[str, str]:
+    def _names_by_path(self, data: Iterable[str]) -> dict[str, str]:
         root = self._storage.root
         names: dict[str, str] = {}
         for name in data:
@@ -209,6 +259,37 @@ class PartitionedDataset(AbstractDataset[Mapping[str, Any], dict[str, Any]]):
 
     def _describe(self) -> Arguments:
         return {"path": self._path, "dataset": self._dataset_type.__name__}
+
+
+class Partition(AbstractDataset[Any, Any]):
+    """One partition by itself, as a node with `each` loads and saves it."""
+
+    _overwrite = True
+
+    def __init__(
+        self, storage: Storage, path: str, dataset_at: Callable[..., Dataset], is_atomic: bool
+    ) -> None:
+        self._storage, self._path, self._protocol = storage, path, storage.protocol
+        self._dataset_at, self._atomic = dataset_at, is_atomic
+
+    def load(self) -> Any:
+        return self._dataset_at(self._path, _NEWEST).load()
+
+    def save(self, data: Any) -> None:
+        with Drafts() as drafts:
+            self._dataset_at(self._path, Version(None, generate_timestamp()), drafts).save(data)
+
+    def _exists(self) -> bool:
+        return self._storage.exists(self._path)
+
+    def _locations(self) -> list[str]:
+        return [self._storage.location_of(self._path)]
+
+    def _fingerprint(self) -> str | None:
+        return self._storage.fingerprint(self._path)
+
+    def _describe(self) -> Arguments:
+        return {"path": self._storage.location_of(self._path)}
 
 
 class IncrementalDataset(PartitionedDataset):

@@ -54,13 +54,13 @@ def test_overwrite_removes_what_the_save_did_not_write(place):
 
 
 @pytest.mark.parametrize("overwrite", [False, True])
-def test_a_save_that_fails_at_a_later_partition_changes_none(place, overwrite):
+def test_a_function_that_raises_loses_no_finished_partition_and_removes_none(place, overwrite):
     dataset = partitioned(place, overwrite=overwrite)
     dataset.save({"a": "old", "z": "old"})
     with pytest.raises(DatasetError, match="ZeroDivisionError"):
         dataset.save({"a": "new", "b": "new", "c": lambda: 1 / 0})
-    assert contents(dataset) == {"a": "old", "z": "old"}
-    assert place.files() == ["p/a.txt", "p/z.txt"]
+    assert contents(dataset) == {"a": "new", "b": "new", "z": "old"}
+    assert place.files() == ["p/a.txt", "p/b.txt", "p/z.txt"]
 
 
 @pytest.mark.parametrize("name", ["../escape", "a/../../escape", "..\\escape", "a::b", "/a", "./a"])

@@ -18,9 +18,10 @@ from keelway.runner.control import WorkerInitializer
 from keelway.runner.dask import tasks
 from keelway.runner.dask.tasks import Step
 from keelway.runner.failures import Failure, failure_of, note_failure
+from keelway.runner.preflight import memory_inputs
 from keelway.runner.processes import shipping
 from keelway.runner.processes.shipping import NotShippableError
-from keelway.runner.processes.worker import Answer, unpickled
+from keelway.runner.processes.worker import Answer, pickled, unpickled
 from keelway.runner.schedule import Job, Schedule
 from keelway.runner.task import NodeRunner
 
@@ -34,7 +35,10 @@ class Driver:
     ) -> None:
         shipping.refuse_single_process_datasets(pipeline, nodes)
         self._nodes = nodes
-        self._final_outputs = pipeline.outputs()
+        self._pipeline = pipeline
+        # Keys are handed out and gathered here.
+        by_key = (it for node in pipeline.wiring.keyed for it in (*node.each, *node.output_names))
+        self._fetched = pipeline.outputs().union(by_key)
         self._shipment = pickle.dumps(shipping.pack(pipeline, nodes, initializer))
         # Not the run id, which a resumed run shares with the attempt before it.
         self._key = f"keelway-{uuid4().hex}"
@@ -51,6 +55,8 @@ class Driver:
         catalog = self._nodes.catalog
         stored = [name for name in node.outputs if is_stored(catalog[name])]
         traits = {name: Traits(catalog[name]) for name in (*node.inputs, *stored)}
+        if node.each:
+            traits |= {name: Traits(traits[name].partition("key", None)) for name in stored}
         hazards = [
             *(f"'{name}' is not saved atomically" for name in stored if not traits[name].is_atomic),
             *(f"'{name}' is appended to" for name in stored if traits[name].appends),
@@ -76,11 +82,10 @@ class Driver:
                 while room > 0 and (job := schedule.take()):
                     try:
                         schedule.saving(job)
-                    except KeelwayError as error:
-                        schedule.end(job, error)
-                    else:
                         self._submit(client, shipment, job)
                         room -= 1
+                    except KeelwayError as error:
+                        schedule.end(job, error)
                 if not self._running:
                     return
                 with suppress(Empty):
@@ -103,19 +108,21 @@ class Driver:
         step = self._steps[node.identity]._replace(
             key=uuid4().hex, name=job.item.name, partition=job.item.key
         )
-        step = step._replace(report=self._reports.sent(job))
+        in_memory = memory_inputs(node, self._pipeline, self._nodes.catalog)
+        here = shipping.memory_for(self._nodes, job, set(in_memory) - self._held.keys())
+        step = step._replace(report=self._reports.sent(job), inputs=pickled(here))
         inputs = [self._held[name] for name in node.input_names if name in self._held]
         made = client.submit(
             tasks.run_node, pickle.dumps(step), shipment, *inputs, key=f"{node.name}-{step.key}"
         )
-        final = [name for name in node.outputs if name in self._final_outputs]
+        final = [name for name in node.outputs if name in self._fetched]
         stays = self._staying_on_workers(node)
         fetched = client.submit(tasks.pick, made, final, key=f"end-{step.key}") if stays else made
         self._running[fetched] = job, made
         fetched.add_done_callback(self._ended.put)
 
     def _staying_on_workers(self, node: Node) -> list[str]:
-        names = (name for name in node.outputs if name not in self._final_outputs)
+        names = (name for name in node.outputs if name not in self._fetched)
         return [name for name in names if not is_stored(self._nodes.catalog[name])]
 
     def _collect(self, client: Client, future: Future, schedule: Schedule) -> None:
@@ -125,23 +132,22 @@ class Driver:
             answer: Answer = future.result()
         except Exception as lost:  # Dask raises whatever befell the worker or the connection.
             self._reports.received(job, None)
-            self._nodes.report_error(node, error := _explained(lost, node), {})
+            self._nodes.report_error(job.item, error := _explained(lost, job.item.name))
             schedule.end(job, error)
             return
         self._reports.received(job, answer.report)
         if answer.error is not None:
             schedule.end(job, pickle.loads(answer.error))
             return
-        for name in node.outputs:
-            self._nodes.catalog.release(name)
-        shipping.put_in_memory(self._nodes, unpickled(answer.memory_outputs))
+        shipping.take_back(self._nodes, job, unpickled(answer.memory_outputs))
         for name in self._staying_on_workers(node):
             # Apart, so that a reader on another worker fetches only what it reads.
             is_alone = len(node.outputs) == 1
             self._held[name] = made if is_alone else client.submit(tasks.pick, made, [name])
-        for name in schedule.last_reader_of(node):
-            self._held.pop(name, None)
         schedule.end(job)
+        for name in node.input_names:
+            if not schedule.is_unread(name):
+                self._held.pop(name, None)
 
     def _stop(self, client: Client) -> None:
         with suppress(OSError, RuntimeError):
@@ -150,13 +156,13 @@ class Driver:
             client.set_metadata(self._key, None)
 
 
-def _explained(error: Any, node: Node) -> Exception:
+def _explained(error: Any, name: str) -> Exception:
     if isinstance(error, RunError) and failure_of(error):
         return error
     if isinstance(error, KilledWorker):
         cause = "each worker that took it died. Check the workers' logs and their memory"
     else:
         cause = f"{type(error).__name__}: {error}"
-    explained = RunError(f"Dask could not run node {node.name}: {cause}.")
-    note_failure(explained, Failure(node.name))
+    explained = RunError(f"Dask could not run node {name}: {cause}.")
+    note_failure(explained, Failure(name))
     return explained

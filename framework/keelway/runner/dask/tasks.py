@@ -16,7 +16,7 @@ from distributed.utils import sync
 
 from keelway.errors import RunError
 from keelway.runner.failures import Failure, note_failure
-from keelway.runner.processes.worker import Answer, NodeMessage, Worker
+from keelway.runner.processes.worker import Answer, NodeMessage, Pickled, Worker
 
 # For the processes of a run whose driver was killed, and so never ended it.
 _IDLE_SECONDS = 600
@@ -35,6 +35,8 @@ class Step(NamedTuple):
     saves: bool
     # Why running the node twice could do harm, if it could.
     hazard: str | None
+    # The memory data that the driver holds, and no worker.
+    inputs: Pickled | None = None
 
 
 def run_node(pickled_step: bytes, shipment: bytes, *memory_inputs: Answer) -> Answer:
@@ -48,6 +50,7 @@ def run_node(pickled_step: bytes, shipment: bytes, *memory_inputs: Answer) -> An
         note_failure(error, Failure(step.name))
         raise error
     inputs = {name: data for part in memory_inputs for name, data in part.memory_outputs.items()}
+    inputs |= step.inputs or {}
     worker = _take_process(step.run, shipment)
     worker.send(NodeMessage(step.name, step.node, step.partition, step.report, inputs, again))
     answer = _await_answer(worker)

@@ -59,7 +59,7 @@ class ProcessPool:
     def _submit(self, job: Job, schedule: Schedule) -> None:
         node = job.item.node
         in_memory = memory_inputs(node, self._pipeline, self._nodes.catalog)
-        inputs = pickled(shipping.from_memory(self._nodes, in_memory))
+        inputs = pickled(shipping.memory_for(self._nodes, job, in_memory))
         schedule.saving(job)
         with stops_held_back():
             worker = self._idle.pop() if self._idle else Worker(self._context, *self._work)
@@ -75,14 +75,12 @@ class ProcessPool:
         self._reports.received(job, answer and answer.report)
         if answer is None:
             death = worker.death(job.item.name)
-            self._nodes.report_error(job.item.node, death, {})
+            self._nodes.report_error(job.item, death)
             schedule.end(job, death)
         elif answer.error is not None:
             schedule.end(job, pickle.loads(answer.error))
         else:
-            for name in job.item.node.outputs:
-                self._nodes.catalog.release(name)
-            shipping.put_in_memory(self._nodes, unpickled(answer.memory_outputs))
+            shipping.take_back(self._nodes, job, unpickled(answer.memory_outputs))
             schedule.end(job)
 
     def _stop(self) -> None:

@@ -1,7 +1,7 @@
 """Gets a run's catalog and hooks into another process, and a node's memory data there and back."""
 
 import pickle
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from typing import Any, NamedTuple
 
@@ -118,15 +118,21 @@ class RemoteJob:
         """Run on the memory data that earlier nodes made, and give back what this one made."""
         catalog, node = self._nodes.catalog, self._item.node
         stored = [name for name in node.inputs + node.outputs if is_stored(catalog[name])]
+        job = Job(self._item, tracker=self._tracker)
+        if node.each:
+            own = memory_inputs.keys() & {*node.each, *node.outputs}
+            job.parts = {name: memory_inputs.pop(name) for name in own}
         # Listings and versions that this process has cached predate what other workers saved.
         for name in stored:
             catalog.release(name)
         for name, keys in self._keys.items():
             Traits(catalog[name]).fix_keys(keys)
         put_in_memory(self._nodes, memory_inputs)
-        self._nodes.run(Job(self._item, list(memory_inputs), self._tracker))
-        made = from_memory(self._nodes, [name for name in node.outputs if name not in stored])
-        for name in [*memory_inputs, *made]:
+        job.last_reader_of = list(memory_inputs)
+        self._nodes.run(job)
+        names = [name for name in node.outputs if name not in stored]
+        made = {it: job.parts[it] for it in names} if node.each else from_memory(self._nodes, names)
+        for name in [*memory_inputs, *names]:
             catalog.release(name)
         return made
 
@@ -134,6 +140,21 @@ class RemoteJob:
         return pickle.dumps(
             (self._tracker, _loaded_keys(self._nodes.catalog, self._item.node.inputs))
         )
+
+
+def memory_for(nodes: NodeRunner, job: Job, names: Iterable[str]) -> Data:
+    """What a worker needs of this process for a job: these memory inputs, and its key's parts."""
+    return from_memory(nodes, [it for it in names if it not in job.item.node.each]) | job.parts
+
+
+def take_back(nodes: NodeRunner, job: Job, made: Data) -> None:
+    """Keep in this process what a job has made in a worker's memory."""
+    if job.item.key is not None:
+        job.parts = made
+        return
+    for name in job.item.node.outputs:
+        nodes.catalog.release(name)
+    put_in_memory(nodes, made)
 
 
 def from_memory(nodes: NodeRunner, names: list[str]) -> Data:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from pluggy import PluginManager
 
-from keelway.errors import VersionNotFoundError
+from keelway.errors import RunError, VersionNotFoundError
 from keelway.history.recorder import Recorder
 from keelway.history.records import Attempt
 from keelway.history.store import Store
@@ -71,6 +71,11 @@ class Execution:
     ) -> tuple[dict[str, Any], Supervision]:
         request, hooks = self._opened.request, self._opened.hooks
         with pipeline_hooks(hooks, run_params, self._pipeline, self._catalog) as result:
+            if request.partitions and runner.has_own_loop:
+                raise RunError(
+                    f"{type(runner).__name__} runs nodes by itself, so it would run every key. "
+                    "Use one of Keelway's runners with --partitions."
+                )
             planner = self._planner()
             recorder.keep_parameters(self._opened.context.written_params)
             recorder.describe(
@@ -80,7 +85,8 @@ class Execution:
             )
             supervision = Supervision(planner, recorder, wait=request.wait_for_others)
             control = RunControl(
-                observers, request.keep_going, self._retries, supervision, worker_initializer
+                *(observers, request.keep_going, self._retries),
+                *(supervision, worker_initializer, planner.keys),
             )
             pipeline = self._pipeline
             # As in Kedro, the result of --only-missing-outputs has only what was made.
@@ -103,6 +109,7 @@ class Execution:
             request.only_missing_outputs,
             request.stale_only,
             resumed,
+            request.partitions,
         )
         return Planner(question, self._pipeline, self._catalog, self._store)
 
@@ -121,6 +128,11 @@ class Execution:
                 self._opened.context.config_loader, self.whole.inputs()
             )
             unread_params.check_overlay(self._opened.context.config_loader, self.whole.inputs())
+        if self._opened.request.partitions and not self.whole.wiring.keyed:
+            raise RunError(
+                "--partitions limits the keys of nodes with each=, and this pipeline has none. "
+                "Add each= to the nodes that should run once for each partition."
+            )
         require_inputs(pipeline, catalog)
         checks.check_outputs(pipeline, self.whole, catalog, self._project)
 

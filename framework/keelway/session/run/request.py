@@ -1,6 +1,6 @@
 """What a run was asked to do. The command line, the server and Python all put it in this form."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -27,6 +27,7 @@ class RunRequest(NamedTuple):
     stale_only: bool = False
     keep_going: bool = False
     wait_for_others: bool = False
+    partitions: Sequence[str] = ()
 
     def to_record(self) -> dict[str, Any]:
         """Internal: the arguments that were given, as history keeps them."""

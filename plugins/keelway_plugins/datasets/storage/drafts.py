@@ -104,15 +104,19 @@ class Drafts:
                     complete.publish()
                 self._waiting, self._bytes = [draft], 0
 
+    def publish(self) -> None:
+        """Publish those that are written so far."""
+        for draft in self._waiting:
+            draft.publish()
+        self._waiting = []
+
     def __enter__(self) -> "Drafts":
         return self
 
     def __exit__(self, error_type: object, *_: object) -> None:
         try:
             if error_type is None:
-                for draft in self._waiting:
-                    draft.publish()
-                self._waiting = []
+                self.publish()
         finally:
             for draft in self._waiting:
                 draft.discard()

@@ -21,6 +21,14 @@ def _read_versions(ctx: click.Context, param: click.Parameter, texts: tuple[str,
     return {name.strip(): version.strip() for name, _, version in pairs}
 
 
+def _read_keys(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> list[str]:
+    terms = [term.strip() for text in texts for term in text.split(",") if term.strip()]
+    # An unset shell variable must not turn a day's run into a run of every day.
+    if texts and not terms:
+        raise click.BadParameter("It is empty. Name keys, or leave the flag out to run them all.")
+    return terms
+
+
 @click.command()
 @selection_options
 @many_sessions_options
@@ -41,6 +49,14 @@ def _read_versions(ctx: click.Context, param: click.Parameter, texts: tuple[str,
     callback=_read_versions,
     metavar="NAME:VERSION,…",
     help="Versions to load in place of the newest.",
+)
+@click.option(
+    "--partitions",
+    multiple=True,
+    callback=_read_keys,
+    metavar="KEYS",
+    help="Only these keys of nodes with each=: a list, a glob, or a range such as "
+    "2013-03-01..2013-03-31.",
 )
 @click.option("--only-missing-outputs", is_flag=True, help="Skip nodes whose outputs are stored.")
 @click.option("--stale-only", is_flag=True, help="Skip nodes that would give the same result.")

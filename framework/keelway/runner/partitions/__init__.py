@@ -1,0 +1,1 @@
+"""Nodes with `each`: their keys, and how a run goes through them."""
