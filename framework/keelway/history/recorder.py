@@ -48,6 +48,8 @@ class Recorder:
         self._cpu_offset, self._workers_peak = -time.process_time(), 0
         self.key = store.hashing_key()
         self._stopped = threading.Event()
+        # Nodes in threads announce their own saves.
+        self._one_at_a_time = threading.RLock()
         # An attempt that ends early must not lose what the last one knew.
         self.details = resumed.details if resumed else AttemptDetails(selection=selection)
         self.details = self.details._replace(
@@ -105,14 +107,15 @@ class Recorder:
     @contextmanager
     def writing(self) -> Iterator[Store]:
         """A batch, in which all that has waited is written too."""
-        steps, notes = self.steps[:], dict(self.notes)
-        with self.store.batch():
-            self.store.keep_notes(notes)
-            self.store.add_steps(steps)
-            yield self.store
-        del self.steps[: len(steps)]
-        for key in notes:
-            del self.notes[key]
+        with self._one_at_a_time:
+            steps, notes = self.steps[:], dict(self.notes)
+            with self.store.batch():
+                self.store.keep_notes(notes)
+                self.store.add_steps(steps)
+                yield self.store
+            del self.steps[: len(steps)]
+            for key in notes:
+                del self.notes[key]
 
     def end(self, error: BaseException | None) -> None:
         self._stopped.set()
