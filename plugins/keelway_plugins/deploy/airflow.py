@@ -6,7 +6,9 @@ from typing import Any
 
 from keelway.config.params import as_list_item
 from keelway_plugins.deploy import kubernetes, pods
-from keelway_plugins.deploy.target import Target, plain_name
+from keelway_plugins.deploy.names import key
+from keelway_plugins.deploy.settings import Settings
+from keelway_plugins.deploy.target import Target
 from keelway_plugins.deploy.tasks import cut
 
 _DAG = '''\
@@ -17,7 +19,7 @@ _DAG = '''\
 import pendulum
 {operator_import}
 from airflow.sdk import DAG
-
+{timetable_import}
 {constants}
 
 
@@ -25,15 +27,17 @@ def shared_options(context):
     """These stay the same when a task is retried or cleared."""
     run = context["dag_run"]
     version = run.run_after.astimezone(timezone.utc).strftime("%Y-%m-%dT%H.%M.%S.%f")[:-3]
-    return [f"--run-id={{run.dag_id}}.{{run.run_id}}", f"--save-version={{version}}Z"]
+    options = [f"--run-id={{run.dag_id}}.{{run.run_id}}", f"--save-version={{version}}Z"]
+    return [*options, "--resume-if-failed"{more_options}]
 
 
-{operator}
+{date_options}{operator}
 
 with DAG(
     dag_id={dag_id!r},
-    schedule={settings.schedule!r},
-    start_date=pendulum.datetime(2025, 1, 1, tz={settings.timezone!r}),
+    schedule={schedule},
+    # A run for an earlier date would have no tasks, and would still succeed.
+    start_date=pendulum.datetime(1971, 1, 1, tz={settings.timezone!r}),
     catchup=False,
     # Two runs at once would read each other's intermediate data.
     max_active_runs=1,
@@ -48,6 +52,24 @@ with DAG(
     for name, task in TASKS.items():
         tasks[name].set_upstream([tasks[earlier] for earlier in task["after"]])
 '''
+_DATE_OPTIONS = """\
+def date_options(run):
+    if run.logical_date is None:
+        raise ValueError("This DAG works on the data of a date. Trigger it with a logical date.")
+    names = ("logical_date", "data_interval_start", "data_interval_end")
+    moments = [pendulum.instance(getattr(run, name)).in_timezone(TIMEZONE) for name in names]
+    logical, start, end = moments
+    dates = {name: moment.isoformat() for name, moment in zip(names, moments)}
+    dates["ds"] = logical.to_date_string()
+    options = [f"--params={param}={dates[name]}" for param, name in DATE_PARAMS.items()]
+    if INTERVAL_PARTITIONS:
+        # The end belongs to the next interval.
+        last = max(start, end - timedelta(microseconds=1))
+        options.append(f"--partitions={start.to_date_string()}..{last.to_date_string()}")
+    return options
+
+
+"""
 _LOCAL = {
     "standard_imports": "import shlex\n",
     "operator_import": "from airflow.providers.standard.operators.bash import BashOperator",
@@ -90,24 +112,52 @@ class RunNodes(KubernetesPodOperator):
 
 def files(target: Target) -> dict[str, str]:
     settings, in_pods = target.settings, target.settings.run_in == "pods"
-    dag_id = _key(f"{target.name}.{target.tenant.name}" if target.tenant else target.name)
+    name = file_name(target, target.tenant.name if target.tenant else None)
     constants = _pod_constants(target) if in_pods else _local_constants(target)
+    constants |= _date_constants(settings)
     constants["TASKS"] = {
-        _key(task.name): {
+        key(task.name): {
             "nodes": list(map(as_list_item, task.nodes)),
-            "after": list(map(_key, task.after)),
+            "after": list(map(key, task.after)),
         }
         for task in cut(target.pipeline, settings.group_by, target.is_in_memory)
     }
     dag = _DAG.format(
         **(_PODS if in_pods else _LOCAL),
         constants="\n".join(_assignment(name, value) for name, value in constants.items()),
-        dag_id=dag_id,
+        **_scheduling(settings),
+        dag_id=name.removesuffix(".py"),
         settings=settings,
         time_limit=settings.time_limit and f"timedelta(seconds={settings.time_limit})",
     )
-    base = kubernetes.base_files(target) if in_pods else {}
-    return {f"{dag_id}.py": dag, **{f"kubernetes/{path}": text for path, text in base.items()}}
+    base = kubernetes.base_files(target, for_airflow=True) if in_pods else {}
+    return {name: dag, **{f"kubernetes/{path}": text for path, text in base.items()}}
+
+
+def file_name(target: Target, tenant: str | None) -> str:
+    return key(f"{target.name}.{tenant}" if tenant else target.name) + ".py"
+
+
+def _scheduling(settings: Settings) -> dict[str, str]:
+    parts = {"schedule": repr(settings.schedule)}
+    parts |= dict.fromkeys(("timetable_import", "more_options", "date_options"), "")
+    if settings.passes_dates:
+        parts |= {"more_options": ", *date_options(run)", "date_options": _DATE_OPTIONS}
+    # Given a plain cron line, Airflow 3 makes intervals that end where they start.
+    if settings.passes_dates and settings.schedule:
+        timetable = "CronDataIntervalTimetable"
+        parts["timetable_import"] = f"from airflow.timetables.interval import {timetable}\n"
+        parts["schedule"] = f"{timetable}({settings.schedule!r}, TIMEZONE)"
+    return parts
+
+
+def _date_constants(settings: Settings) -> dict[str, Any]:
+    constants = {
+        "TIMEZONE": settings.timezone,
+        "DATE_PARAMS": dict(settings.date_params),
+        "INTERVAL_PARTITIONS": settings.interval_partitions,
+    }
+    return constants if settings.passes_dates else {}
 
 
 def _local_constants(target: Target) -> dict[str, Any]:
@@ -129,7 +179,3 @@ def _assignment(name: str, value: Any) -> str:
     lead = f"{name} = "
     text = pformat(value, width=100 - len(lead), compact=True, sort_dicts=False)
     return lead + text.replace("\n", "\n" + " " * len(lead))
-
-
-def _key(name: str) -> str:
-    return plain_name(name, "A-Za-z0-9_.-", 200)

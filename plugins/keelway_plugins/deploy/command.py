@@ -1,12 +1,9 @@
 # `keelway --help` loads this module, so each function imports what it alone needs.
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
-
-if TYPE_CHECKING:
-    from keelway_plugins.deploy.target import Target
 
 _OPTIONS = (
     click.option("--pipelines", "--pipeline", "-p", help="As for `keelway run`."),
@@ -54,23 +51,18 @@ def deploy() -> None:
 @_shared_options
 def airflow(**options: Any) -> None:
     """Write an Airflow 3 DAG, or one for each tenant. Flags win over deploy.yml."""
-    from keelway_plugins.deploy.airflow import files
-
-    _generate("airflow", files, **options)
+    _generate("airflow", **options)
 
 
 @deploy.command()
 @_shared_options
 def kubernetes(**options: Any) -> None:
     """Write a Job or CronJob, or one for each tenant. Flags win over deploy.yml."""
-    from keelway_plugins.deploy.kubernetes import files
-
-    _generate("kubernetes", files, **options)
+    _generate("kubernetes", **options)
 
 
 def _generate(
     orchestrator: str,
-    files_of: Callable[["Target"], dict[str, str]],
     *,
     tenant: tuple[str, ...],
     tenants: str | None,
@@ -79,17 +71,18 @@ def _generate(
     check: bool,
     **flags: Any,
 ) -> None:
-    from keelway_plugins.deploy import writing
+    from keelway_plugins.deploy import airflow, kubernetes, writing
     from keelway_plugins.deploy.target import targets
 
     names = ("pipelines", "env", "conf-source", "params")
     run_options = {f"--{name}": flags.pop(name.replace("-", "_")) for name in names}
     flags["volumes"] = dict(item.partition("=")[::2] for item in volume)
     # All are made before any is written, so that a refusal leaves the earlier files as they were.
-    files = {
-        (output or target.project.path / "deploy" / orchestrator) / name: text
-        for target in targets(run_options, tenant, tenants, flags)
-        for name, text in files_of(target).items()
-    }
-    for line in (writing.check if check else writing.write)(files):
+    writer = {"airflow": airflow, "kubernetes": kubernetes}[orchestrator]
+    files = {}
+    for target in targets(run_options, tenant, tenants, flags):
+        folder = output or target.project.path / "deploy" / orchestrator
+        files |= {folder / name: text for name, text in writer.files(target).items()}
+    unwanted = writing.left_over(folder, files, target, writer.file_name, tenant)
+    for line in (writing.check if check else writing.write)(files, unwanted):
         click.echo(line)

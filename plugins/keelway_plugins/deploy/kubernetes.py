@@ -1,14 +1,20 @@
 """Manifests: a tenant's namespace with its identity and fences, and the Job that runs in it."""
 
+import json
 import re
+from hashlib import sha256
 from ipaddress import ip_network
 from typing import Any
 
 import yaml
 
+from keelway.masking import mask_values
 from keelway.tenancy import Tenant
 from keelway_plugins.deploy import pods
+from keelway_plugins.deploy.errors import DeployError
+from keelway_plugins.deploy.names import label
 from keelway_plugins.deploy.target import Target
+from keelway_plugins.deploy.volumes import in_pod
 
 Manifest = dict[str, Any]
 _HEADER = "# Written by `keelway deploy kubernetes`, format 1. Edit deploy.yml, and run it again.\n"
@@ -17,6 +23,15 @@ _PRIVATE = ["10.0.0.0/8", "100.64.0.0/10", "169.254.0.0/16", "172.16.0.0/12", "1
 # A CronJob adds 11 characters to its name for each Job.
 _LONGEST_JOB_NAME = 52
 _KEEP_FINISHED_SECONDS = 7 * 24 * 3600
+_RBAC = "rbac.authorization.k8s.io"
+# Airflow's pod operator starts a pod, follows it, marks it as seen, and removes it.
+_AIRFLOW_NEEDS = {
+    "pods": ["create", "get", "list", "watch", "patch", "delete"],
+    "pods/log": ["get"],
+    "events": ["list", "watch"],
+}
+# Kubernetes puts these labels on each pod of a Job.
+_JOB_LABELS = {"KEELWAY_JOB_NAME": "job-name", "KEELWAY_JOB_UID": "controller-uid"}
 
 
 class _Dumper(yaml.SafeDumper):
@@ -32,14 +47,27 @@ _Dumper.add_implicit_resolver(
 
 def files(target: Target) -> dict[str, str]:
     """`kubectl apply` goes by file name, and the namespace has to come first."""
-    job = _job(target)
-    return base_files(target) | {
-        f"{pods.namespace_of(target)}/job-{job['metadata']['name']}.yaml": _as_yaml([job])
-    }
+    if target.settings.passes_dates:
+        raise DeployError(
+            "A Job has no logical date, so 'date_params' and 'interval_partitions' cannot be "
+            "followed. Take them out of deploy.yml, or use `keelway deploy airflow`."
+        )
+    path = f"{pods.namespace_of(target)}/{file_name(target, None)}"
+    return base_files(target) | {path: _as_yaml([_job(target)])}
 
 
-def base_files(target: Target) -> dict[str, str]:
-    base = [_namespace(target), _service_account(target), _network_policy(target)]
+def file_name(target: Target, tenant: str | None) -> str:
+    """The same for every tenant, since each has a folder."""
+    return f"job-{_job_name(target)}.yaml"
+
+
+def base_files(target: Target, *, for_airflow: bool = False) -> dict[str, str]:
+    # A namespace that deploy.yml names may hold others' pods, and applying it would relabel it.
+    is_own = target.tenant or not target.settings.namespace
+    base = [_namespace(target)] if is_own else []
+    base += [_service_account(target), _network_policy(target)]
+    if for_airflow:
+        base += _rights_of_airflow(target)
     if target.tenant:
         base.append(_tenants_file(target, target.tenant))
     return {f"{pods.namespace_of(target)}/base-{pods.app_of(target)}.yaml": _as_yaml(base)}
@@ -71,12 +99,35 @@ def _service_account(target: Target) -> Manifest:
     return account
 
 
+def _rights_of_airflow(target: Target) -> list[Manifest]:
+    rules = [
+        {"apiGroups": [""], "resources": [resource], "verbs": verbs}
+        for resource, verbs in _AIRFLOW_NEEDS.items()
+    ]
+    namespace, _, name = target.settings.airflow_account.partition("/")
+    binding = {
+        "subjects": [{"kind": "ServiceAccount", "namespace": namespace, "name": name}],
+        "roleRef": {"apiGroup": _RBAC, "kind": "Role", "name": pods.app_of(target)},
+    }
+    return [
+        _manifest(f"{_RBAC}/v1", "Role", target, rules=rules),
+        _manifest(f"{_RBAC}/v1", "RoleBinding", target, **binding),
+    ]
+
+
 def _tenants_file(target: Target, tenant: Tenant) -> Manifest:
     """A pod learns of no tenant but its own."""
+    if mask_values(tenant.params) != tenant.params:
+        raise DeployError(
+            f"The 'params' of tenant '{tenant.name}' hold a secret, which would be written into "
+            "the files. Put it in credentials, read from an environment variable."
+        )
     entry = tenant.entry() | {
-        "storage": [pods.in_pod(target, prefix) for prefix in tenant.storage],
-        "read_only": [pods.in_pod(target, prefix) for prefix in tenant.read_only],
-        "conf_source": tenant.conf_source and pods.in_pod(target, tenant.conf_source),
+        "storage": [in_pod(target, prefix) for prefix in tenant.storage],
+        "read_only": [in_pod(target, prefix) for prefix in tenant.read_only],
+        "conf_source": tenant.conf_source and in_pod(target, tenant.conf_source),
+        "conf_overlay": tenant.conf_overlay and in_pod(target, tenant.conf_overlay),
+        "deploy": None,
     }
     tenants = {entry.pop("name"): {key: value for key, value in entry.items() if value}}
     text = yaml.dump(tenants, Dumper=_Dumper, sort_keys=False)
@@ -111,7 +162,9 @@ def _job(target: Target) -> Manifest:
         "backoffLimit": settings.retries,
         **({"activeDeadlineSeconds": settings.time_limit} if settings.time_limit else {}),
         "ttlSecondsAfterFinished": _KEEP_FINISHED_SECONDS,
-        "template": pods.pod(target, "run"),
+        # A retry must not start while the pod before it is still stopping.
+        "podReplacementPolicy": "Failed",
+        "template": _resuming_pod(target),
     }
     if settings.schedule:
         spec = {
@@ -122,5 +175,22 @@ def _job(target: Target) -> Manifest:
             "jobTemplate": {"spec": spec},
         }
     job = _manifest("batch/v1", "CronJob" if settings.schedule else "Job", target, spec=spec)
-    job["metadata"]["name"] = pods.label(target.name.replace("_", "-").lower(), _LONGEST_JOB_NAME)
+    # A Job's pod cannot be changed, so each release is a new Job.
+    release = "" if settings.schedule else f"-{sha256(json.dumps(spec).encode()).hexdigest()[:8]}"
+    job["metadata"]["name"] = _job_name(target) + release
     return job
+
+
+def _job_name(target: Target) -> str:
+    return label(target.name.replace("_", "-").lower(), _LONGEST_JOB_NAME)
+
+
+def _resuming_pod(target: Target) -> dict[str, Any]:
+    """The pods of one Job share a run id. The uid tells it from an earlier Job of that name."""
+    pod = pods.pod(target, "run")
+    (container,) = pod["spec"]["containers"]
+    for variable, name in _JOB_LABELS.items():
+        field = {"fieldPath": f"metadata.labels['batch.kubernetes.io/{name}']"}
+        container["env"].append({"name": variable, "valueFrom": {"fieldRef": field}})
+    container["args"] += ["--run-id=$(KEELWAY_JOB_NAME).$(KEELWAY_JOB_UID)", "--resume-if-failed"]
+    return pod

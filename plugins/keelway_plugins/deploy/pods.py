@@ -1,28 +1,22 @@
 """The pod that runs a project, under a Kubernetes Job or under Airflow."""
 
-import posixpath
-from pathlib import Path, PurePosixPath
 from typing import Any
 
-from keelway.errors import listed
-from keelway.io.paths import get_protocol_and_path
+from keelway_plugins.deploy import volumes
 from keelway_plugins.deploy.errors import DeployError
-from keelway_plugins.deploy.target import Target, plain_name
+from keelway_plugins.deploy.names import app_name, label
+from keelway_plugins.deploy.target import Target
 
-# The base image's user and working folder.
+# The base image's user.
 _USER = 10001
-_PROJECT_DIR = PurePosixPath("/app")
+_HISTORY = "KEELWAY_HISTORY"
 _TENANTS_DIR = "/etc/keelway/tenant"
 TENANTS_FILE = "tenants.yml"
 
 
-def label(text: str, longest: int = 63) -> str:
-    return plain_name(text, "a-z0-9-", longest)
-
-
 def app_of(target: Target) -> str:
     """Names the service account, and what else the project's deployments in a namespace share."""
-    return label(target.project.package_name.replace("_", "-").lower())
+    return app_name(target.project.package_name)
 
 
 def namespace_of(target: Target) -> str:
@@ -42,14 +36,15 @@ def pod(target: Target, container: str) -> dict[str, Any]:
             "Pods need the project's image. Give --image NAME@sha256:DIGEST, or set 'image' in "
             "conf/base/deploy.yml."
         )
-    _refuse_outputs_without_a_volume(target)
+    volumes.refuse_saves_without_a_volume(target)
     mounts = _mounts(target)
     return {
         "metadata": {"labels": labels_of(target)},
         "spec": {
             "serviceAccountName": app_of(target),
-            "automountServiceAccountToken": False,
+            "automountServiceAccountToken": target.logs_in_to_vault,
             "enableServiceLinks": False,
+            "imagePullSecrets": [{"name": name} for name in settings.image_pull_secrets],
             "restartPolicy": "Never",
             "securityContext": {
                 "runAsNonRoot": True,
@@ -63,10 +58,7 @@ def pod(target: Target, container: str) -> dict[str, Any]:
                     "name": container,
                     "image": settings.image,
                     "args": ["keelway", *map(literal, target.run_arguments)],
-                    "env": [
-                        {"name": name, "value": literal(value)}
-                        for name, value in _environment(target, settings.image).items()
-                    ],
+                    "env": _environment(target, settings.image) + _history(target),
                     "envFrom": [{"secretRef": {"name": name}} for name in settings.secrets],
                     "resources": {
                         "requests": {"cpu": str(settings.cpu), "memory": settings.memory},
@@ -96,49 +88,35 @@ def literal(text: str) -> str:
     return text.replace("$", "$$")
 
 
-def _environment(target: Target, image: str) -> dict[str, str]:
+def _environment(target: Target, image: str) -> list[dict[str, Any]]:
     variables = {
         "HOME": "/tmp",
         "KEELWAY_STATE_DIR": "/tmp/keelway",
+        "KEELWAY_IMAGE": image,
         "KEELWAY_IMAGE_DIGEST": image.partition("@")[2],
     }
     if tenant := target.tenant:
         variables["KEELWAY_TENANTS"] = f"{_TENANTS_DIR}/{TENANTS_FILE}"
         if tenant.region:
             variables |= {"AWS_REGION": tenant.region, "AWS_DEFAULT_REGION": tenant.region}
-    return variables
+    return [{"name": name, "value": literal(value)} for name, value in variables.items()]
+
+
+def _history(target: Target) -> list[dict[str, Any]]:
+    if not (secret := target.settings.history_secret):
+        return []
+    if not target.settings.egress:
+        raise DeployError(
+            "deploy.yml has 'history_secret', but the network policy would keep pods from that "
+            "database. Add its address, as in 'egress: [10.0.5.0/24:5432]'."
+        )
+    return [{"name": _HISTORY, "valueFrom": {"secretKeyRef": {"name": secret, "key": _HISTORY}}}]
 
 
 def _mounts(target: Target) -> dict[str, dict[str, Any]]:
     mounts: dict[str, dict[str, Any]] = {"/tmp": {"emptyDir": {}}}
     if target.tenant:
         mounts[_TENANTS_DIR] = {"configMap": {"name": app_of(target)}}
-    for folder, claim in target.settings.volumes.items():
-        mounts[str(_PROJECT_DIR / folder)] = {"persistentVolumeClaim": {"claimName": claim}}
+    for folder, claim in volumes.claims(target).items():
+        mounts[folder] = {"persistentVolumeClaim": {"claimName": claim}}
     return mounts
-
-
-def in_pod(target: Target, location: str) -> str:
-    """What lies in the project's folder here lies in the image's working folder there."""
-    protocol, path = get_protocol_and_path(location)
-    if protocol != "file":
-        return location
-    local, root = Path(path), target.project.path
-    return str(_PROJECT_DIR / (local.relative_to(root) if local.is_relative_to(root) else local))
-
-
-def _refuse_outputs_without_a_volume(target: Target) -> None:
-    volumes = [_PROJECT_DIR / folder for folder in target.settings.volumes]
-    homeless = {}
-    for name in sorted(target.pipeline.all_outputs()):
-        entry = target.entry(name)
-        if location := entry.get("filepath") or entry.get("path"):
-            path = PurePosixPath(in_pod(target, str(location)))
-            if path.is_absolute() and not any(map(path.is_relative_to, volumes)):
-                homeless[name] = path.parent
-    if homeless:
-        folder = posixpath.commonpath(list(homeless.values())).removeprefix(f"{_PROJECT_DIR}/")
-        raise DeployError(
-            f"{listed(homeless)} would be saved on the pod's own disk, which goes when it ends. "
-            f"Use object storage, or mount a claim with --volume {folder}=CLAIM."
-        )

@@ -1,15 +1,17 @@
 """What is deployed: some pipelines of a project, in one environment, for one tenant."""
 
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
-from hashlib import sha256
+from pathlib import Path
 from typing import Any
 
 from keelway.config import OmegaConfigLoader
 from keelway.config.params import parse_params, split_outside_brackets
+from keelway.config.reader import read_yaml
+from keelway.config.shape import nearest
+from keelway.errors import KeelwayError
 from keelway.io import CatalogConfigResolver, DataCatalog
 from keelway.io.dataset_types import short_type
 from keelway.masking import mask_values
@@ -19,7 +21,7 @@ from keelway.session.options import SessionOptions
 from keelway.session.run.selection import Selection
 from keelway.tenancy import Tenant, read_tenants
 from keelway_plugins.deploy.errors import DeployError
-from keelway_plugins.deploy.settings import Settings, read_settings
+from keelway_plugins.deploy.settings import Settings, Source, read_settings
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Target:
     tenants_file: str | None
     # The options of `keelway run` that pick the pipelines and their config.
     options: Mapping[str, str]
+    loader: Any
 
     @property
     def name(self) -> str:
@@ -50,6 +53,20 @@ class Target:
         while _type_of(entry) == "CachedDataset" and isinstance(entry.get("dataset"), dict):
             entry = entry["dataset"]
         return entry
+
+    def credentials(self, entry: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Empty where only the run can get them, as from its environment or from Vault."""
+        block = entry.get("credentials")
+        with suppress(KeelwayError):
+            if isinstance(block, str):
+                block = _config(self.loader, "credentials").get(block)
+        return block if isinstance(block, Mapping) else {}
+
+    @property
+    def logs_in_to_vault(self) -> bool:
+        """Whether the secrets hook needs the token of the pod's service account."""
+        options = _config(self.loader, "hooks", ["hooks.yml", "hooks.yaml"]).get("secrets")
+        return isinstance(options, Mapping) and bool(options.get("vault_kubernetes_role"))
 
     def is_in_memory(self, dataset: str) -> bool:
         return _type_of(self.entry(dataset)).endswith("MemoryDataset")
@@ -92,8 +109,13 @@ def targets(
         # No session: whoever writes the files need not hold a tenant's role, or reach its services.
         with opened.as_tenant() if "://" in opened.conf_source else nullcontext():
             loader, tenant = opened.config_loader(), opened.tenant
-            catalog, settings = _catalog(project, loader), _settings(loader, flags)
-        yield Target(project, pipeline, catalog, settings, tenant, tenants_file, given)
+            catalog = _catalog(project, loader)
+            sources = [_deploy_file(loader), _command_line(flags)]
+            if tenant and tenants_file:
+                # A flag for all tenants must not move one that has a value of its own.
+                sources.insert(1 if tenant_names else 2, _own_settings(tenant, tenants_file))
+            settings = read_settings(sources)
+            yield Target(project, pipeline, catalog, settings, tenant, tenants_file, given, loader)
 
 
 def _catalog(project: Project, loader: Any) -> CatalogConfigResolver:
@@ -102,15 +124,22 @@ def _catalog(project: Project, loader: Any) -> CatalogConfigResolver:
     return CatalogConfigResolver(entries, {}, cls.default_runtime_patterns)
 
 
-def _settings(loader: Any, flags: Mapping[str, Any]) -> Settings:
-    config = loader.lazy("deploy", ["deploy.*"]) if isinstance(loader, OmegaConfigLoader) else {}
-    return read_settings(config, lambda key: loader.locate("deploy", key), flags)
+def _config(loader: Any, kind: str, patterns: list[str] | None = None) -> Mapping[str, Any]:
+    return loader.lazy(kind, patterns) if isinstance(loader, OmegaConfigLoader) else {}
 
 
-def plain_name(text: str, allowed: str, longest: int) -> str:
-    """Text in the alphabet of an orchestrator. A hash keeps apart texts that would merge."""
-    cased = text if "A-Z" in allowed else text.lower()
-    plain = re.sub(f"[^{allowed}]+", "-", cased).strip("-")
-    if plain == text and len(text) <= longest:
-        return text
-    return f"{plain[: longest - 7]}-{sha256(text.encode()).hexdigest()[:6]}".lstrip("-")
+def _deploy_file(loader: Any) -> Source:
+    values = _config(loader, "deploy", ["deploy.*"])
+    return Source(values, lambda key: str(loader.locate("deploy", key) or "deploy.yml"))
+
+
+def _command_line(flags: Mapping[str, Any]) -> Source:
+    return Source({key: it for key, it in flags.items() if it}, lambda _: "On the command line")
+
+
+def _own_settings(tenant: Tenant, path: str) -> Source:
+    def locate(key: str) -> str:
+        document = read_yaml(Path(path).read_bytes(), os.path.relpath(path))
+        return f"{nearest(document, tenant.name, 'deploy', key)}: Tenant '{tenant.name}'"
+
+    return Source(tenant.deploy, locate)

@@ -1,81 +1,8 @@
-import ast
-import itertools
-
-import kubernetes_validate
 import pytest
-import yaml
-from click.testing import CliRunner
 
-from keelway.cli.main import cli
 from keelway.config.params import split_outside_brackets
 from keelway.tenancy import read_tenants
-
-IMAGE = "registry.example.com/data/sales@sha256:" + "ab" * 32
-CHAIN = """
-    node(f, "raw", "clean", name="clean", namespace="prepare"),
-    node(f, "clean", "features", name="features", namespace="prepare"),
-    node(f, "features", "report", name="report"),
-"""
-TENANTS = """
-    acme:
-      region: eu-central-1
-      storage: [s3://acme-data/prod]
-      role_arn: arn:aws:iam::123456789012:role/acme
-    Big_Co:
-      storage: [s3://bigco-data]
-"""
-numbers = itertools.count()
-
-
-@pytest.fixture
-def project(tmp_path, write_files, monkeypatch):
-    """Writes a project, and gives back its package's name."""
-    monkeypatch.chdir(tmp_path)
-
-    def write(nodes=CHAIN, stored=("raw", "features", "report"), root="s3://bucket", files=()):
-        package = f"sales{next(numbers)}"
-        catalog = {
-            name: {"type": "json.JSONDataset", "filepath": f"{root}/{name}"} for name in stored
-        }
-        registry = (
-            "from keelway import Pipeline, node\ndef f(*inputs): ...\n"
-            f"def register_pipelines(): return {{'__default__': Pipeline([{nodes}])}}"
-        )
-        sources = {
-            "pyproject.toml": f"[tool.keelway]\npackage_name = '{package}'",
-            f"src/{package}/__init__.py": "",
-            f"src/{package}/pipeline_registry.py": registry,
-            "conf/base/catalog.yml": yaml.dump(catalog),
-            "tenants.yml": TENANTS,
-        }
-        write_files(tmp_path, sources | dict(files))
-        return package
-
-    return write
-
-
-def deploy(*args, status=0):
-    result = CliRunner().invoke(cli, ["deploy", *args], catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result.output
-
-
-def constants(path):
-    assignments = (
-        item for item in ast.parse(path.read_text()).body if isinstance(item, ast.Assign)
-    )
-    return {item.targets[0].id: ast.literal_eval(item.value) for item in assignments}
-
-
-def manifests(folder):
-    """By kind, once each has passed Kubernetes' own schema."""
-    found = {}
-    for path in sorted(folder.iterdir()):
-        for manifest in yaml.safe_load_all(path.read_text()):
-            version = kubernetes_validate.utils.latest_version()
-            kubernetes_validate.validate(manifest, version, strict=True)
-            found[manifest["kind"]] = manifest
-    return found
+from tests.plugins.deploy.projects import CHAIN, IMAGE, constants, deploy, manifests
 
 
 @pytest.mark.parametrize(
@@ -183,7 +110,8 @@ def test_each_tenant_gets_a_fenced_cron_job_that_fits_the_schemas(project, tmp_p
     assert pod["serviceAccountName"] == account["name"]
     assert pod["securityContext"]["runAsNonRoot"]
     assert container["securityContext"]["capabilities"] == {"drop": ["ALL"]}
-    assert (container["image"], container["args"]) == (IMAGE, ["keelway", "run", "--tenant=acme"])
+    assert container["image"] == IMAGE
+    assert container["args"][:3] == ["keelway", "run", "--tenant=acme"]
     assert {"name": "AWS_REGION", "value": "eu-central-1"} in container["env"]
     policy = found["NetworkPolicy"]["spec"]
     assert policy["podSelector"]["matchLabels"] == job["template"]["metadata"]["labels"]
@@ -204,7 +132,7 @@ def test_local_outputs_need_a_volume_and_parameters_stay_text(project, tmp_path)
     pod = manifests(tmp_path / "deploy/kubernetes" / name)["Job"]["spec"]["template"]["spec"]
     assert pod["containers"][0]["volumeMounts"][-1]["mountPath"] == "/app/data"
     assert pod["volumes"][-1]["persistentVolumeClaim"] == {"claimName": "sales"}
-    assert pod["containers"][0]["args"][-1] == "--params=note=$$(HOME)"
+    assert pod["containers"][0]["args"][2] == "--params=note=$$(HOME)"
 
 
 @pytest.mark.parametrize(
@@ -212,6 +140,11 @@ def test_local_outputs_need_a_volume_and_parameters_stay_text(project, tmp_path)
     [
         ("shedule: '@daily'", "Did you mean 'schedule'?"),
         ("schedule: 0 25 * * *", "must be a cron line"),
+        ("schedule: 0 22-2 * * *", "22-23,0-2"),
+        ("schedule: 0 5 * * fri-mon", "a range runs upwards"),
+        ("schedule: 0 5 * 1,nov-feb/2 *", "a range runs upwards"),
+        ("date_params: {day: today}", "ds, logical_date"),
+        ("airflow_account: worker", "NAMESPACE/NAME"),
         ("schedule: daily", "must be a cron line"),
         ("image: sales:latest", "A tag can move"),
         ("retries: many", "must be a whole number"),
@@ -276,3 +209,75 @@ def test_a_tenants_name_is_text_in_the_manifests(project, tmp_path, tenant):
     assert f": {tenant}\n" not in text
     (tmp_path / "in_pod.yml").write_text(manifests(folder)["ConfigMap"]["data"]["tenants.yml"])
     assert list(read_tenants(tmp_path / "in_pod.yml")) == [tenant]
+
+
+@pytest.mark.parametrize(
+    ("entry", "credentials", "folder"),
+    [
+        ("{type: pandas.SQLTableDataset, credentials: db}", "sqlite:////tmp/wh.db", "/tmp"),
+        ("{type: pandas.SQLTableDataset, credentials: db}", "sqlite+pysqlite:///wh/a.db", "wh"),
+        ("{type: pandas.SQLTableDataset, credentials: {con: 'duckdb:///wh/a.db'}}", "", "wh"),
+        ("{type: json.JSONDataset, filepath: data/../wh/a.json}", "", "wh"),
+    ],
+)
+def test_an_output_beside_the_volume_is_refused(project, entry, credentials, folder):
+    files = {
+        "conf/base/catalog_more.yml": f"report: {entry}",
+        "conf/base/credentials.yml": f"db: {{con: '{credentials}'}}",
+    }
+    project(stored=["raw"], files=files)
+    options = "kubernetes", "--image", IMAGE, "--volume", "data=sales"
+
+    assert f"--volume {folder}=CLAIM" in deploy(*options, status=1)
+    deploy(*options, "--volume", f"{folder}=warehouse")
+
+
+@pytest.mark.parametrize("con", ["postgresql://db/sales", "${oc.env:ONLY_SET_IN_THE_POD}"])
+def test_a_table_on_a_server_needs_no_volume(project, con):
+    files = {
+        "conf/base/catalog_more.yml": "report: {type: pandas.SQLTableDataset, credentials: db}",
+        "conf/base/credentials.yml": f"db: {{con: '{con}'}}",
+    }
+    project(stored=["raw"], files=files)
+
+    assert "Wrote" in deploy("kubernetes", "--image", IMAGE)
+
+
+@pytest.mark.parametrize(
+    "place", ["path: /tmp/in", "path: 's3://bucket/in', checkpoint: {filepath: /tmp/in/seen}"]
+)
+def test_a_checkpoint_on_the_pods_disk_is_refused(project, place):
+    entry = f"raw: {{type: partitions.IncrementalDataset, dataset: text.TextDataset, {place}}}"
+    nodes = 'node(f, "raw", "report", confirms="raw")'
+    project(nodes, stored=["report"], files={"conf/base/catalog_more.yml": entry})
+
+    output = deploy("kubernetes", "--image", IMAGE, status=1)
+
+    assert "'the checkpoint of raw' would be saved on the pod's own disk" in output
+    deploy("kubernetes", "--image", IMAGE, "--volume", "/tmp/in=inbox")
+
+
+def test_a_pod_gets_its_history_its_registry_and_a_token_only_for_vault(project, tmp_path):
+    settings = f"image: {IMAGE}\nhistory_secret: runs\nimage_pull_secrets: [registry]\n"
+    name = project(files={"conf/base/deploy.yml": settings})
+
+    def pod():
+        deploy("kubernetes")
+        return manifests(tmp_path / "deploy/kubernetes" / name)["Job"]["spec"]["template"]["spec"]
+
+    assert "would keep pods from that database" in deploy("kubernetes", status=1)
+    (tmp_path / "conf/base/deploy.yml").write_text(f"{settings}egress: [10.0.5.0/24:5432]")
+
+    spec = pod()
+    source = {"secretKeyRef": {"name": "runs", "key": "KEELWAY_HISTORY"}}
+    assert {"name": "KEELWAY_HISTORY", "valueFrom": source} in spec["containers"][0]["env"]
+    assert spec["imagePullSecrets"] == [{"name": "registry"}]
+    assert not spec["automountServiceAccountToken"]
+    (tmp_path / "conf/base/hooks.yml").write_text("secrets: {vault_kubernetes_role: sales}")
+    assert pod()["automountServiceAccountToken"]
+
+
+def test_a_job_refuses_dates_that_it_cannot_pass(project):
+    project(files={"conf/base/deploy.yml": f"image: {IMAGE}\ninterval_partitions: true"})
+
+    assert "A Job has no logical date" in deploy("kubernetes", status=1)

@@ -111,6 +111,7 @@ def test_the_pod_operator_builds_a_valid_pod_from_the_dag(keelway, flights, in_a
     assert container["args"] == [
         *("keelway", "run", "--nodes=name_carriers"),
         *("--run-id=flights.nightly", "--save-version=2026-03-01T05.00.00.000Z"),
+        "--resume-if-failed",
     ]
     assert container["securityContext"]["readOnlyRootFilesystem"]
     assert (pod["metadata"]["namespace"], pod["spec"]["serviceAccountName"]) == ("flights",) * 2
