@@ -5,6 +5,8 @@
 
 import gc
 import sys
+from collections.abc import Sequence
+from contextlib import nullcontext
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,7 +16,7 @@ import click
 from keelway import kedro_names
 from keelway.cli import main as framework
 from keelway.cli.boundary import error_boundary
-from keelway.cli.options import SESSION_KEY
+from keelway.cli.options import PROJECT_KEY, SESSION_KEY
 from keelway.errors import ProjectError
 from keelway.plugins import alias, entry_points
 
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
     from keelway.project import Project
     from keelway.session import Session
 
-__all__ = ["cli", "main"]
+__all__ = ["cli", "main", "run_package"]
 
 _ADDED = "keelway.added_command"
 
@@ -113,6 +115,35 @@ def main() -> None:
     if sys.argv[1:2] == ["run"]:
         _import_without_collecting("keelway.cli.commands.run.execute")
     cli.main(prog_name="keelway")
+
+
+def run_package(
+    package_name: str, args: Sequence[str] | None = None, *, standalone_mode: bool = False
+) -> Any:
+    """`keelway run` for an installed project. Config and data start at the working folder.
+
+    Args:
+        package_name: The project's package.
+        args: The flags of `keelway run`. By default, those that the program was started with.
+        standalone_mode: Print an error and exit, as a command does. Otherwise the run's outputs
+            are returned, and an error is raised.
+    """
+    from importlib.util import find_spec
+
+    from keelway.cli.commands.run.flags import run
+    from keelway.project import Project
+
+    options = {"prog_name": f"python -m {package_name}", "standalone_mode": standalone_mode}
+    with error_boundary() if standalone_mode else nullcontext():
+        alias.install()
+        if find_spec(f"{package_name}.cli"):
+            from keelway.compat.cli.added_commands import find_run_command
+
+            return find_run_command(package_name)(args, **options)
+        outer = click.Context(click.Group(), help_option_names=["-h", "--help"])
+        outer.meta[PROJECT_KEY] = Project(package_name=package_name)
+        outer.meta[SESSION_KEY] = _session_class
+        return run.main(args, parent=outer, **options)  # type: ignore[call-overload]
 
 
 if __name__ == "__main__":

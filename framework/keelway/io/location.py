@@ -16,7 +16,7 @@ _DATABASE_PORTS = {
     "snowflake": 443, "databricks": 443, "bigquery": 443, "trino": 8080, "clickhouse": 8123,
     "cockroachdb": 26257, "db2": 50000,
 }  # fmt: skip
-_DEFAULT_PORTS = {"http": 80, "https": 443, "ftp": 21, "sftp": 22, **_DATABASE_PORTS}
+DEFAULT_PORTS = {"http": 80, "https": 443, "ftp": 21, "sftp": 22, **_DATABASE_PORTS}
 _DEFAULT_SCHEMAS = {"postgresql": "public", "redshift": "public", "mssql": "dbo"}
 # The options of a connection that replace a part of its URL. The others say only how to connect.
 _OVERRIDES = {
@@ -148,7 +148,7 @@ def _host(protocol: str, host: str) -> str:
         return host.lower().replace(".blob.core.", ".dfs.core.")
     if protocol in ("oci", "memory", "gdrive"):
         return host
-    return host.rpartition("@")[2].lower().removesuffix(f":{_DEFAULT_PORTS.get(protocol)}")
+    return host.rpartition("@")[2].lower().removesuffix(f":{DEFAULT_PORTS.get(protocol)}")
 
 
 def _in_database(

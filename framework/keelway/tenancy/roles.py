@@ -43,6 +43,11 @@ class _ProcessCredentials:
         self._holder: object = None
         self._runs = 0
 
+    @property
+    def is_a_tenants(self) -> bool:
+        """Whether a tenant's role has replaced the process's own credentials."""
+        return bool(self._runs and self._holder)
+
     @contextmanager
     def held(self, tenant: object, role: Role | None) -> Iterator[None]:
         holder = tenant if role else None

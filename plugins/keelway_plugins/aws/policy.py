@@ -12,7 +12,8 @@ _READ = ["s3:GetObject", "s3:GetObjectVersion"]
 _WRITE = ["s3:PutObject", "s3:DeleteObject", "s3:AbortMultipartUpload"]
 
 
-def tenant_policy(tenant: Tenant) -> dict[str, Any]:
+def tenant_policy(tenant: Tenant, endpoint: str | None = None) -> dict[str, Any]:
+    """`endpoint` is that of the service that will be given the policy."""
     partition = tenant.role_arn.split(":")[1] if tenant.role_arn else "aws"
     # Stores such as MinIO name themselves in a role's ARN, but not in a bucket's.
     arn = f"arn:{partition if partition.startswith('aws') else 'aws'}:s3:::"
@@ -39,7 +40,17 @@ def tenant_policy(tenant: Tenant) -> dict[str, Any]:
             f"Tenant '{tenant.name}' has no storage on S3 and no 'role_allows', so a policy would "
             "allow nothing."
         )
+    # MinIO refuses a policy that has AWS's statement about keys.
+    is_aws = partition.startswith("aws") and (not endpoint or ".amazonaws.com" in endpoint)
+    if is_aws and (storage or read_only):
+        statements.append(_keys_through_s3())
     return {"Version": "2012-10-17", "Statement": statements}
+
+
+def _keys_through_s3() -> dict[str, Any]:
+    """For buckets with a customer-managed key. S3 asks only for objects that the rest allows."""
+    through_s3 = {"StringLike": {"kms:ViaService": "s3.*.amazonaws.com*"}}
+    return _statement(["kms:Decrypt", "kms:GenerateDataKey"], ["*"]) | {"Condition": through_s3}
 
 
 def _listings(places: list[Location], arn: str) -> list[dict[str, Any]]:

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping
@@ -53,7 +54,7 @@ class AwsRole:
         self._in_region: set[tuple[str, str | None]] = set()
 
     def policy(self) -> dict[str, Any]:
-        return tenant_policy(self._tenant)
+        return tenant_policy(self._tenant, os.environ.get("AWS_ENDPOINT_URL"))
 
     @contextmanager
     def assumed(self) -> Iterator[None]:
@@ -90,14 +91,14 @@ class AwsRole:
 
     def _renewal(self) -> Callable[[Path], None]:
         tenant = self._tenant
-        policy = json.dumps(self.policy(), separators=(",", ":"))
+        # Made before the environment changes, so this client alone keeps the wider credentials.
+        sts = client("sts", "A tenant's role_arn", region_name=tenant.region)
+        policy = json.dumps(tenant_policy(tenant, sts.meta.endpoint_url), separators=(",", ":"))
         if len(policy) > _LONGEST_POLICY:
             raise TenantError(
                 f"The policy of tenant '{tenant.name}' has {len(policy)} characters, and STS takes "
                 f"{_LONGEST_POLICY}. Give the tenant fewer prefixes."
             )
-        # Made before the environment changes, so this client alone keeps the wider credentials.
-        sts = client("sts", "A tenant's role_arn", region_name=tenant.region)
 
         def renew(folder: Path) -> None:
             try:

@@ -61,16 +61,12 @@ class APIDataset(AbstractDataset[Any, Any]):
         self.metadata = metadata
 
     def load(self) -> Any:
-        import requests
-
         if self._method != "GET":
             raise DatasetError(f"{self._label} only saves. Loading needs 'method: GET'.")
-        with requests.Session() as session:
+        with self._session() as session:
             return self._send(session)
 
     def save(self, data: Any) -> None:
-        import requests
-
         if self._method == "GET":
             raise DatasetError(f"{self._label} only loads. Saving needs 'method: POST' or 'PUT'.")
         bodies = self._bodies(data)
@@ -78,7 +74,7 @@ class APIDataset(AbstractDataset[Any, Any]):
         json.dumps(bodies, allow_nan=False)
         if self._responses is not None:
             guarded(self._responses, self, write=True)
-        with requests.Session() as session:
+        with self._session() as session:
             for sent, body in enumerate(bodies):
                 try:
                     response = self._send(session, json=body)
@@ -106,6 +102,15 @@ class APIDataset(AbstractDataset[Any, Any]):
         chunks = [data[start : start + size] for start in range(0, len(data), size)]
         return data if self._send_individually else chunks
 
+    def _session(self) -> Any:
+        import requests
+
+        from keelway_plugins.certificates import trusting_session
+
+        # An entry that names its own authority trusts no other.
+        is_default = self._request_args.get("verify", True) is True
+        return trusting_session() if is_default else requests.Session()
+
     def _send(self, session: Any, accepted: tuple[int, ...] = (), **settings: Any) -> Any:
         import requests
 
@@ -120,11 +125,9 @@ class APIDataset(AbstractDataset[Any, Any]):
             raise DatasetError(f"The request of {self._label} failed: {cause}") from None
 
     def _exists(self) -> bool:
-        import requests
-
         if self._method != "GET":
             return False
-        with requests.Session() as session, self._send(session, (404, 410), stream=True) as answer:
+        with self._session() as session, self._send(session, (404, 410), stream=True) as answer:
             return bool(answer.ok)
 
     def _locations(self) -> list[str]:

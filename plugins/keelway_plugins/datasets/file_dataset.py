@@ -200,8 +200,7 @@ class FileDataset(AbstractVersionedDataset[Saved, Loaded], ABC):
         return draft
 
     def _append(self, draft: Draft, addition: Addition) -> None:
-        with open(draft.local_file, "rb") as file:
-            saved = file.read()
+        saved = draft.read()
         draft.discard()
         size = None
 

@@ -35,6 +35,8 @@ class SparkDataset(AbstractVersionedDataset[Any, Any]):
     _usage = Usage("")
     # Set by the Spark hook. A process has one JVM, so this cannot belong to a project.
     session_config: ClassVar[dict[str, Any]] = {}
+    # Jars cannot be added once the JVM has started, which may be for another dataset.
+    _session_needs_s3: ClassVar[bool] = False
 
     def __init__(
         self,
@@ -71,20 +73,32 @@ class SparkDataset(AbstractVersionedDataset[Any, Any]):
     def _prepare_for_usage(self, usage: Usage) -> None:
         super()._prepare_for_usage(usage)
         self._usage = usage._replace(other_locations=dict)
+        if usage.is_read or usage.is_written:
+            self._note_store()
         if self._overwrites and usage.is_written and self._format in _FILE_FORMATS:
             self._clearing.prepare(usage)
+
+    def _note_store(self) -> None:
+        SparkDataset._session_needs_s3 |= self._url.startswith("s3a:")
 
     @classmethod
     def session(cls) -> Any:
         try:
+            import pyspark
             from pyspark.sql import SparkSession
         except ImportError:
             raise missing_extra("Spark", "spark") from None
         if running := SparkSession.getActiveSession():
             return running
-        return SparkSession.builder.config(map=cls.session_config).getOrCreate()
+        config = cls.session_config
+        if cls._session_needs_s3:
+            from keelway_plugins.datasets.spark_s3 import with_s3
+
+            config = with_s3(config, Path(os.environ.get("SPARK_HOME") or pyspark.__path__[0]))
+        return SparkSession.builder.config(map=config).getOrCreate()
 
     def load(self) -> Any:
+        self._note_store()
         path = self._get_load_path()
         self._restore(path)
         reader, arguments = self.session().read, dict(self._load_args)

@@ -20,6 +20,8 @@ from keelway_plugins.datasets.text import TextDataset
 # The others commit when a table is dropped or made, whatever transaction is open.
 _ROLL_BACK_TABLE_CHANGES = ("postgresql", "sqlite", "mssql", "duckdb", "redshift")
 _ESCAPE_WITH_BACKSLASH = ("mysql", "mariadb", "snowflake", "bigquery", "databricks", "clickhouse")
+# Not a root, a drive, `:memory:`, MotherDuck's `md:`, or options alone.
+_RELATIVE_FILE = r"((?:sqlite|duckdb)(?:\+\w+)?:///(?:file:)?)(?![/\\?]|\w*:)(.+)"
 _MARK = r"(?<![:\w$\\]):[\w$]+(?![:\w$])"
 # Datasets with the same credentials share a pool. A forked worker must not use its parent's.
 _engines: dict[tuple[int, str], Any] = {}
@@ -42,6 +44,12 @@ class _DatabaseDataset(AbstractDataset[Any, Any], ABC):
         self._dialect = re.split("[+:]", str(self._connection_str))[0]
         self._load_args = dict(load_args or {})
         self.metadata = metadata
+
+    def _prepare_for_usage(self, usage: Usage) -> None:
+        """A database file starts at the project's folder, as every `filepath` does."""
+        relative = re.fullmatch(_RELATIVE_FILE, str(self._connection_str))
+        if relative and usage.project_path:
+            self._connection_str = f"{relative[1]}{usage.project_path.as_posix()}/{relative[2]}"
 
     @property
     def engine(self) -> Any:
@@ -109,6 +117,7 @@ class SQLTableDataset(_DatabaseDataset):
         )
 
     def _prepare_for_usage(self, usage: Usage) -> None:
+        super()._prepare_for_usage(usage)
         self._is_read = usage.is_read
 
     def load(self) -> Any:

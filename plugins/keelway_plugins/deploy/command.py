@@ -79,7 +79,7 @@ def _generate(
     flags["volumes"] = dict(item.partition("=")[::2] for item in volume)
     # All are made before any is written, so that a refusal leaves the earlier files as they were.
     writer = {"airflow": airflow, "kubernetes": kubernetes}[orchestrator]
-    files = {}
+    files: dict[Path, str] = {}
     for target in targets(run_options, tenant, tenants, flags):
         folder = output or target.project.path / "deploy" / orchestrator
         files |= {folder / name: text for name, text in writer.files(target).items()}

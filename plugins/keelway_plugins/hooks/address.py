@@ -21,9 +21,16 @@ class Address(NamedTuple):
         return {"Authorization": f"Bearer {self.token}"} if self.token else {}
 
     def post(self, body: dict[str, Any]) -> None:
-        import httpx  # Slow to import, and a hook without a URL needs none.
+        # Slow to import, and a hook without a URL needs none.
+        import ssl
 
-        answer = httpx.post(self.url, json=body, headers=self.headers, timeout=TIMEOUT_SECONDS)
+        import httpx
+        import truststore
+
+        trust = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        answer = httpx.post(
+            self.url, json=body, headers=self.headers, timeout=TIMEOUT_SECONDS, verify=trust
+        )
         if not answer.is_success:
             raise RunError(f"it answered {answer.status_code}.")
 

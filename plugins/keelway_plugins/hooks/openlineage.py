@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from typing import Any
+from uuid import NAMESPACE_URL, uuid5
 
 from keelway import __version__
 from keelway.errors import KeelwayError
@@ -13,12 +14,14 @@ from keelway.io.traits import Traits
 from keelway.masking import mask
 from keelway.pipeline import Pipeline
 from keelway.plugins import missing_extra
-from keelway.tenancy.destinations import UnclearLocationError, destination
+from keelway.tenancy.destinations import UnclearLocationError
 from keelway_plugins.hooks.address import TIMEOUT_SECONDS, Address, address
 from keelway_plugins.hooks.background import BackgroundSender
+from keelway_plugins.hooks.lineage_names import lineage_names
 from keelway_plugins.hooks.reporter import Reporter, RunFacts, fault, now, status
 
 _PRODUCER = f"urn:keelway:{__version__}"
+_NARROWING = ("tags", "namespaces", "from_nodes", "to_nodes", "from_inputs", "to_outputs")
 _STATES = {"succeeded": "COMPLETE", "failed": "FAIL", "interrupted": "ABORT"}
 
 
@@ -35,6 +38,12 @@ class OpenLineage(Reporter):
         self._sender = BackgroundSender("OpenLineage", wait)
         service = address(url, url_env, token_env)
         self._client = _client(service) if service else None
+
+    def _facts(self, run_params: dict[str, Any]) -> RunFacts:
+        # A DAG's task is named for its last node.
+        picked = [*(run_params.get("node_names") or ())][-1:]
+        self._task = "+".join(picked or (it for k in _NARROWING for it in run_params.get(k) or ()))
+        return super()._facts(run_params)
 
     def _started(self, run: RunFacts, pipeline: Pipeline, catalog: DataCatalog) -> None:
         if self._client:
@@ -78,38 +87,43 @@ class OpenLineage(Reporter):
             )
         # One job for all tenants would draw one tenant's inputs as feeding another's outputs.
         job = ".".join(filter(None, [run.tenant, run.project, "+".join(run.pipelines)]))
+        if self._task:
+            facets["parent"], job = self._parent(job, run), f"{job}.{self._task}"
+        inputs = self._names(pipeline.inputs(), catalog, are_written=False)
+        outputs = self._names(pipeline.all_outputs(), catalog, are_written=True)
         event = event_v2.RunEvent(
             eventType=event_v2.RunState[state],
             eventTime=now(),
             producer=_PRODUCER,
             run=event_v2.Run(self._uuid, facets),
             job=event_v2.Job(self._namespace, job),
-            inputs=[event_v2.InputDataset(*n) for n in self._names(pipeline.inputs(), catalog)],
-            outputs=[
-                event_v2.OutputDataset(*n) for n in self._names(pipeline.all_outputs(), catalog)
-            ],
+            inputs=[event_v2.InputDataset(*name) for name in inputs],
+            outputs=[event_v2.OutputDataset(*name) for name in outputs],
         )
         self._sender.send(partial(client.emit, event))
 
-    def _names(self, names: Iterable[str], catalog: DataCatalog) -> list[tuple[str, str]]:
-        """Namespaces and names as OpenLineage spells them, so that other tools' lineage joins."""
+    def _names(
+        self, names: Iterable[str], catalog: DataCatalog, *, are_written: bool
+    ) -> list[tuple[str, str]]:
         found = []
         for name in sorted(names):
             # An entry that cannot be built fails the run by itself, and that must be reported.
             with suppress(KeelwayError, UnclearLocationError):
-                dataset = catalog.get(name)
-                locations = [] if dataset is None else Traits(dataset).locations()
-                if locations is None:
+                if (dataset := catalog.get(name)) is None:
+                    continue
+                if Traits(dataset).locations() is None:
                     found.append((self._namespace, name))
-                for place in map(destination, locations or ()):
-                    host, *path = place.parts
-                    if place.protocol == "file":
-                        found.append(("file", str(place)))
-                    else:
-                        table = None if dataset is None else Traits(dataset).table_name
-                        inside = ".".join([*path, table]) if table else "/".join(path)
-                        found.append((f"{place.protocol}://{host}", inside))
+                found += lineage_names(Traits(dataset), is_written=are_written)
         return [(mask(namespace), mask(name)) for namespace, name in dict.fromkeys(found)]
+
+    def _parent(self, job: str, run: RunFacts) -> Any:
+        """The tasks of one orchestrated run share its id, and so arrive at one parent."""
+        from openlineage.client.facet_v2 import parent_run
+
+        uuid = uuid5(NAMESPACE_URL, f"{self._namespace}/{job}/{run.run_id}")
+        return parent_run.ParentRunFacet(
+            parent_run.Run(str(uuid)), parent_run.Job(self._namespace, job), producer=_PRODUCER
+        )
 
 
 def _client(service: Address) -> Any:
@@ -118,7 +132,11 @@ def _client(service: Address) -> Any:
         from openlineage.client.transport.http import HttpConfig, HttpTransport
     except ImportError as error:
         raise missing_extra("The openlineage hook", "openlineage") from error
-    config = {"url": service.url, "timeout": TIMEOUT_SECONDS, "retry": {"total": 1}}
+    from keelway_plugins.certificates import TrustingAdapter, trusting_session
+
+    config: dict[str, Any] = {"url": service.url, "timeout": TIMEOUT_SECONDS}
     if service.token:
         config["auth"] = {"type": "api_key", "apiKey": service.token}
-    return OpenLineageClient(transport=HttpTransport(HttpConfig.from_dict(config)))
+    settings = HttpConfig.from_dict(config)
+    settings.session, settings.adapter = trusting_session(), TrustingAdapter(max_retries=1)
+    return OpenLineageClient(transport=HttpTransport(settings))

@@ -9,7 +9,8 @@ from typing import Any
 from keelway.errors import InvalidValueError, did_you_mean
 from keelway.hooks import hook_impl
 from keelway.masking import remember_credentials
-from keelway_plugins.hooks.secret_stores import SecretError, Vault, read_from_aws
+from keelway_plugins.hooks.secret_stores import SecretError, read_from_aws
+from keelway_plugins.hooks.vault import Vault
 
 _KEYS = ("vault", "aws", "region", "as")
 
@@ -22,10 +23,15 @@ class Secrets:
         credentials: dict[str, dict[str, str]] | None = None,
         vault_address: str | None = None,
         vault_token_file: str | None = None,
+        vault_kubernetes_role: str | None = None,
+        vault_role_id: str | None = None,
+        vault_auth_path: str | None = None,
     ) -> None:
         if not isinstance(credentials, dict | None):
             raise InvalidValueError("'credentials' must map each name to {vault: …} or {aws: …}.")
-        vault = Vault(vault_address, vault_token_file)
+        vault = Vault(
+            vault_address, vault_token_file, vault_kubernetes_role, vault_role_id, vault_auth_path
+        )
         self._blocks = _Blocks(
             {
                 name: cache(partial(_fetch, name, _checked(name, source), vault))

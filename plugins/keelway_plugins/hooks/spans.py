@@ -17,6 +17,7 @@ from opentelemetry.trace import SpanContext, Status, StatusCode, TraceFlags
 from keelway import __version__
 from keelway.errors import RunError
 from keelway.masking import mask, mask_values
+from keelway_plugins.certificates import trusting_session
 from keelway_plugins.hooks.address import TIMEOUT_SECONDS, Address
 from keelway_plugins.hooks.background import BackgroundSender
 from keelway_plugins.hooks.reporter import Trace, identity, status
@@ -82,6 +83,7 @@ class SpanSender:
                 endpoint=self._collector.url.rstrip("/").removesuffix("/v1/traces") + "/v1/traces",
                 headers=self._collector.headers or None,
                 timeout=TIMEOUT_SECONDS,
+                session=trusting_session(),
             )
         if self._exporters[process].export(batch) is not SpanExportResult.SUCCESS:
             raise RunError("it did not take the spans.")

@@ -137,6 +137,9 @@ def test_the_policy_writes_only_under_the_tenants_prefix(tenants):
             name for each in statements if action in each["Action"] for name in each["Resource"]
         ]
 
+    (keys,) = (each for each in statements if "kms:Decrypt" in each["Action"])
+    assert "kms:GenerateDataKey" in keys["Action"]
+    assert keys["Condition"] == {"StringLike": {"kms:ViaService": "s3.*.amazonaws.com*"}}
     assert resources("s3:PutObject") == ["arn:aws:s3:::data/acme/*"]
     assert resources("s3:GetObject") == [
         f"arn:aws:s3:::{prefix}/*" for prefix in ("data/acme", "reference", "conf/acme")

@@ -76,6 +76,7 @@ def test_a_killed_save_is_never_latest_or_present(where, request, tmp_path):
     )
 
     assert list(map(int, killed.split())) == [-signal.SIGKILL] * 4
+    assert where == "disk" or os.listdir(tmp_path) == []
     datasets = [place.dataset(kind, name, versioned=versioned) for name, versioned in cases]
     assert [dataset.load() for dataset in datasets[:2]] == ["old", "old"]
     assert [dataset.exists() for dataset in datasets[2:]] == [False, False]
@@ -89,14 +90,29 @@ def test_an_interrupted_upload_is_not_published(where, request, monkeypatch):
     dataset = place.dataset("text.TextDataset", "a.txt")
     dataset.save("old")
 
-    def interrupted(source, target, length):
-        target.write(source.read(2))
+    def interrupted(_):
+        yield b"ne"
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("shutil.copyfileobj", interrupted)
+    monkeypatch.setattr("keelway_plugins.datasets.storage.drafts.NamelessFile.blocks", interrupted)
     with pytest.raises(KeyboardInterrupt):
         dataset.save("newer")
     assert (dataset.load(), place.files()) == ("old", ["a.txt"])
+
+
+@pytest.mark.skipif(not os.path.isdir("/dev/fd"), reason="counts open files")
+def test_partitions_that_wait_for_their_upload_share_one_open_file(memory):
+    dataset = memory.dataset("partitions.PartitionedDataset", "parts", dataset="text.TextDataset")
+    counts = []
+
+    def part(number):
+        counts.append(len(os.listdir("/dev/fd")))
+        return str(number) * number
+
+    dataset.save({f"{n:02}": lambda n=n: part(n) for n in range(40)})
+
+    assert max(counts) - counts[0] < 5
+    assert [load() for load in dataset.load().values()] == [str(n) * n for n in range(40)]
 
 
 def test_readers_see_one_whole_save_while_several_write(disk):

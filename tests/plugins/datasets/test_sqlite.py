@@ -1,7 +1,10 @@
+import pandas as pd
 import pytest
 
 from keelway.errors import DatasetError
+from keelway.session import Session
 from keelway_plugins.datasets.sql import SQLQueryDataset
+from tests.framework.tenancy.projects import project_files
 from tests.plugins.datasets.database_contract import DatabaseContract
 
 
@@ -24,3 +27,23 @@ class TestSQLite(DatabaseContract):
 def test_an_incomplete_query_entry_is_refused(arguments, message):
     with pytest.raises(DatasetError, match=message):
         SQLQueryDataset(**arguments)
+
+
+@pytest.mark.parametrize("con", ["sqlite:///wh.db", "sqlite+pysqlite:///file:wh.db?uri=true"])
+def test_a_relative_database_starts_at_the_project(tmp_path, write_files, monkeypatch, con):
+    files = {
+        "conf/base/credentials.yml": f"db: {{con: '{con}'}}",
+        "conf/base/catalog.yml": """
+            rows: {type: pandas.SQLTableDataset, table_name: a, credentials: db}
+            total: {type: pandas.SQLQueryDataset, sql: select sum(n) from a, credentials: db}
+        """,
+    }
+    package = f"warehouse{len(con)}"
+    write_files(tmp_path, project_files(package, "register_pipelines = dict", catalog="") | files)
+    monkeypatch.chdir(tmp_path / "conf")
+
+    catalog = Session.create(tmp_path).load_context().catalog
+    catalog.save("rows", pd.DataFrame({"n": [1, 2]}))
+
+    assert catalog.load("total").iloc[0, 0] == 3
+    assert list(tmp_path.rglob("*.db")) == [tmp_path / "wh.db"]

@@ -77,6 +77,17 @@ class TestMinio(ObjectStoreContract):
     def store(self, minio):
         return folder_in(minio)
 
+    def test_a_save_ends_the_upload_that_a_killed_one_left_open(self, store):
+        bucket, folder, _ = store.fs.split_path(store.root)
+        for name in ("a", "a-2"):
+            store.fs.call_s3("create_multipart_upload", Bucket=bucket, Key=f"{folder}/{name}")
+
+        store.dataset("text.TextDataset", "a").save("x" * (6 << 20))
+
+        left = store.fs.call_s3("list_multipart_uploads", Bucket=bucket)["Uploads"]
+        assert [it["Key"] for it in left if folder in it["Key"]] == [f"{folder}/a-2"]
+        assert len(store.read("a")) == 6 << 20
+
 
 class TestAzurite(ObjectStoreContract):
     @pytest.fixture

@@ -23,6 +23,16 @@ ti = types.SimpleNamespace(dag_id=dag.dag_id, task_id=task.task_id, map_index=-1
 pod = task.build_pod_request_obj({"dag_run": run, "dag": dag, "ti": ti, "run_id": "nightly"})
 print(json.dumps(ApiClient().sanitize_for_serialization(pod)))
 """
+DATE_OPTIONS = """
+import json, runpy, sys, types, pendulum
+from airflow.serialization.encoders import coerce_to_core_timetable
+
+module = runpy.run_path(sys.argv[1])
+timetable = coerce_to_core_timetable(module["dag"].timetable)
+start, end = timetable.infer_manual_data_interval(run_after=pendulum.datetime(2013, 4, 2))
+run = types.SimpleNamespace(logical_date=start, data_interval_start=start, data_interval_end=end)
+print(json.dumps(module["date_options"](run)))
+"""
 
 
 @pytest.fixture
@@ -51,7 +61,12 @@ def test_a_dag_writes_the_local_report_under_one_run_id_and_version_despite_a_re
     write_files(
         flights,
         {
-            "conf/base/deploy.yml": "schedule: 0 5 * * *\nretries: 1\nretry_delay: 0\n",
+            "conf/base/deploy.yml": """
+                schedule: 0 5 * * *
+                retries: 1
+                retry_delay: 0
+                date_params: {day: ds}
+            """,
             "conf/local/catalog.yml": """
                 departures:
                   type: pandas.ParquetDataset
@@ -86,7 +101,7 @@ def test_a_dag_writes_the_local_report_under_one_run_id_and_version_despite_a_re
     keelway("deploy", "airflow", "--group-by", "node", f"--params=note='{note}'", cwd=flights)
 
     in_airflow("airflow", "db", "migrate")
-    in_airflow("airflow", "dags", "test", "flights")
+    in_airflow("airflow", "dags", "test", "flights", "2013-03-01T05:00:00Z")
 
     assert (flights / "data/08_reporting/carrier_delays.csv").read_bytes() == local_report
     attempts = (flights / "runs.txt").read_text().splitlines()
@@ -94,8 +109,25 @@ def test_a_dag_writes_the_local_report_under_one_run_id_and_version_despite_a_re
     assert len(set(attempts)) == 1
     assert attempts[0].startswith("flights.manual__")
     assert note in attempts[0]
+    assert "'day': datetime.date(2013, 3, 1)" in attempts[0]
     (version,) = os.listdir(flights / "data/departures.parquet")
     assert os.listdir(flights / "data/totals.parquet") == [version]
+
+
+def test_a_monthly_run_gets_its_month_in_its_own_time_zone(keelway, flights, in_airflow):
+    (flights / "conf/base/deploy.yml").write_text(
+        "schedule: '@monthly'\ntimezone: Europe/Berlin\ninterval_partitions: true\n"
+        "date_params: {day: ds, window.until: data_interval_end}"
+    )
+    keelway("deploy", "airflow", cwd=flights)
+
+    printed = in_airflow("python", "-c", DATE_OPTIONS, flights / "deploy/airflow/flights.py")
+
+    assert json.loads(printed.splitlines()[-1]) == [
+        "--params=day=2013-03-01",
+        "--params=window.until=2013-04-01T00:00:00+02:00",
+        "--partitions=2013-03-01..2013-03-31",
+    ]
 
 
 def test_the_pod_operator_builds_a_valid_pod_from_the_dag(keelway, flights, in_airflow):

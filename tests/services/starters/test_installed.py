@@ -22,15 +22,26 @@ def venv(install, wheel):
 
 @pytest.fixture
 def new(venv, wheel, tmp_path):
-    """Create a project, and run it as its README says. Returns a shell in it."""
+    """Create a project, and run its wheel elsewhere with its README's flags.
+
+    Returns a shell in the project, which then has the data that the wheel made.
+    """
 
     def create(starter, *, needs_more=False):
         shell = Shell(tmp_path, venv, SPARK_LOCAL_IP="127.0.0.1")
         shell.run(f"keelway new --starter {starter} --name flight-ops && cd flight-ops")
         assert f" @ {wheel.as_uri()}\n" in (shell.folder / "requirements.txt").read_text()
+        pip = f"{program('uv')} pip install --quiet --python {venv}"
         if needs_more:
-            shell.run(f"{program('uv')} pip install --quiet --python {venv} --editable .")
-        shell.run(re.search(r"^keelway run.*", (shell.folder / "README.md").read_text(), re.M)[0])
+            shell.run(f"{pip} -r requirements.txt")
+        flags = re.search(r"^keelway run(.*)", (shell.folder / "README.md").read_text(), re.M)[1]
+        shell.run(
+            f"{program('uv')} build --quiet --wheel\n{pip} --no-deps --target ../site dist/*.whl\n"
+            "mkdir ../job && tar -czf ../job/conf.tar.gz conf && mkdir -p data && mv data ../job\n"
+            "find . -maxdepth 1 -name 'tenants*' -exec cp {} ../job ';' && cd ../job\n"
+            f"PYTHONPATH=../site python -m flight_ops --conf-source conf.tar.gz {flags}\n"
+            "mv data ../flight-ops && cd ../flight-ops"
+        )
         return shell
 
     return create

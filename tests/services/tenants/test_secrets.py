@@ -1,17 +1,19 @@
 import hashlib
 import secrets
-import time
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import boto3
-import httpx
 import pytest
 from moto.server import ThreadedMotoServer
 
+from keelway.errors import KeelwayError
+from keelway_plugins.hooks.secrets import Secrets
 from tests.framework.tenancy.projects import project_files
 from tests.plugins.hooks.reported_project import collecting, hooks_file
-from tests.services.programs import free_port, program, server
+from tests.services.tenants.vault_server import TOKEN, post, running_vault
 
-TOKEN = "made-up-vault-token"
 # Nothing in its shape or in its key's name marks it as a secret.
 PHRASE = f"horse{secrets.token_hex(8)}"
 PROJECT = project_files(
@@ -62,22 +64,14 @@ PROJECT = project_files(
 
 
 @pytest.fixture(scope="module")
-def vault(tmp_path_factory):
-    port, home = free_port(), tmp_path_factory.mktemp("vault")
-    command = [program("vault", tool="vault"), "server", "-dev", "-dev-no-store-token"]
-    command += [f"-dev-listen-address=127.0.0.1:{port}", f"-dev-root-token-id={TOKEN}"]
-    with server(command, port, home / "log", env={"CHECKPOINT_DISABLE": "1", "HOME": str(home)}):
-        url = f"http://127.0.0.1:{port}"
-        wait_until_stored(f"{url}/v1/secret/data/bank", {"data": {"phrase": PHRASE}})
-        yield {"VAULT_ADDR": url, "VAULT_TOKEN": TOKEN}
+def root(tmp_path_factory):
+    with running_vault(tmp_path_factory.mktemp("vault"), {"phrase": PHRASE}) as client:
+        yield client
 
 
-def wait_until_stored(url, body):
-    """Vault listens before it has unsealed and mounted its store."""
-    deadline = time.monotonic() + 180
-    while not httpx.post(url, json=body, headers={"X-Vault-Token": TOKEN}, timeout=60).is_success:
-        assert time.monotonic() < deadline
-        time.sleep(0.2)
+@pytest.fixture
+def vault(root):
+    return {"VAULT_ADDR": str(root.base_url), "VAULT_TOKEN": TOKEN}
 
 
 @pytest.fixture
@@ -154,3 +148,45 @@ def test_secrets_manager_gives_objects_and_plain_texts(keelway, ledger):
         assert PHRASE not in output
     finally:
         aws.stop()
+
+
+def credentials(address, **options):
+    context = SimpleNamespace(credentials={})
+    blocks = {name: {"vault": "secret/data/bank"} for name in ("first", "second", "third")}
+    Secrets(blocks, str(address), **options).after_context_created(context)
+    return context.credentials
+
+
+def test_an_approle_logs_in_once_and_again_when_its_token_has_ended(root, monkeypatch):
+    post(root, "sys/auth/jobs", type="approle")
+    post(root, "auth/jobs/role/ledger", role_id="ledger", policies="reader", secret_id_num_uses=2)
+    secret_id = post(root, "auth/jobs/role/ledger/secret-id")["data"]["secret_id"]
+    monkeypatch.setenv("VAULT_SECRET_ID", secret_id)
+    options = {"vault_role_id": "ledger", "vault_auth_path": "jobs"}
+    blocks = credentials(root.base_url, **options)
+
+    assert blocks["first"] == blocks["second"] == {"phrase": PHRASE}
+    post(root, "sys/leases/revoke-prefix/auth/jobs")
+    assert blocks["third"] == {"phrase": PHRASE}
+
+    with pytest.raises(KeelwayError, match="refused the login at auth/jobs: invalid") as error:
+        credentials(root.base_url, **options)["first"]
+    assert secret_id not in str(error.value)
+
+
+def test_the_token_of_vault_login_is_used_and_a_standby_is_followed(root, tmp_path, monkeypatch):
+    class Standby(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(307)
+            self.send_header("Location", str(root.base_url.join(self.path)))
+            self.end_headers()
+
+    monkeypatch.delenv("VAULT_TOKEN", raising=False)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    with pytest.raises(KeelwayError, match="Run `vault login`"):
+        credentials(root.base_url)["first"]
+    (tmp_path / ".vault-token").write_text(TOKEN)
+
+    with HTTPServer(("127.0.0.1", 0), Standby) as standby:
+        threading.Thread(target=standby.handle_request, daemon=True).start()
+        assert credentials(f"http://127.0.0.1:{standby.server_port}")["first"] == {"phrase": PHRASE}

@@ -16,9 +16,9 @@ from keelway_plugins.datasets.storage.drafts import (
     NEW_FILE,
     Draft,
     Drafts,
+    NamelessFile,
     draft_name,
     remove_abandoned_drafts,
-    temporary_draft,
 )
 from keelway_plugins.datasets.storage.local_listing import files_under
 from keelway_plugins.datasets.storage.locks import locked
@@ -131,8 +131,8 @@ class LocalStorage:
                 raise PermissionError(errno.EACCES, "The file is read-only", path)
             if not stat.S_ISREG(status.st_mode):
                 # A device or a pipe, such as /dev/null, must be written to and never replaced.
-                draft, descriptor = temporary_draft()
-                return Draft(path, draft, descriptor, partial(_copy_to_device, draft, path))
+                file = NamelessFile()
+                return Draft(path, file, file.descriptor(), partial(_copy_to_device, file, path))
         # On the target's file system, yet without making folders for a save that may fail.
         folder = _folder_of(target)
         while True:
@@ -237,7 +237,7 @@ def _link(draft: str, target: str) -> None:
         os.unlink(draft)
 
 
-def _copy_to_device(draft: str, target: str) -> None:
-    with open(draft, "rb") as source, open(target, "ab") as device:
-        device.writelines(source)
-    os.unlink(draft)
+def _copy_to_device(draft: NamelessFile, target: str) -> None:
+    with open(target, "ab") as device:
+        device.writelines(draft.blocks())
+    draft.close()

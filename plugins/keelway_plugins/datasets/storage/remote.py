@@ -2,10 +2,8 @@
 
 # fsspec takes 30 ms to import, so it waits until a store is really opened.
 import io
-import os
 import posixpath
-import shutil
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from hashlib import sha256
 from typing import IO, Any
 
@@ -14,7 +12,8 @@ from keelway.io.paths import HTTP_PROTOCOLS
 from keelway.masking import remember_secrets_in
 from keelway.plugins import missing_extra
 from keelway_plugins.datasets.storage.conditional_writes import UPDATES
-from keelway_plugins.datasets.storage.drafts import Draft, draft_name, temporary_draft
+from keelway_plugins.datasets.storage.drafts import Draft, NamelessFile, draft_name
+from keelway_plugins.datasets.storage.open_uploads import ending_dead_uploads
 from keelway_plugins.datasets.storage.ranges import Change
 
 _S3 = ("s3", "s3a")
@@ -23,7 +22,8 @@ _OBJECT_STORES = (*_S3, "gs", "gcs", "abfs", "abfss", "az", "oci", "oss")
 _CONTENT_STAMPS = ("ETag", "etag", "md5Hash", "crc32c", "sha")
 _TIME_STAMPS = ("mtime", "last_modified", "LastModified", "modificationTime", "modify", "created")
 _BUFFER_ARGUMENTS = ("block_size", "cache_type", "cache_options")
-_BLOCK = 8 << 20
+# S3 takes nothing smaller in parts.
+_SMALLEST_IN_PARTS = 5 << 20
 
 
 class RemoteStorage:
@@ -138,13 +138,13 @@ class RemoteStorage:
         """A draft of the file. With `is_new`, publishing it fails if the file exists by then."""
         if self.protocol in HTTP_PROTOCOLS:
             raise DatasetError(f"'{path}' is served over {self.protocol}, which is read-only.")
-        draft, descriptor = temporary_draft()
+        draft = NamelessFile()
 
         def publish() -> None:
             self._publish(draft, path, is_new, open_args)
-            os.unlink(draft)
+            draft.close()
 
-        return Draft(path, draft, descriptor, publish, needs_upload=True)
+        return Draft(path, draft, draft.descriptor(), publish)
 
     def update(self, path: str, change: Change, *, appends: bool, **open_args: Any) -> None:
         """Add to the file, or else replace it, with what `change` makes of its content.
@@ -154,14 +154,18 @@ class RemoteStorage:
         write_args = {key: it for key, it in open_args.items() if key not in _BUFFER_ARGUMENTS}
         UPDATES[self.protocol](self.filesystem, write_args).update(path, change, appends=appends)
 
-    def _publish(self, draft: str, path: str, is_new: bool, open_args: dict[str, Any]) -> None:
+    def _publish(
+        self, draft: NamelessFile, path: str, is_new: bool, open_args: dict[str, Any]
+    ) -> None:
         filesystem = self.filesystem
         # Only the store's own condition settles a race, but not every store has or heeds one.
         if is_new and self.exists(path):
             raise FileExistsError(path)
         if self._is_object_store:
             mode = "xb" if is_new and self.protocol in UPDATES else "wb"
-            _upload(draft, filesystem.open(path, mode, **open_args))
+            in_parts = self.protocol in _S3 and draft.size >= _SMALLEST_IN_PARTS
+            with ending_dead_uploads(filesystem, path) if in_parts else nullcontext():
+                _upload(draft, filesystem.open(path, mode, **open_args))
             return
         folder = posixpath.dirname(path)
         filesystem.makedirs(folder, exist_ok=True)
@@ -175,10 +179,10 @@ class RemoteStorage:
             raise
 
 
-def _upload(draft: str, remote: Any) -> None:
+def _upload(draft: NamelessFile, remote: Any) -> None:
     try:
-        with open(draft, "rb") as source:
-            shutil.copyfileobj(source, remote, _BLOCK)
+        for block in draft.blocks():
+            remote.write(block)
     except BaseException:
         # Closing it, as `with` or the garbage collector would, publishes what has arrived.
         with suppress(Exception):

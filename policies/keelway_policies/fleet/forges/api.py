@@ -1,12 +1,14 @@
 """Calls to a forge's HTTP API, with paging, rate limits and retries."""
 
 import logging
+import ssl
 import time
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
 import httpx
+import truststore
 
 from keelway_policies.fleet.errors import FleetError, ForgeRefusalError, RepositoryError
 
@@ -25,7 +27,11 @@ class Api:
     def __init__(self, base: str, headers: Mapping[str, str], *, write_gap: float = 0) -> None:
         self._base = base
         self._client = httpx.Client(
-            base_url=base, headers={"User-Agent": "keelway", **headers}, timeout=60
+            base_url=base,
+            headers={"User-Agent": "keelway", **headers},
+            timeout=60,
+            # The system's store, which git trusts too.
+            verify=truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
         )
         self._write_gap = write_gap
         self._next_write = 0.0
@@ -63,6 +69,11 @@ class Api:
             try:
                 response = self._client.send(request)
             except httpx.RequestError as error:
+                if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                    raise FleetError(
+                        f"The certificate of {self._base} is not trusted: {error}. Add its "
+                        "authority to the system's store, or name it in SSL_CERT_FILE."
+                    ) from None
                 if is_last:
                     raise FleetError(
                         f"Cannot reach {self._base}: {error}. Check the forge's 'url'."
