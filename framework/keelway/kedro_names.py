@@ -20,6 +20,12 @@ PROJECT_COMMANDS = frozenset(
     {"catalog", "ipython", "jupyter", "package", "pipeline", "registry", "run", "server"}
 )
 COMMAND_GROUPS = ("global_commands", "project_commands")
+# The starters that `kedro new` knows by name. Each is a folder of this repository.
+KEDRO_STARTERS_URL = "git+https://github.com/kedro-org/kedro-starters.git"
+KEDRO_STARTERS = (
+    "astro-airflow-iris", "databricks-iris", "spaceflights-pandas", "spaceflights-pyspark",
+    "support-agent-langgraph",
+)  # fmt: skip
 # First on `sys.path`, this folder makes `import kedro` mean Keelway.
 ALIAS_FOLDER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "compat", "shim")
 

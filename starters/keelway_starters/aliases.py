@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from keelway.kedro_names import KEDRO_STARTERS, KEDRO_STARTERS_URL, KEDRO_VERSION, PACKAGE
 from keelway.plugins import EntryPoint, permitted_entry_points
 from keelway.plugins.entry_points import PLATFORM
 from keelway_starters import Starter
@@ -16,12 +17,14 @@ class Alias(NamedTuple):
 
 
 def aliases() -> dict[str, Alias]:
-    """By name. Keelway's own come first, and no plugin can take their names."""
+    """By name. Keelway's own come first, and no plugin can take their names. Kedro's come last."""
     entries = permitted_entry_points("keelway.starters", "kedro.starters")
     found: dict[str, Alias] = {}
     for entry in sorted(entries, key=lambda entry: entry.distribution != PLATFORM):
         for name, starter in _offered(entry):
             found.setdefault(name, Alias(starter, entry.distribution, entry.version))
+    for name in KEDRO_STARTERS:
+        found.setdefault(name, Alias(Starter(KEDRO_STARTERS_URL, name), PACKAGE, KEDRO_VERSION))
     return found
 
 

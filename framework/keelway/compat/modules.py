@@ -53,7 +53,8 @@ class _Importer:
         return AliasModule(spec.name)
 
     def exec_module(self, module: ModuleType) -> None:
-        return None
+        if module.__name__ == "kedro.config":
+            import_module("keelway.compat.shared_resolvers").start()
 
 
 def serve(package: str) -> None:

@@ -2,6 +2,8 @@
 
 from functools import cache
 
+from keelway.compat.reexports import REEXPORTS
+
 # A Kedro module, then the Keelway modules that hold its names. `Theirs=ours` renames.
 _MODULES: dict[str, dict[str, str]] = {
     "kedro": {
@@ -12,9 +14,22 @@ _MODULES: dict[str, dict[str, str]] = {
     "kedro.config.abstract_config": {
         "config": "AbstractConfigLoader BadConfigException=ConfigError MissingConfigException",
     },
-    "kedro.config.omegaconf_config": {"config": "OmegaConfigLoader"},
-    "kedro.framework.cli.catalog": {"cli.commands.catalog": "catalog"},
-    "kedro.framework.cli.cli": {"__main__": "main cli"},
+    "kedro.config.omegaconf_config": {
+        "config": "OmegaConfigLoader",
+        "compat.api.constants": "MergeStrategies",
+    },
+    "kedro.framework.cli.catalog": {
+        "cli.commands.catalog": """
+            catalog describe_datasets=describe list_patterns=patterns resolve_patterns=resolve
+        """,
+        "compat.api.cli_groups": "catalog_cli",
+    },
+    "kedro.framework.cli.cli": {
+        "__main__": "main cli",
+        "cli.commands.info": "info",
+        "compat.api.cli_groups": "KedroCLI global_commands project_commands",
+        "kedro_names": "version=KEDRO_VERSION",
+    },
     "kedro.framework.cli.hooks.manager": {
         "compat.cli.hooks": "CLIHooksManager get_cli_hook_manager",
     },
@@ -22,7 +37,15 @@ _MODULES: dict[str, dict[str, str]] = {
         "compat.cli.hooks": "CLI_HOOK_NAMESPACE cli_hook_impl cli_hook_spec",
     },
     "kedro.framework.cli.hooks.specs": {"compat.cli.hooks": "CLICommandSpecs"},
-    "kedro.framework.cli.jupyter": {"compat.cli.notebooks": "jupyter"},
+    "kedro.framework.cli.jupyter": {
+        "compat.cli.notebooks": "jupyter setup jupyter_lab=lab jupyter_notebook=notebook",
+        "compat.api.cli_groups": "jupyter_cli",
+    },
+    "kedro.framework.cli.pipeline": {
+        "compat.api.cli_groups": """
+            PipelineArtifacts create_pipeline delete_pipeline pipeline pipeline_cli
+        """,
+    },
     "kedro.framework.cli.project": {
         "cli.commands.run.flags": "run",
         "compat.cli.notebooks": "ipython",
@@ -34,9 +57,22 @@ _MODULES: dict[str, dict[str, str]] = {
             RUNNER_ARG_HELP RUNNER_PARAMS_HELP TAG_ARG_HELP TO_NODES_HELP TO_OUTPUTS_HELP
         """,
     },
-    "kedro.framework.cli.registry": {"cli.commands.registry": "registry"},
-    "kedro.framework.cli.starters": {"compat.api.templates": "KedroStarterSpec"},
+    "kedro.framework.cli.registry": {
+        "cli.commands.registry": """
+            registry describe_registered_pipeline=describe list_registered_pipelines=list_pipelines
+        """,
+        "compat.api.cli_groups": "registry_cli",
+    },
+    "kedro.framework.cli.server": {
+        "cli.commands.server": "server_start=start",
+        "compat.api.cli_groups": "server_cli",
+    },
+    "kedro.framework.cli.starters": {
+        "compat.api.templates": "KedroStarterSpec",
+        "compat.api.cli_groups": "create_cli list_starters new starter",
+    },
     "kedro.framework.cli.utils": {
+        "compat.api.constants": "CUTOFF MAX_SUGGESTIONS",
         "compat.api.cli_options": """
             CONTEXT_SETTINGS ENV_HELP env_option split_node_names split_string validate_conf_source
             _config_file_callback _split_load_versions _split_params
@@ -52,6 +88,7 @@ _MODULES: dict[str, dict[str, str]] = {
         "errors": "KedroContextError=ContextError",
         "session": "KedroContext=Context",
         "compat.api.catalog_mixins": "compose_classes",
+        "compat.api.io_core": "_convert_paths_to_absolute_posix",
     },
     "kedro.framework.hooks.manager": {
         "hooks": "_create_hook_manager=create_hook_manager",
@@ -73,7 +110,8 @@ _MODULES: dict[str, dict[str, str]] = {
         "compat.api.project": """
             find_pipelines pipelines settings validate_settings _ProjectPipelines _ProjectSettings
         """,
-        "compat.api.startup": "configure_logging configure_project",
+        "compat.api.startup": "LOGGING configure_logging configure_project",
+        "pipeline": "pipeline",
     },
     "kedro.framework.session.abstract_session": {
         "errors": "KedroSessionError=SessionError",
@@ -89,7 +127,9 @@ _MODULES: dict[str, dict[str, str]] = {
     "kedro.framework.session.store": {"compat.api.session_store": "BaseSessionStore"},
     "kedro.framework.startup": {
         "compat.api.startup": "ProjectMetadata bootstrap_project _get_project_metadata",
+        "kedro_names": "kedro_version=KEDRO_VERSION",
     },
+    "kedro.inspection.helper": {},
     "kedro.inspection.models": {
         "inspection.snapshot": """
             DatasetSnapshot NodeSnapshot NodeSourceSnapshot PipelineSnapshot
@@ -102,6 +142,7 @@ _MODULES: dict[str, dict[str, str]] = {
         "io": "CatalogConfigResolver",
         "io.config_resolver": "DEFAULT_RUNTIME_PATTERN=DEFAULT_RUNTIME_PATTERNS",
         "compat.api.io_core": "CREDENTIALS_KEY",
+        "compat.api.constants": "Patterns",
     },
     "kedro.io.core": {
         "errors": """
@@ -115,7 +156,7 @@ _MODULES: dict[str, dict[str, str]] = {
         "compat.api.catalog_protocols": "CatalogProtocol SharedMemoryCatalogProtocol",
         "compat.api.io_core": """
             CLOUD_PROTOCOLS PROTOCOL_DELIMITER TYPE_KEY VALIDATOR_KEY VERSIONED_FLAG_KEY VERSION_KEY
-            is_parameter validate_on_forbidden_chars
+            is_parameter validate_on_forbidden_chars _load_obj
         """,
     },
     "kedro.io.data_catalog": {
@@ -150,6 +191,7 @@ _MODULES: dict[str, dict[str, str]] = {
             BasePreview CustomPreview ImagePreview MermaidPreview PreviewPayload TextPreview
             assert_json_value
         """,
+        "compat.api.constants": "JSONArray JSONObject JSONScalar Meta",
     },
     "kedro.pipeline.transcoding": {
         "pipeline.names": "_strip_transcoding=without_format",
@@ -161,6 +203,13 @@ _MODULES: dict[str, dict[str, str]] = {
     "kedro.runner.task": {"runner": "Task", "errors": "TaskError=RunError"},
     "kedro.runner.thread_runner": {"runner": "ThreadRunner"},
     "kedro.server.http_server": {"server": "create_http_server"},
+    "kedro.server.utils": {
+        "compat.api.constants": """
+            DEFAULT_HOST DEFAULT_HTTP_PORT KEDRO_PROJECT_PATH_ENV KEDRO_SERVER_CONF_SOURCE
+            KEDRO_SERVER_ENV
+        """,
+        "errors": "ServerSettingsError=ProjectError",
+    },
     "kedro.templates.project.hooks.utils": {"compat.api.templates": "setup_template_tools"},
     "kedro.utils": {
         "io.paths": "HTTP_PROTOCOLS",
@@ -181,40 +230,18 @@ _MODULES: dict[str, dict[str, str]] = {
         """,
     },
     "kedro.validation.model_factory": {"validation": "instantiate_model"},
-    "kedro.validation.pandera_validator": {"validation": "PanderaValidator"},
+    "kedro.validation.pandera_validator": {
+        "validation": "PanderaValidator",
+        "validation.pandera": "pandera_adapter=adapt",
+    },
     "kedro.validation.parameter_validator": {"validation": "ParameterValidator"},
     "kedro.validation.type_extractor": {"validation": "TypeExtractor"},
-}
-
-# Packages that offer names of the modules in them.
-_REEXPORTS = {
-    "kedro.config": """
-        AbstractConfigLoader BadConfigException MissingConfigException OmegaConfigLoader
-    """,
-    "kedro.framework.cli": "command_with_verbosity load_entry_points main",
-    "kedro.framework.cli.hooks": "CLIHooksManager cli_hook_impl get_cli_hook_manager",
-    "kedro.framework.context": """
-        CatalogCommandsMixin KedroContext KedroContextError compose_classes
-    """,
-    "kedro.framework.hooks": "_create_hook_manager hook_impl",
-    "kedro.framework.session": "AbstractSession KedroServiceSession KedroSession",
-    "kedro.inspection": "get_project_snapshot",
-    "kedro.io": """
-        AbstractDataset AbstractVersionedDataset CachedDataset CatalogConfigResolver CatalogProtocol
-        DataCatalog DatasetAlreadyExistsError DatasetError DatasetNotFoundError MemoryDataset
-        SharedMemoryCatalogProtocol SharedMemoryDataCatalog SharedMemoryDataset Version
-    """,
-    "kedro.pipeline": """
-        GroupedNodes LLMContext LLMContextNode Node Pipeline llm_context_node node pipeline tool
-    """,
-    "kedro.runner": "AbstractRunner ParallelRunner SequentialRunner Task ThreadRunner",
-    "kedro.server": "create_http_server",
-    "kedro.validation": """
-        CallableValidator CheckFailure DataValidationError ModelInstantiationError PanderaValidator
-        ParameterValidationError ParameterValidator TypeExtractor ValidationConfigurationError
-        ValidationResult Validator ValidatorSpec instantiate_model preflight_check
-        resolve_validator validate_catalog validate_dataset
-    """,
+    "kedro.validation.utils": {
+        "compat.api.validation_utils": """
+            get_typed_fields is_pydantic_class is_pydantic_model resolve_nested_dict_path
+            set_nested_dict_value
+        """,
+    },
 }
 
 
@@ -229,9 +256,15 @@ def exists(module: str) -> bool:
 @cache
 def names(module: str) -> dict[str, tuple[str, str]]:
     """The names of a Kedro module, each with the module and the attribute that it stands for."""
-    if module in _REEXPORTS:
-        inner = {name: home for child in _inside(module) for name, home in names(child).items()}
-        return {name: inner[name] for name in _REEXPORTS[module].split()}
+    return {name: _homes()[name] for name in REEXPORTS.get(module, "").split()} | _own(module)
+
+
+@cache
+def _homes() -> dict[str, tuple[str, str]]:
+    return {name: home for module in _MODULES for name, home in _own(module).items()}
+
+
+def _own(module: str) -> dict[str, tuple[str, str]]:
     return {
         name.partition("=")[0]: (f"keelway.{home}", name.rpartition("=")[2])
         for home, listed in _MODULES.get(module, {}).items()

@@ -15,6 +15,7 @@ from keelway.config.resolvers import (
     Keys,
     Resolvers,
     RuntimeParamsResolver,
+    UnknownResolver,
     Unresolvable,
     key_in,
     select,
@@ -96,8 +97,8 @@ class Interpolation:
             is_secret = self._is_secret or any(map(is_secret_key, keys)) or secret_positions(value)
             if is_secret and re.search(_NO_KNOWN_RESOLVER, value):
                 cause = "a '${…}' cannot be filled in. If it is plain text, write it as '\\${'."
-                raise self._error(keys, cause) from None
-            raise self._error(keys, str(error)) from None
+                raise self._error(keys, cause, type(error)) from None
+            raise self._error(keys, str(error), type(error)) from None
         finally:
             self._is_inside_text = was_inside_text
             del self._in_progress[keys]
@@ -122,7 +123,7 @@ class Interpolation:
         if path:
             return self._follow(dots, path, keys)
         if resolver not in self._resolvers:
-            raise Unresolvable(unknown_resolver(resolver, self._resolvers))
+            raise UnknownResolver(unknown_resolver(resolver, self._resolvers))
         return self._resolvers_here()[resolver](*map(str.strip, arguments.split(",")))
 
     def _resolvers_here(self) -> Resolvers:
@@ -161,10 +162,10 @@ class Interpolation:
             cause = f"references expand to more than {MOST_INTERPOLATED:,} characters. Nest fewer."
             raise self._error(next(iter(self._in_progress), keys), cause)
 
-    def _error(self, keys: Keys, cause: str) -> ConfigError:
-        from keelway.config.full_grammar import InterpolationError
+    def _error(self, keys: Keys, cause: str, kind: type = Unresolvable) -> ConfigError:
+        from keelway.config.full_grammar import ERRORS
 
-        return InterpolationError(f"In '{_dotted(keys)}', {cause}", self._locate(*keys))
+        return ERRORS[kind](f"In '{_dotted(keys)}', {cause}", self._locate(*keys))
 
 
 def _dotted(keys: Keys) -> str:

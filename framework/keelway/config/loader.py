@@ -5,7 +5,7 @@ from collections import UserDict
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial, reduce
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from keelway.config import resolvers
 from keelway.config.errors import ConfigError, MissingConfigException
@@ -81,6 +81,9 @@ class OmegaConfigLoader(AbstractConfigLoader):
         {'depth': 3}
     """
 
+    #: Internal: is given each new loader's resolvers. Only `compat` sets it.
+    on_created: ClassVar[Callable[[Resolvers], None] | None] = None
+
     def __init__(
         self,
         conf_source: str | os.PathLike[str],
@@ -117,12 +120,16 @@ class OmegaConfigLoader(AbstractConfigLoader):
         self._documents: dict[str, list[Document]] = {}
         # For each kind that was asked about: the files that set each top-level key.
         self._setters: dict[str, dict[Any, list[Document]]] = {}
+        if listener := OmegaConfigLoader.on_created:
+            listener(self._resolvers("parameters"))
 
     def __getitem__(self, key: str) -> Any:
         if key in self.data:
             return self.data[key]
         config = dict(self.lazy(key))
-        if not (config or self._documents[key]) and key != "globals":
+        # As in Kedro, asking for the base alone is content with what the base has.
+        is_base_alone = bool(self.env) and self.env == self.base_env
+        if not (config or self._documents[key] or key == "globals" or is_base_alone):
             raise MissingConfigException(
                 f"{self.files.shown('')} has no {key} file in {' or '.join(self.environments())}. "
                 f"Add one whose name fits {self.config_patterns[key]}."
@@ -184,6 +191,13 @@ class OmegaConfigLoader(AbstractConfigLoader):
         changes = self.overlay.changes(kind, groups)
         overlaid = {env: laid_over(kind, data, changes) for env, data in layers.items()}
         return overlaid, list(chain.from_iterable(groups))
+
+    @staticmethod
+    def _register_new_resolvers(resolvers: dict[str, Callable[..., Any]]) -> None:
+        """Kedro's private name, by which plugins add resolvers to every loader of the process."""
+        from keelway.config.full_grammar import register  # It imports OmegaConf.
+
+        register(resolvers)
 
     def _files_by_env(self, kind: str, patterns: Sequence[str]) -> dict[str, list[Document]]:
         files: dict[str, list[Document]] = {}

@@ -12,10 +12,24 @@ from keelway.errors import did_you_mean
 Keys = tuple[Any, ...]
 Resolvers = Mapping[str, Callable[..., Any]]
 _ABSENT = object()
+#: The resolvers that `compat` has put in OmegaConf's own table. No other loader may see them.
+lent: set[str] = set()
 
 
 class Unresolvable(Exception):
     """Raised by a resolver, which does not know where it was called from."""
+
+
+class UnknownResolver(Unresolvable):
+    pass
+
+
+class UnknownKey(Unresolvable):
+    pass
+
+
+class Malformed(Unresolvable):
+    pass
 
 
 def environment_variable(name: str, *default: Any) -> str | None:
@@ -95,7 +109,7 @@ def key_in(container: Any, step: str, path: str) -> Any:
             return index
     hint = did_you_mean(step, map(str, container)) if isinstance(container, Mapping) else ""
     advice = " A reference reaches only files of its own kind and environment."
-    raise Unresolvable(f"there is no '{path}' to refer to.{hint or advice}")
+    raise UnknownKey(f"there is no '{path}' to refer to.{hint or advice}")
 
 
 def _look_up(

@@ -16,10 +16,17 @@ from keelway.errors import (
 )
 from keelway.io.config_resolver import DEFAULT_RUNTIME_PATTERNS, CatalogConfigResolver, Entry
 from keelway.io.dataset import AbstractDataset, type_name
-from keelway.io.definitions import build_dataset, copy_entry, entry_error, parse_dataset_definition
+from keelway.io.dataset_types import stands_in_for
+from keelway.io.definitions import (
+    build_dataset,
+    copy_entry,
+    entry_error,
+    lacks_type,
+    parse_dataset_definition,
+)
 from keelway.io.guard import LocationGuard
 from keelway.io.memory_dataset import MemoryDataset
-from keelway.io.traits import Traits, is_stored
+from keelway.io.traits import Traits, is_stored, looks_like_dataset
 from keelway.io.usage import Usage
 from keelway.io.validators import DatasetValidators
 from keelway.io.versions import Version, check_version
@@ -35,7 +42,8 @@ class DataCatalog:
     no dataset keeps it in memory.
 
     Args:
-        datasets: Datasets that are built already, by name.
+        datasets: Datasets that are built already, by name. Any object with `load` and `save`
+            counts as one here, such as a mock.
         config_resolver: The entries and factories. `from_config` makes it for you.
         load_versions: The version to load, by the name of a versioned dataset.
         save_version: The version that every versioned dataset saves.
@@ -74,10 +82,15 @@ class DataCatalog:
         self._building = threading.RLock()
         self.validation = DatasetValidators(enabled=validation_enabled, locate=resolver.locate)
         for name, entry in resolver.entries.items():
+            if "type" not in entry:
+                raise entry_error(name, lacks_type(entry), resolver.position(name))
             if "validator" in entry:
                 self.validation.declare(name, entry["validator"])
         for name, dataset in (datasets or {}).items():
-            self[name] = dataset
+            if isinstance(dataset, AbstractDataset) or not looks_like_dataset(dataset):
+                self[name] = dataset
+            else:
+                self._assign(name, dataset)
 
     @classmethod
     def from_config(
@@ -169,7 +182,9 @@ class DataCatalog:
 
     def __setitem__(self, ds_name: str, value: Any) -> None:
         """Add or replace a dataset. Any other value is kept in memory."""
-        dataset = value if isinstance(value, AbstractDataset) else MemoryDataset(value)
+        self._assign(ds_name, value if isinstance(value, AbstractDataset) else MemoryDataset(value))
+
+    def _assign(self, ds_name: str, dataset: Dataset) -> None:
         if version := Traits(dataset).given_version:
             self._adopt_version(ds_name, version)
         self.validation.forget(ds_name)
@@ -180,14 +195,24 @@ class DataCatalog:
     def _adopt_version(self, name: str, version: Any) -> None:
         if not isinstance(version, Version):
             return
-        if version.load:
-            self._load_versions[name] = version.load
-        if version.save and self._save_version not in (None, version.save):
+        if version.save and not self._may_save(version.save):
             raise VersionAlreadyExistsError(
                 f"'{name}' saves version {version.save}, but this catalog saves "
-                f"{self._save_version}. Give it Version(load, None)."
+                f"{self._save_version or 'under the present time'}. Give it Version(load, None)."
             )
+        if version.load:
+            self._load_versions[name] = version.load
         self._save_version = self._save_version or version.save
+
+    def _may_save(self, version: str) -> bool:
+        """Whether the catalog can take this version without moving its own entries to it."""
+        if self._save_version:
+            return version == self._save_version
+        resolver = self._config_resolver
+        entries = (*resolver.entries.values(), *resolver.factories.values())
+        built = (Traits(dataset).given_version for dataset in self._datasets.values())
+        is_own = any(isinstance(it, Version) and it.save == version for it in built)
+        return is_own or not any(entry.get("versioned") for entry in entries)
 
     def get(
         self, key: str, fallback_to_runtime_pattern: bool = False, version: Version | None = None
@@ -385,7 +410,12 @@ class DataCatalog:
             names = [name for name in names if fits(type_name(self.class_of(name)))]
         if by_type:
             types = {by_type} if isinstance(by_type, type) else set(by_type)
-            names = [name for name in names if self.class_of(name) in types]
+            classes = {name: self.class_of(name) for name in names}
+            names = [
+                name
+                for name, cls in classes.items()
+                if cls in types or any(stands_in_for(cls, other) for other in types)
+            ]
         return names
 
     def to_config(self) -> tuple[dict[str, Entry], dict[str, Any], dict[str, Any], str | None]:
@@ -400,6 +430,8 @@ class DataCatalog:
                 entry = copy_entry(Traits(self._datasets[name]).entry())
                 if entry.pop("version", None):
                     entry["versioned"] = True
+            elif self._config_resolver.key(name) is None and not is_stored(self._datasets[name]):
+                continue  # A run left it in memory.
             else:
                 entry = copy_entry(self._config_resolver.resolve_pattern(name))
             if entry.get("credentials"):

@@ -10,6 +10,7 @@ from pathlib import PurePath
 from typing import Any, Generic, TypeVar
 
 from keelway.errors import DatasetError, KeelwayError, VersionNotFoundError
+from keelway.io.dataset_types import stands_in_for
 from keelway.io.definitions import build_dataset
 from keelway.io.usage import Usage
 from keelway.io.versions import Version
@@ -65,6 +66,11 @@ class AbstractDataset(ABC, Generic[Saved, Loaded]):
                 wrapper = wrap(method)
                 wrapper.reports_errors = True  # type: ignore[attr-defined]
                 setattr(cls, name, wrapper)
+
+    @classmethod
+    def __subclasshook__(cls, other: type) -> Any:
+        # Hooks pick their datasets by kedro-datasets' classes, and would pass over ours in silence.
+        return stands_in_for(other, cls) or NotImplemented
 
     @classmethod
     def from_config(

@@ -41,6 +41,16 @@ def short_type(name: str) -> str:
     return name
 
 
+def stands_in_for(approved: type, other: type) -> bool:
+    """Whether a short `type` gives `approved` where Kedro gives `other`, from kedro-datasets."""
+    if not other.__module__.startswith(f"{DATASETS_PACKAGE}."):
+        return False
+    short = short_type(f"{other.__module__}.{other.__name__}")
+    homes = (it.value.partition(":")[0] for it in entry_points(_GROUP) if it.name == short)
+    is_at_home = any(f"{approved.__module__}.".startswith(f"{home}.") for home in homes)
+    return is_at_home and approved.__name__ == other.__name__
+
+
 def _imported(path: str) -> Any:
     module, _, attribute = path.rpartition(".")
     if not module:

@@ -26,12 +26,7 @@ def parse_dataset_definition(
     """The class that an entry names, and the arguments to call it with."""
     arguments: dict[str, Any] = copy_entry(config)
     if "type" not in arguments:
-        typo = next((key for key in arguments if did_you_mean(str(key), ["type"])), None)
-        raise DatasetError(
-            f"It has no 'type'. Is '{typo}' a misspelling of it?"
-            if typo
-            else "It has no 'type'. Add one or, if it is only a template, start its name with '_'."
-        )
+        raise DatasetError(lacks_type(arguments))
     named = arguments.pop("type")
     cls = dataset_class(named) if isinstance(named, str) else named
     if not (isinstance(cls, type) and issubclass(cls, import_module("keelway.io").AbstractDataset)):
@@ -43,6 +38,13 @@ def parse_dataset_definition(
     if arguments.pop("versioned", False) or getattr(cls, "versioned", False):
         arguments["version"] = Version(load_version, save_version or generate_timestamp())
     return cls, arguments
+
+
+def lacks_type(entry: dict[str, Any]) -> str:
+    """What to say of an entry without a `type`."""
+    if typo := next((key for key in entry if did_you_mean(str(key), ["type"])), None):
+        return f"It has no 'type'. Is '{typo}' a misspelling of it?"
+    return "It has no 'type'. Add one or, if it is only a template, start its name with '_'."
 
 
 def refuse_misread_arguments(

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from keelway.io.cached_dataset import CachedDataset
-from keelway.io.dataset import AbstractDataset
+from keelway.io.dataset import AbstractDataset, type_name
 from keelway.io.memory_dataset import MemoryDataset
 from keelway.io.usage import Usage
 from keelway.io.versioned_dataset import AbstractVersionedDataset
@@ -22,7 +22,13 @@ _APPROVED = "keelway_plugins."
 
 def is_stored(dataset: Dataset) -> bool:
     """Whether the dataset's data outlives the run."""
-    return not dataset._EPHEMERAL
+    # A look-alike may lack the name, and a mock answers to any.
+    return getattr(dataset, "_EPHEMERAL", False) is not True
+
+
+def looks_like_dataset(value: Any) -> bool:
+    """Whether it can load and save, as a mock can."""
+    return all(callable(getattr(value, name, None)) for name in ("load", "save"))
 
 
 def held_by(memory: MemoryDataset) -> Any:
@@ -41,10 +47,32 @@ def copies_by_default(dataset: Dataset) -> bool:
     return type(dataset) is MemoryDataset and dataset._copy_mode is None
 
 
+class _LookAlike(AbstractDataset[Any, Any]):
+    """Gives the default answers for an object that only has a dataset's methods."""
+
+    def __init__(self, original: Any) -> None:
+        self._original = original
+
+    def load(self) -> Any:
+        return self._original.load()
+
+    def save(self, data: Any) -> None:
+        self._original.save(data)
+
+    def _describe(self) -> dict[str, Any]:
+        return {"original": self._original}
+
+    def _init_config(self) -> dict[str, Any]:
+        return {"type": type_name(type(self._original))}
+
+
 class Traits:
     """One dataset, as the engine sees it."""
 
     def __init__(self, dataset: Dataset) -> None:
+        # Not `isinstance`, which a mock can pass.
+        if AbstractDataset not in type(dataset).__mro__:
+            dataset = _LookAlike(dataset)
         self._outer = dataset
         while isinstance(dataset, CachedDataset):
             dataset = dataset._dataset
@@ -218,6 +246,8 @@ class Traits:
             dataset._replaces_version = True
 
     def guard_with(self, check: Callable[..., None]) -> None:
+        if type(self._outer) is _LookAlike:
+            check(None, write=True)  # It would not ask the guard by itself.
         self._outer._location_check = check
 
     def guard_like(self, owner: Dataset) -> None:

@@ -16,6 +16,9 @@ from keelway.io.dataset import AbstractDataset, Loaded, Saved
 from keelway.io.usage import Usage
 from keelway.io.versions import Version, check_version, generate_timestamp, newest_first
 
+# Holds a version's place in a path while the rest is escaped. No real path has this character.
+_ANY = "\0"
+
 
 class AbstractVersionedDataset(AbstractDataset[Saved, Loaded], ABC):
     """A dataset that can keep each save, as `<filepath>/<version>/<file name>`.
@@ -64,8 +67,12 @@ class AbstractVersionedDataset(AbstractDataset[Saved, Loaded], ABC):
             return None
         if self._version.load:
             return self._version.load
+        return self._fetch_latest_load_version()
+
+    def _fetch_latest_load_version(self) -> str:
+        """Kedro's private name, which datasets call."""
         # Another run may have saved a newer version since; reading that would mix the two runs.
-        own = self._version.save if self._in_run is not False else None
+        own = self._version.save if self._version and self._in_run is not False else None
         if own and self._exists_function(str(self._get_versioned_path(own))):
             return own
         if self._found_version is None or not self._in_run:
@@ -88,8 +95,9 @@ class AbstractVersionedDataset(AbstractDataset[Saved, Loaded], ABC):
 
     def list_versions(self, full_path: bool = True) -> list[str]:
         """The saved versions, newest first: their paths or, without `full_path`, their names."""
-        folder = PurePosixPath(glob.escape(str(self._filepath)))
-        found = self._glob_function(str(folder / "*" / folder.name))
+        # A subclass may keep its versions elsewhere than under its file.
+        pattern = glob.escape(str(self._get_versioned_path(_ANY))).replace(_ANY, "*")
+        found = self._glob_function(pattern)
         paths = {PurePath(path).parent.name: path for path in found}
         versions = newest_first(paths, lambda version: self._saved_at(paths[version]))
         return [paths[version] for version in versions] if full_path else versions

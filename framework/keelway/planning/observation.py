@@ -64,6 +64,12 @@ def collect_in(reads: Reads | None) -> None:
         _reads_by_thread[threading.get_ident()] = reads
 
 
+def note_unknowable(name: str) -> None:
+    """The caller has read a value that no later run can look up, so it always counts as changed."""
+    with paused():
+        _Caller(VARIABLE).note(VARIABLE, name, lambda _: "unknown")
+
+
 @contextmanager
 def paused() -> Iterator[None]:
     was_on, _pause.is_on = _pause.is_on, True

@@ -14,9 +14,13 @@ from typing import Any, NamedTuple
 from zipimport import zipimporter
 
 from keelway.errors import KeelwayError
-from keelway.kedro_names import NEVER_LOADED, both_spellings
+from keelway.kedro_names import NEVER_LOADED, PACKAGE, both_spellings
 
 PLATFORM = "keelway"
+
+
+class PluginError(KeelwayError, ImportError):
+    """A plugin that was written for Kedro needs a name that is not there."""
 
 
 class EntryPoint(NamedTuple):
@@ -29,7 +33,16 @@ class EntryPoint(NamedTuple):
     def load(self) -> Any:
         module, _, attribute = self.value.partition("[")[0].partition(":")
         path = filter(None, attribute.strip().split("."))
-        return reduce(getattr, path, import_module(module.strip()))
+        try:
+            return reduce(getattr, path, import_module(module.strip()))
+        except (ImportError, AttributeError) as error:
+            if not self.group.startswith(f"{PACKAGE}."):
+                raise
+            cause = str(error).removesuffix(" (unknown location)")
+            raise PluginError(
+                f"The plugin {self.distribution} {self.version} cannot be loaded: {cause}. Upgrade "
+                "or uninstall it. `keelway compat report` lists all that it misses."
+            ) from error
 
 
 def entry_points(*groups: str) -> list[EntryPoint]:

@@ -55,6 +55,11 @@ def find_pipelines(
     """
     caller = sys._getframe(1).f_globals["__name__"].partition(".")[0]
     package, wanted, left_out = being_registered.get(Search(caller, None, {}))
+    if package in sys.modules and not hasattr(sys.modules[package], "__path__"):
+        raise ProjectError(
+            "find_pipelines() is called outside a project's package. Open the project first, with "
+            "Project(path).pipelines(), or for Kedro's API with bootstrap_project(path)."
+        )
     wanted = wanted if pipelines_to_find is None else pipelines_to_find
     found = {DEFAULT: Pipeline([])}
     if wanted is not None and DEFAULT not in wanted:

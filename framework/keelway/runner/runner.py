@@ -4,6 +4,7 @@
 import inspect
 import logging
 import os
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from copy import copy
@@ -108,7 +109,10 @@ class AbstractRunner(ABC):
         if only_missing_outputs:
             pipeline = Pipeline(missing_outputs(pipeline, catalog))
         prepare_datasets(pipeline, catalog)
+        started = time.perf_counter()
         self._run(pipeline, catalog, hook_manager, run_id)
+        if self._control is AbstractRunner._control:  # A session says so by itself.
+            log_success(started)
         return {name: catalog[name] for name in sorted(pipeline.outputs())}
 
     @abstractmethod
@@ -185,6 +189,13 @@ class ThreadRunner(AbstractRunner):
         from concurrent.futures import ThreadPoolExecutor
 
         return ThreadPoolExecutor(max_workers, thread_name_prefix="keelway-node")
+
+
+def log_success(started: float) -> None:
+    # Tests that come with Kedro's starters look for these words.
+    logging.getLogger(__name__).info(
+        "Pipeline execution completed successfully in %.1f s", time.perf_counter() - started
+    )
 
 
 def _run_on(executor: "Executor", workers: int, schedule: Schedule, nodes: NodeRunner) -> None:

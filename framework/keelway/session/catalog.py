@@ -175,7 +175,7 @@ def catalog_entries(
     """As the project means them: a relative path starts at the project's folder."""
     in_factory = Path(str(project_path).replace("{", "{{").replace("}", "}}"))
     entries = {
-        name: _anchored(entry, in_factory if is_pattern(str(name)) else project_path)
+        name: anchored(entry, in_factory if is_pattern(str(name)) else project_path)
         for name, entry in config.items()
     }
     if not isinstance(loader, OmegaConfigLoader):
@@ -186,16 +186,16 @@ def catalog_entries(
     return LocatedEntries(entries, partial(loader.locate, "catalog"))
 
 
-def _anchored(entry: Any, root: Path) -> Any:
+def anchored(entry: Any, root: Path) -> Any:
     if not isinstance(entry, dict):
         return entry
-    anchored = dict(entry)
+    whole = dict(entry)
     for key, value in entry.items():
         if key in _PATH_KEYS and isinstance(value, str) and not _is_anchored(value):
-            anchored[key] = (root / value).as_posix()
+            whole[key] = (root / value).as_posix()
         elif isinstance(value, dict) and key != "validator":
-            anchored[key] = _anchored(value, root)
-    return anchored
+            whole[key] = anchored(value, root)
+    return whole
 
 
 def _warn_of_dropped_validator(name: str, loader: OmegaConfigLoader) -> None:

@@ -92,7 +92,7 @@ def instantiate_model(param_key: str, raw_value: Any, model_type: type) -> Any:
     from keelway.validation.models import Misfit, build
 
     try:
-        return build(model_type, raw_value)
+        return build(model_type, raw_value) if is_model(model_type) else raw_value
     except Misfit as misfit:
         lines = [f"- {failure}" for failure in misfit.failures]
         heading = f"The parameter '{param_key}' does not fit {model_type.__name__}:"

@@ -55,8 +55,10 @@ class FileDataset(AbstractVersionedDataset[Saved, Loaded], ABC):
         metadata: Arguments | None = None,
     ) -> None:
         require(self, *self._LIBRARIES)
-        if not isinstance(filepath, str | os.PathLike) or not os.fspath(filepath):
+        # kedro-datasets' partitions print themselves by way of a dataset with an empty path.
+        if not isinstance(filepath, str | os.PathLike) or (version and not os.fspath(filepath)):
             raise DatasetError(f"'filepath' is {filepath!r}. Give a path or a URL.")
+        self._has_path = bool(os.fspath(filepath))
         get_protocol_and_path(filepath, version)  # Refuses versions where there can be none.
         options = dict(fs_args or {})
         self._fs_open_args_load: Arguments = dict(options.pop("open_args_load", None) or {})
@@ -96,10 +98,15 @@ class FileDataset(AbstractVersionedDataset[Saved, Loaded], ABC):
         return other
 
     def _prepare_for_usage(self, usage: Usage) -> None:
+        self._require_path()
         super()._prepare_for_usage(usage)
         self._usage = usage._replace(other_locations=dict)
         if usage.in_run and usage.is_written and self._appends:
             self._check_can_append()
+
+    def _require_path(self) -> None:
+        if not self._has_path:
+            raise DatasetError("'filepath' is ''. Give a path or a URL.")
 
     def _addition(self) -> Addition | None:
         """How a save joins the earlier content, or None if this format cannot be added to."""
@@ -131,11 +138,13 @@ class FileDataset(AbstractVersionedDataset[Saved, Loaded], ABC):
     def _load_path(self) -> str:
         if not self._version:
             return self._storage.root
+        self._require_path()
         path = str(self._get_load_path())
         self._check_location(self._storage.location_of(path), write=False)
         return path
 
     def _save_path(self) -> str:
+        self._require_path()
         return str(self._get_save_path()) if self._version else self._storage.root
 
     def _opened(self, *, lazily: bool = False) -> Any:

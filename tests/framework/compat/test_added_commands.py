@@ -115,7 +115,7 @@ def test_a_plugin_that_cannot_be_imported_does_not_stop_a_run(keelway, legacy, i
 
     result = keelway("run", cwd=legacy, env=env)
 
-    assert "Left out the plugin kedro-broken" in result.stderr
+    assert "kedro-broken 1 cannot be loaded: No module named 'absent'" in result.stderr
     assert (legacy / "data/hello.txt").read_text() == "HELLO"
 
 

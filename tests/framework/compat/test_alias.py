@@ -7,7 +7,7 @@ import pytest
 from keelway.compat import surface
 
 
-@pytest.mark.parametrize("module", [*surface._MODULES, *surface._REEXPORTS])
+@pytest.mark.parametrize("module", sorted({*surface._MODULES, *surface.REEXPORTS}))
 def test_every_name_leads_somewhere(module):
     for home, attribute in surface.names(module).values():
         assert hasattr(import_module(home), attribute), f"{home}.{attribute}"

@@ -6,7 +6,7 @@ from functools import cached_property
 from traceback import format_tb
 from typing import Any, TypeVar
 
-from keelway.compat import current
+from keelway.compat import current, shared_resolvers
 from keelway.compat.api.catalog_mixins import ProjectCatalog
 from keelway.compat.api.session_store import BaseSessionStore, facts_about
 from keelway.compat.api.startup import project_at
@@ -59,6 +59,7 @@ class KedroSession(Session, AbstractSession):
         """The package is the project's own, so `package_name` is not needed."""
         project = project_path if isinstance(project_path, Project) else project_at(project_path)
         current.bind(project)
+        shared_resolvers.start()
         super().__init__(project, conf_source=conf_source, **options)
         self.session_id = self.options.run_id or self.options.save_version or session_id
         self.save_on_close = save_on_close

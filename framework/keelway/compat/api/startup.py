@@ -2,12 +2,15 @@
 
 import logging
 import os
+import sys
+from collections import UserDict
 from copy import copy
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from keelway.compat import current
-from keelway.kedro_names import KEDRO_VERSION
+from keelway.kedro_names import CONSOLE_HANDLER, KEDRO_VERSION
+from keelway.plugins.entry_points import metadata_text
 from keelway.project import Project, logs
 from keelway.project.logs.config_file import apply_logging_config
 from keelway.project.metadata import find_root, read_metadata
@@ -43,8 +46,23 @@ def _get_project_metadata(project_path: str | Path) -> ProjectMetadata:
 def bootstrap_project(project_path: str | Path) -> ProjectMetadata:
     """Make the project importable, and the current one."""
     metadata = _get_project_metadata(project_path)
-    start_logging(Project(metadata.project_path))
+    if _is_imported_as_installed(metadata.package_name):
+        # A test suite that has imported the project's wheel goes on with that code.
+        start_logging(Project(metadata.project_path, package_name=metadata.package_name))
+    else:
+        start_logging(Project(metadata.project_path))
     return metadata
+
+
+def _is_imported_as_installed(package: str) -> bool:
+    folders = getattr(sys.modules.get(package), "__path__", ())
+    own = f"{package.replace('.', '/')}/"
+    return any(
+        line.startswith(own)
+        for folder in folders
+        for record in Path(folder).parents[package.count(".")].glob("*.dist-info")
+        for line in metadata_text(str(record), "RECORD").splitlines()
+    )
 
 
 def configure_project(package_name: str, preserve_logging: bool = False) -> None:
@@ -78,5 +96,29 @@ def start_logging(project: Project) -> None:
             logging.root.addHandler(handler)
 
 
+class _ProjectLogging(UserDict[str, Any]):
+    """The logging config that was last given from Python, or else one like the default."""
+
+    def configure(self, logging_config: dict[str, Any]) -> None:
+        apply_logging_config(logging_config)
+        self.data = logging_config
+
+    def set_project_logging(self, package_name: str, preserve_logging: bool = False) -> None:
+        """Show a package's log lines from INFO up, unless the config has a level for it."""
+        loggers = self.data.setdefault("loggers", {})
+        if package_name not in loggers:
+            loggers[package_name] = {"level": "INFO"}
+            logging.getLogger(package_name).setLevel(logging.INFO)
+
+
+LOGGING = _ProjectLogging(
+    version=1,
+    disable_existing_loggers=False,
+    handlers={"rich": {"class": CONSOLE_HANDLER}},
+    loggers={"kedro": {"level": "INFO"}},
+    root={"handlers": ["rich"]},
+)
+
+
 def configure_logging(logging_config: dict[str, Any]) -> None:
-    apply_logging_config(logging_config)
+    LOGGING.configure(logging_config)

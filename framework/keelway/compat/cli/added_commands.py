@@ -23,6 +23,7 @@ from keelway.compat.api.startup import (
 from keelway.compat.plugin_lists import enabled_entry_points
 from keelway.masking import mask
 from keelway.plugins import EntryPoint
+from keelway.plugins.entry_points import PluginError
 from keelway.project import Project
 from keelway.project.metadata import find_root
 
@@ -93,6 +94,9 @@ def _cli_of(module: str) -> Any:
 def _loaded(entry: EntryPoint) -> Any:
     try:
         return entry.load()
+    except PluginError as error:
+        click.echo(f"{error} Its commands are left out.", err=True)
+        return None
     except Exception as error:  # One broken plugin must not take the others' commands away.
         cause = mask(f"{type(error).__name__}: {error}")
         click.echo(f"Left out the plugin {entry.distribution}, which fails: {cause}", err=True)

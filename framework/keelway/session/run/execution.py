@@ -1,6 +1,5 @@
 """One run, from its catalog to its last hook."""
 
-import logging
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -21,6 +20,7 @@ from keelway.planning.supervision import Supervision
 from keelway.runner import AbstractRunner
 from keelway.runner.control import Observer, RunControl, WorkerInitializer
 from keelway.runner.preflight import prepare_datasets, require_inputs
+from keelway.runner.runner import log_success
 from keelway.session.catalog import Usages
 from keelway.session.context import Context
 from keelway.session.hooks import refuse_misspelt_hooks
@@ -28,8 +28,6 @@ from keelway.session.options import SessionOptions
 from keelway.session.run import checks
 from keelway.session.run.request import RunRequest
 from keelway.session.run.retries import read_retries
-
-logger = logging.getLogger(__name__)
 
 
 class Opened(NamedTuple):
@@ -172,8 +170,5 @@ def pipeline_hooks(
     except BaseException as error:  # Hooks hear of an interrupt too.
         manager.hook.on_pipeline_error(error=error, **about)
         raise
-    # Tests that come with Kedro's starters look for these words.
-    logger.info(
-        "Pipeline execution completed successfully in %.1f s", time.perf_counter() - started
-    )
+    log_success(started)
     manager.hook.after_pipeline_run(run_result=result, **about)
