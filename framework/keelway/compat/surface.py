@@ -217,6 +217,7 @@ _MODULES: dict[str, dict[str, str]] = {
         "compat.api.experimental": "KedroExperimentalWarning experimental",
         "compat.api.utils_module": """
             find_config_file find_kedro_project get_close_matches is_kedro_project load_obj
+            _find_kedro_project=find_kedro_project _is_project=is_kedro_project
         """,
     },
     "kedro.validation.api": {"validation": "ValidationResult validate_catalog validate_dataset"},
@@ -257,6 +258,22 @@ def exists(module: str) -> bool:
 def names(module: str) -> dict[str, tuple[str, str]]:
     """The names of a Kedro module, each with the module and the attribute that it stands for."""
     return {name: _homes()[name] for name in REEXPORTS.get(module, "").split()} | _own(module)
+
+
+def first_missing(dotted: str) -> str:
+    """The shortest start of a name that Keelway lacks. Empty if there is none."""
+    module, *parts = dotted.split(".")
+    for index, part in enumerate(parts):
+        inner, is_offered = f"{module}.{part}", part in names(module)
+        # `kedro.pipeline.node` is a function, and a module with further names.
+        if is_offered or part.startswith("__"):
+            is_module = exists(inner) and index + 1 < len(parts)
+            if not is_module:
+                return ""
+        elif not exists(inner):
+            return inner
+        module = inner
+    return ""
 
 
 @cache

@@ -107,13 +107,19 @@ class AbstractRunner(ABC):
             2
         """
         if only_missing_outputs:
-            pipeline = Pipeline(missing_outputs(pipeline, catalog))
+            pipeline = self._filter_pipeline_for_missing_outputs(pipeline, catalog)
         prepare_datasets(pipeline, catalog)
         started = time.perf_counter()
         self._run(pipeline, catalog, hook_manager, run_id)
         if self._control is AbstractRunner._control:  # A session says so by itself.
             log_success(started)
         return {name: catalog[name] for name in sorted(pipeline.outputs())}
+
+    def _filter_pipeline_for_missing_outputs(
+        self, pipeline: Pipeline, catalog: DataCatalog
+    ) -> Pipeline:
+        """Kedro's private name, which a runner that replaces `run` calls."""
+        return Pipeline(missing_outputs(pipeline, catalog))
 
     @abstractmethod
     def _get_executor(self, max_workers: int) -> "Executor | None":

@@ -8,8 +8,8 @@ from keelway.io.validators.errors import CheckFailure, DataValidationError
 from keelway.validation.pandera_reports import failures_in, spark_failures
 
 
-def adapt(target: Any, options: dict[str, Any]) -> "PanderaValidator | None":
-    return PanderaValidator(target, **options) if is_schema(target) else None
+def adapt(obj: Any, options: dict[str, Any]) -> "PanderaValidator | None":
+    return PanderaValidator(obj, **options) if is_schema(obj) else None
 
 
 def is_schema(target: Any) -> bool:

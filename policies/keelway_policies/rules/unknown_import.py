@@ -33,7 +33,7 @@ def unknown_import(project: ProjectModel, policy: Policy) -> Iterator[Finding]:
     for file in project.python_files_with("kedro", matching=BEYOND_PLAIN_IMPORT.search):
         reported: set[str] = set()
         for node, dotted in _kedro_names(file):
-            missing = _first_missing(dotted)
+            missing = surface.first_missing(dotted)
             if missing and missing not in reported and not successor(dotted):
                 reported.add(missing)
                 if not _is_guarded(file, node):
@@ -67,22 +67,6 @@ def _kedro_names(file: PythonFile) -> Iterator[tuple[ast.AST, str]]:
             if ast.unparse(each).partition(".")[0] not in variables
         ]
     return ((node, name) for node, name in found if name.startswith("kedro."))
-
-
-def _first_missing(dotted: str) -> str:
-    """The shortest start of a name that Keelway lacks. Empty if there is none."""
-    module, *parts = dotted.split(".")
-    for index, part in enumerate(parts):
-        inner, is_offered = f"{module}.{part}", part in surface.names(module)
-        # `kedro.pipeline.node` is a function, and a module with further names.
-        if is_offered or part.startswith("__"):
-            is_module = surface.exists(inner) and index + 1 < len(parts)
-            if not is_module:
-                return ""
-        elif not surface.exists(inner):
-            return inner
-        module = inner
-    return ""
 
 
 def _is_guarded(file: PythonFile, node: ast.AST) -> bool:

@@ -1,4 +1,4 @@
-"""The three ways to run Kedro code that these tests compare."""
+"""The ways to run Kedro code that these tests compare."""
 
 import json
 import os
@@ -65,10 +65,14 @@ def kedro():
     return Engine(program("python", tool="kedro"), "kedro")
 
 
+def kedro_with_plugins():
+    return Engine(program("python", tool="kedro-plugins"), "kedro")
+
+
 def keelway_alone():
     return Engine(sys.executable, "keelway")
 
 
 def keelway_beside_kedro():
-    """Kedro, kedro-datasets, Kedro-Viz, kedro-mlflow and kedro-airflow are installed here too."""
+    """Kedro and the plugins of `test_plugins.py` are installed here too."""
     return Engine(program("python", tool="kedro-plugins"), "keelway")

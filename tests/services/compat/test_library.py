@@ -1,16 +1,25 @@
 """The same calls on Kedro and on Keelway, as libraries."""
 
 import json
+import re
+from itertools import groupby
 
 import pytest
 
-from tests.services.compat.engines import PROBES, kedro, keelway_alone
+from tests.services.compat.engines import (
+    PROBES,
+    kedro,
+    kedro_with_plugins,
+    keelway_alone,
+    keelway_beside_kedro,
+)
 
 
 def agree(theirs, ours):
     if "raises" in theirs and "raises" in ours:
         # Whatever catches Kedro's error must catch Keelway's.
-        return set(theirs["raises"]) <= set(ours["raises"])
+        is_caught = set(theirs["raises"]) <= set(ours["raises"])
+        return is_caught and theirs | {"raises": None} == ours | {"raises": None}
     return theirs == ours
 
 
@@ -21,6 +30,8 @@ def test_calls_give_what_they_give_in_kedro(probe, tmp_path):
     theirs = kedro().probe(probe, tmp_path / "kedro")
     ours = keelway_alone().probe(probe, tmp_path / "keelway")
 
+    for outcome in (*theirs.values(), *ours.values()) if probe == "random_pipelines" else ():
+        outcome.pop("warns", None)  # See ADVISED_ON.
     assert sum("gives" in outcome for outcome in theirs.values()) > 60
     differences = [
         f"{label}\n  Kedro:   {outcome}\n  Keelway: {ours.get(label)}"
@@ -32,9 +43,88 @@ def test_calls_give_what_they_give_in_kedro(probe, tmp_path):
     assert not differences, "\n".join(differences)
 
 
-# Public by their spelling only: the state of Kedro's error printing, and the cache arguments at the
-# end of the context's constructor.
-KEDROS_INTERNALS = (".COOKIECUTTER_EXCEPTIONS_PREFIX", ".VERBOSE_EXISTS", ":KedroContext")
+# What docs/from-kedro.md says of each, a pattern for the calls so far, and one for Kedro's outcome.
+KNOWN_DIFFERENCES = [
+    (
+        "Kedro trips over itself",
+        r"n\.func = \S+.*$|n < m$|to_config.*$|get_type.*$",
+        "AttributeError|TypeError|KeyError",
+    ),
+    ("A config file that holds a list", r'"- 1"', "AttributeError"),
+    ("A node keeps its name", r"n\.func = (?s:.*)n\.name.*$", "gives"),
+    (
+        "A node with `outputs=[]` returns something",
+        r"n = .*, \[\], (?s:.*)n\.inputs, .*\)$",
+        "ValueError",
+    ),
+    (
+        "A dataset under two spellings is made twice",
+        r'"b@csv", name="one"|"a", "b", name="two"',
+        "ValueError",
+    ),
+    (
+        "No entry is versioned",
+        r"^(?!.*versioned)c = .*from_config(?s:.*)Version\(.*$",
+        "VersionAlready",
+    ),
+    ("`to_config` keeps memory entries", r'"MemoryDataset"(?s:.*)to_config.*$', "gives"),
+    ("A cache prints only its dataset", r"d = CachedDataset(?s:.*)repr\(d\).*$", "gives"),
+    (
+        "Bad arguments are refused even where nothing uses them",
+        r'"gentle"|regex="\("\)\)$|"prod"',
+        "gives",
+    ),
+    (
+        "A value that is replaced is not resolved",
+        r'conf/base/\S+ "a: .*\$\{',
+        "Interpolation|Grammar",
+    ),
+]
+# Kedro gives advice on these, as a warning.
+ADVISED_ON = r'partial\(|"a\.b"|"b\.c"|Pipeline.*namespace="'
+
+
+def test_sequences_of_calls_give_what_they_give_in_kedro(tmp_path):
+    theirs = kedro().probe("random_calls", tmp_path / "kedro")
+    ours = keelway_alone().probe("random_calls", tmp_path / "keelway")
+
+    differences, agreed = [], 0
+    for sequence, labels in groupby(theirs, lambda label: label.partition(".")[0]):
+        calls = ""
+        for label in labels:
+            calls = f"{calls}\n{label.partition(': ')[2]}".lstrip()
+            outcomes = theirs[label], ours[label]
+            if re.search(ADVISED_ON, calls):
+                outcomes = [outcome | {"warns": None} for outcome in outcomes]
+            if agree(*outcomes):
+                agreed += 1
+                continue
+            if not any(
+                re.search(called, calls) and re.search(outcome, str(theirs[label]))
+                for _, called, outcome in KNOWN_DIFFERENCES
+            ):
+                both = f"Kedro:   {theirs[label]}\nKeelway: {ours[label]}"
+                differences.append(f"{sequence}\n{calls}\n{both}")
+            break  # The two are in different states from here on.
+    assert not differences, "\n\n".join(differences)
+    assert sum("raises" in outcome for outcome in theirs.values()) > 500
+    assert agreed > 0.95 * len(theirs)
+
+
+NOT_SERVED = [
+    # The words, colours and state of what Kedro prints. Ours are our own.
+    r"(_HELP|_MESSAGE|LOGO|ORANGE|BRIGHT_BLACK|EXCEPTIONS_PREFIX|VERBOSE_EXISTS|RICH_INSTALLED)$",
+    # Where Kedro's own template lies, how its prompts are numbered, and a variable of a loop.
+    r"starters:(\w+_PATH|\w*TOOLS_\w+|starter_spec)",
+    # The server is matched by its requests and answers, and has other classes behind them.
+    r"server\.models:|http_server:(Run|Error|Health|Snapshot|lifespan)",
+    # Private methods by name, and a manager process that Keelway does not start.
+    r":(MERGING_IMPLEMENTATIONS|ParallelRunnerManager)",
+    # A module's logger, and constants of the standard library.
+    r":(logger|TYPE_CHECKING|FIRST_COMPLETED|ALL_COMPLETED)$",
+    # Kedro's constructor also takes its caches.
+    r":KedroContext$",
+]
 
 
 def takes_the_same_calls(theirs, ours):
@@ -51,22 +141,21 @@ def takes_the_same_calls(theirs, ours):
 
 
 def test_no_public_name_or_parameter_of_kedro_is_missing(tmp_path):
-    theirs = kedro().probe("public_names", tmp_path / "kedro")
+    theirs = kedro_with_plugins().probe("public_names", tmp_path / "kedro")
     listing = tmp_path / "kedro" / "observed.json"
-    keelway_alone().script(PROBES / "public_names.py", listing, cwd=tmp_path)
+    keelway_beside_kedro().script(PROBES / "public_names.py", listing, cwd=tmp_path)
     ours = json.loads((tmp_path / "observed.json").read_text())
 
-    assert len(theirs) > 400
-    differences = [
-        f"{path}\n  Kedro:   {wanted}\n  Keelway: {ours[path]}"
+    assert len(theirs) > 700
+    lacking = {
+        path: f"{path}\n  Kedro:   {wanted}\n  Keelway: {ours[path]}"
         for path, wanted in theirs.items()
-        if not path.endswith(KEDROS_INTERNALS)
-        and (
-            ours[path] == "missing"
-            or (wanted and ours[path] is not None and not takes_the_same_calls(wanted, ours[path]))
-        )
-    ]
+        if ours[path] == "missing"
+        or (wanted and ours[path] is not None and not takes_the_same_calls(wanted, ours[path]))
+    }
+    differences = [it for path, it in lacking.items() if not re.search("|".join(NOT_SERVED), path)]
     assert not differences, "\n".join(differences)
+    assert [it for it in NOT_SERVED if not any(re.search(it, path) for path in lacking)] == []
 
 
 def test_no_command_or_flag_of_kedro_is_missing(tmp_path):

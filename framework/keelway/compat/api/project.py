@@ -67,6 +67,15 @@ class _ProjectPipelines(MutableMapping[str, Pipeline]):
     def _registered(self) -> dict[str, Pipeline]:
         return current.project.pipelines() if current.project else self._without_project
 
+    def configure(self, pipelines_module: str | None = None) -> None:
+        """Hold the pipelines of this registry, or none, until another project is opened."""
+        given = import_module(pipelines_module).register_pipelines() if pipelines_module else {}
+        self.clear()
+        self.update(given)
+
+    def set_requested(self, pipeline_names: Collection[str] | None) -> None:
+        """Accepted and not needed: a run imports only the pipelines that it asks for."""
+
     def __getitem__(self, name: str) -> Pipeline:
         return self._registered()[name]
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @click.group()
 def compat() -> None:
-    """Choose what `import kedro` means to a bare python or pytest.
+    """Check a Kedro project, and choose what `import kedro` means.
 
     Inside the keelway program, its workers and its kernels, it always means Keelway.
     """
@@ -59,6 +59,22 @@ def commands(ctx: click.Context) -> None:
     for source, group in command_groups(disabled=()):
         for name in group.list_commands(ctx):
             click.echo(f"{name}  ({source})")
+
+
+@compat.command()
+@click.argument("path", default=".", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.pass_context
+def report(ctx: click.Context, path: Path) -> None:
+    """Say what a Kedro project would meet on Keelway, without running it.
+
+    It lists the imports and the installed plugins that Keelway cannot serve, and the known
+    differences that touch the project. The exit status is 1 if something is not served.
+    """
+    from keelway.compat.report.summary import report_on
+
+    lines, is_served = report_on(path.resolve())
+    click.echo("\n".join(lines))
+    ctx.exit(0 if is_served else 1)
 
 
 def _switch() -> "Path":

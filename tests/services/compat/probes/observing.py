@@ -16,13 +16,18 @@ from kedro.pipeline.pipeline import (
     PipelineError,
 )
 from kedro.utils import KedroExperimentalWarning
-from omegaconf.errors import InterpolationResolutionError
+from kedro.validation import exceptions
+from omegaconf import errors
 from yaml.parser import ParserError
 
 _ERRORS = {
     "CircularDependencyError": CircularDependencyError,
     "ConfirmNotUniqueError": ConfirmNotUniqueError,
-    "InterpolationResolutionError": InterpolationResolutionError,
+    "GrammarParseError": errors.GrammarParseError,
+    "InterpolationKeyError": errors.InterpolationKeyError,
+    "InterpolationResolutionError": errors.InterpolationResolutionError,
+    "UnsupportedInterpolationType": errors.UnsupportedInterpolationType,
+    **{name: getattr(exceptions, name) for name in dir(exceptions) if name.endswith("Error")},
     "MissingConfigException": MissingConfigException,
     "OutputNotUniqueError": OutputNotUniqueError,
     "ParserError": ParserError,
@@ -30,7 +35,11 @@ _ERRORS = {
     **{name: getattr(core, name) for name in dir(core) if name.endswith("Error")},
     **{name: getattr(builtins, name) for name in dir(builtins) if name.endswith("Error")},
 }
-_WARNINGS = {"deprecated": kedro.KedroDeprecationWarning, "new": KedroExperimentalWarning}
+_WARNINGS = {
+    "deprecated": kedro.KedroDeprecationWarning,
+    "new": KedroExperimentalWarning,
+    "warns": UserWarning,
+}
 _observed = {}
 logging.disable(logging.CRITICAL)
 
@@ -39,6 +48,8 @@ def observe(label, action):
     """An error is recorded as every `except` clause that would catch it."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
+        # OmegaConf's word to Kedro, and not Kedro's to its user.
+        warnings.filterwarnings("ignore", r"register_new_resolver\(\) is deprecated")
         try:
             outcome = {"gives": json.loads(json.dumps(action(), default=_plain))}
         except Exception as error:

@@ -1,4 +1,4 @@
-"""Every public name of the modules that projects and plugins import, with its parameters."""
+"""Every public name of every module of Kedro's, with its parameters."""
 
 import importlib
 import inspect
@@ -6,13 +6,6 @@ import json
 import pkgutil
 import sys
 from pathlib import Path
-
-WHOLE_MODULES = """
-    kedro kedro.framework.project kedro.framework.startup kedro.framework.cli.utils kedro.utils
-    kedro.logging kedro.io.core kedro.pipeline.pipeline kedro.pipeline.preview_contract
-    kedro.inspection.models kedro.framework.hooks.specs kedro.framework.session.store
-    kedro.framework.cli.starters kedro.framework.cli.project kedro.templates.project.hooks.utils
-"""
 
 
 def parameters(thing):
@@ -24,30 +17,31 @@ def parameters(thing):
 
 
 def is_kedros(thing):
-    return getattr(thing, "__module__", "").partition(".")[0] == "kedro"
+    return (getattr(thing, "__module__", None) or "").partition(".")[0] == "kedro"
 
 
 def list_paths():
     import kedro
 
     modules = ["kedro", *(item.name for item in pkgutil.walk_packages(kedro.__path__, "kedro."))]
-    # These two need IPython and FastAPI to be imported. The notebook and server tests cover them.
-    for name in {*modules, *WHOLE_MODULES.split()} - {"kedro.ipython", "kedro.server.http_server"}:
+    for name in (it for it in modules if not it.endswith("__main__")):
         module = importlib.import_module(name)
-        public = set(getattr(module, "__all__", ()))
-        if name in WHOLE_MODULES.split():
-            public |= {
-                key
-                for key, item in vars(module).items()
-                if key[0] != "_" and getattr(item, "__module__", None) == name and callable(item)
-            }
-        for key in public:
+        public = {key for key, item in vars(module).items() if is_offered(key, item)}
+        for key in public.union(getattr(module, "__all__", ())):
             thing = getattr(module, key)
             yield f"{name}:{key}"
-            if is_kedros(thing) and (inspect.isclass(thing) or inspect.isfunction(thing)):
-                yield f"{thing.__module__}:{key}"
-            for parent in filter(is_kedros, getattr(thing, "__mro__", ())):
+            owner = thing if inspect.isclass(thing) else type(thing)
+            for parent in filter(is_kedros, owner.__mro__):
                 yield from (f"{name}:{key}.{item}" for item in vars(parent) if item[0] != "_")
+
+
+def is_offered(name, thing):
+    """All but modules, and the classes and functions of other libraries."""
+    is_defined = inspect.isclass(thing) or inspect.isroutine(thing)
+    is_typing = type(thing).__module__ in ("typing", "__future__")
+    if name[0] == "_" or inspect.ismodule(thing) or is_typing:
+        return False
+    return is_kedros(thing) or not is_defined or inspect.isclass(getattr(thing, "__origin__", None))
 
 
 def describe(path):
