@@ -40,6 +40,21 @@ def test_a_git_url_with_checkout_and_directory(command, repository, checkout, te
     assert (record.source, record.directory, record.revision) == (url, "etl", commits[text])
 
 
+def test_kedros_own_starters_are_known_by_name(command, starter, commit, monkeypatch):
+    root = starter({"*/ship.txt": "shuttle"}, "mirror/spaceflights-pandas").parent
+    commit(root)
+    url = "https://github.com/kedro-org/kedro-starters.git"
+    settings = {"COUNT": "1", "KEY_0": f"url.{root.as_uri()}.insteadOf", "VALUE_0": url}
+    for name, value in settings.items():
+        monkeypatch.setenv(f"GIT_CONFIG_{name}", value)
+    monkeypatch.setenv("GIT_ALLOW_PROTOCOL", "file")
+
+    command("new", "-n", "demo", "--starter", "spaceflights-pandas")
+
+    assert Path("demo/ship.txt").read_text() == "shuttle"
+    assert read_record(Path("demo")).source == f"git+{url}"
+
+
 def test_a_folder_in_a_repository_is_recorded_from_its_root(command, repository):
     root, commits = repository
 

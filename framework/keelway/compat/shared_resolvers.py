@@ -16,26 +16,27 @@ _waiting: dict[str, Callable[..., Any]] = {}
 
 @cache
 def start() -> None:
-    OmegaConfigLoader.on_created = _share
+    OmegaConfigLoader.share_with = _share
     sys.meta_path.insert(0, _AfterOmegaConf())
 
 
 def _share(resolvers: Resolvers) -> None:
-    # A tenant's values must not be within reach of another tenant's session.
-    _waiting.update(
-        {name: _observed(name, it) for name, it in resolvers.items() if name != "tenant"}
-    )
+    _waiting.clear()
+    _waiting.update({name: _observed(name, it) for name, it in resolvers.items()})
     if "omegaconf" in sys.modules:
-        _lend()
+        # Another thread may be resolving, with its own loader's resolvers in the table.
+        with import_module("keelway.config.full_grammar").table_in_use:
+            _lend()
 
 
 def _lend() -> None:
     table = sys.modules["omegaconf"].OmegaConf
-    while _waiting:
-        name, resolver = _waiting.popitem()
-        if name in lent or not table.has_resolver(name):
+    while lent:
+        table.clear_resolver(lent.pop())
+    for name, resolver in list(_waiting.items()):
+        if not table.has_resolver(name):
             lent.add(name)
-            table.register_resolver(name, resolver, replace=True, annotation_validation="off")
+            table.register_resolver(name, resolver, annotation_validation="off")
 
 
 def _observed(name: str, resolver: Callable[..., Any]) -> Callable[..., Any]:

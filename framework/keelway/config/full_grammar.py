@@ -28,7 +28,7 @@ from keelway.config.resolvers import (
     unknown_resolver,
 )
 
-_table_in_use = threading.RLock()
+table_in_use = threading.RLock()
 
 
 class InterpolationError(ConfigError, InterpolationResolutionError):
@@ -89,7 +89,7 @@ class FullGrammar:
 
 def register(resolvers: Resolvers, *, replace: bool = False) -> list[str]:
     """Put resolvers in OmegaConf's table for the whole process, and give the names of those put."""
-    with _table_in_use:
+    with table_in_use:
         names = [name for name in resolvers if replace or not OmegaConf.has_resolver(name)]
         for name in names:
             OmegaConf.register_resolver(
@@ -101,7 +101,7 @@ def register(resolvers: Resolvers, *, replace: bool = False) -> list[str]:
 @contextmanager
 def _only(resolvers: Resolvers) -> Iterator[None]:
     """OmegaConf has one table of resolvers for the process, so ours are in it only while in use."""
-    with _table_in_use:
+    with table_in_use:
         table = BaseContainer._resolvers  # noqa: SLF001 (OmegaConf has no call that lists them)
         before = dict(table)
         try:

@@ -82,7 +82,7 @@ class OmegaConfigLoader(AbstractConfigLoader):
     """
 
     #: Internal: is given each new loader's resolvers. Only `compat` sets it.
-    on_created: ClassVar[Callable[[Resolvers], None] | None] = None
+    share_with: ClassVar[Callable[[Resolvers], None] | None] = None
 
     def __init__(
         self,
@@ -120,8 +120,7 @@ class OmegaConfigLoader(AbstractConfigLoader):
         self._documents: dict[str, list[Document]] = {}
         # For each kind that was asked about: the files that set each top-level key.
         self._setters: dict[str, dict[Any, list[Document]]] = {}
-        if listener := OmegaConfigLoader.on_created:
-            listener(self._resolvers("parameters"))
+        self._share_resolvers()
 
     def __getitem__(self, key: str) -> Any:
         if key in self.data:
@@ -170,6 +169,12 @@ class OmegaConfigLoader(AbstractConfigLoader):
     def add_resolver(self, name: str, resolver: Callable[..., Any]) -> None:
         """Have `${name:…}` call this function, in the config that is loaded from now on."""
         self._custom_resolvers[name] = resolver
+        self._share_resolvers()
+
+    def _share_resolvers(self) -> None:
+        if share := OmegaConfigLoader.share_with:
+            # A tenant's values must stay out of reach of another tenant's session.
+            share({} if "tenant" in self._custom_resolvers else self._resolvers("parameters"))
 
     def add_overlay(self, location: str | None, params: Mapping[str, Any]) -> None:
         """Internal: lay a tenant's files and parameters over the environments."""

@@ -138,13 +138,11 @@ class FileDataset(AbstractVersionedDataset[Saved, Loaded], ABC):
     def _load_path(self) -> str:
         if not self._version:
             return self._storage.root
-        self._require_path()
         path = str(self._get_load_path())
         self._check_location(self._storage.location_of(path), write=False)
         return path
 
     def _save_path(self) -> str:
-        self._require_path()
         return str(self._get_save_path()) if self._version else self._storage.root
 
     def _opened(self, *, lazily: bool = False) -> Any:
@@ -160,6 +158,7 @@ class FileDataset(AbstractVersionedDataset[Saved, Loaded], ABC):
 
     @contextmanager
     def _reading(self, *, text: bool = False) -> Iterator[IO[Any]]:
+        self._require_path()
         arguments = self._fs_open_args_load
         with ExitStack() as stack:
             file = self._through_codec(stack, stack.enter_context(self._opened()), "r", arguments)
@@ -173,6 +172,7 @@ class FileDataset(AbstractVersionedDataset[Saved, Loaded], ABC):
 
         Where the dataset appends, it takes uncompressed text, which is then added.
         """
+        self._require_path()
         arguments = self._fs_open_args_save
         with ExitStack() as stack:
             drafts = self.drafts or stack.enter_context(Drafts())

@@ -119,6 +119,15 @@ def test_a_plugin_that_cannot_be_imported_does_not_stop_a_run(keelway, legacy, i
     assert (legacy / "data/hello.txt").read_text() == "HELLO"
 
 
+def test_a_plugin_whose_hooks_miss_a_name_stops_the_run_and_is_named(keelway, legacy, install):
+    env = install("kedro_old", "from kedro.io.core import _gone", "[kedro.hooks]\nx = {0}:hooks")
+
+    error = keelway("run", cwd=legacy, env=env, status=1).stderr
+
+    assert "kedro-old 1 cannot be loaded: cannot import name '_gone' from 'kedro.io.core'." in error
+    assert "Traceback" not in error
+
+
 def test_a_misspelt_command_gets_a_hint_even_in_a_project_that_cannot_be_opened(keelway, legacy):
     (legacy / "src/legacy/__init__.py").write_text("import absent")
 
