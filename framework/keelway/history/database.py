@@ -44,8 +44,8 @@ class Database(Protocol):
 
     def hashing_key(self, project: str, tenant: str, *, create: bool) -> bytes: ...
 
-    def wipe_deleted(self) -> None:
-        """Take the bytes of deleted rows out of the tables' files."""
+    def erase(self, condition: str, *values: Any) -> None:
+        """Delete such rows from every table, and take their bytes out of the tables' files."""
 
     def close(self) -> None: ...
 

@@ -31,7 +31,18 @@ _DEFAULTS = {
 }  # fmt: skip
 # A refused connection comes with no error code.
 _BUSY = re.compile("too many (clients|connections)|connection slots|is starting up")
+# The server would keep samples of these columns, where erasing a tenant does not reach.
+_NOT_SAMPLED = {
+    "attempts": ("arguments", "details", "error", "parameters"),
+    "steps": ("key", "outputs", "error", "facts", "datasets"),
+    "notes": ("body",),
+}
 _OWN_TABLES = (
+    *(
+        f"ALTER TABLE {table} ALTER {column} SET STATISTICS 0"
+        for table, columns in _NOT_SAMPLED.items()
+        for column in columns
+    ),
     "CREATE TABLE format (version INTEGER NOT NULL)",
     f"INSERT INTO format VALUES ({FORMAT_VERSION})",
     """CREATE TABLE hashing_keys (
@@ -216,14 +227,13 @@ class PostgreSQL:
             return sha256(os.fsencode(key + os.environ.get("KEELWAY_HISTORY_KEY", ""))).digest()
         return os.urandom(32)
 
-    def wipe_deleted(self) -> None:
+    def erase(self, condition: str, *values: Any) -> None:
+        every = *TABLE_NAMES, "hashing_keys"
         with lock:
-            self._send(
-                "DELETE FROM hashing_keys AS k WHERE NOT EXISTS (SELECT 1 FROM attempts AS a "
-                "WHERE (a.project, a.tenant) = (k.project, k.tenant))"
-            )
-            # The planner's statistics hold samples of the rows too.
-            self._send(f"VACUUM (FULL, ANALYZE) {', '.join(TABLE_NAMES)}, hashing_keys")
+            with self.batch():
+                for table in every:
+                    self.write(f"DELETE FROM {table} WHERE {condition}", values)
+            self._send(f"VACUUM (FULL, ANALYZE) {', '.join(every)}")
 
     def close(self) -> None:
         with lock:

@@ -11,7 +11,7 @@ from typing import Any
 
 from keelway.errors import KeelwayWarning
 from keelway.history.database import HistoryError, lock, make_folder
-from keelway.history.schema import FORMAT_VERSION, migrate
+from keelway.history.schema import FORMAT_VERSION, TABLE_NAMES, migrate
 
 
 class SQLite:
@@ -79,7 +79,10 @@ class SQLite:
     def now(self) -> float:
         return time.time()
 
-    def wipe_deleted(self) -> None:
+    def erase(self, condition: str, *values: Any) -> None:
+        with self.batch():
+            for table in TABLE_NAMES:
+                self.write(f"DELETE FROM {table} WHERE {condition}", values)
         self.query("VACUUM")
 
     def hashing_key(self, project: str, tenant: str, *, create: bool) -> bytes:

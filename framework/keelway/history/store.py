@@ -14,6 +14,7 @@ from keelway.history.records import Attempt, AttemptDetails, RunRecord, Save, Sc
 from keelway.history.schema import TABLE_NAMES
 
 _OWN = "project = ? AND tenant = ?"
+_OF_TENANT_NAME = "project = ? AND substr(tenant, 1, ?) = ?"
 _IN_ENV = "env = coalesce(?, env)"
 _SHOWN = f"pruned = 0 AND {_IN_ENV}"
 _ATTEMPT = (
@@ -337,28 +338,21 @@ class Store:
 
     def rows_of_tenant(self) -> dict[str, int]:
         """By table, the rows of every tenant that has had this name, in every environment."""
-        condition, values = self._of_tenant_name()
-        return {
-            table: count
-            for table in TABLE_NAMES
-            for (count,) in self._database.query(
-                f"SELECT count(*) FROM {table} {condition}", *values
+        counts = {
+            table: self._database.query(
+                f"SELECT count(*) FROM {table} WHERE {_OF_TENANT_NAME}", *self._tenant_name()
             )
-            if count
+            for table in TABLE_NAMES
         }
+        return {table: count for table, rows in counts.items() for (count,) in rows if count}
 
     def erase_tenant(self) -> None:
         """Delete all that `rows_of_tenant` counts, and take its bytes out of the tables' files."""
-        condition, values = self._of_tenant_name()
-        with self.transaction():
-            for table in TABLE_NAMES:
-                self._database.write(f"DELETE FROM {table} {condition}", values)
-        self._database.wipe_deleted()
+        self._database.erase(_OF_TENANT_NAME, *self._tenant_name())
 
-    def _of_tenant_name(self) -> tuple[str, tuple[Any, ...]]:
+    def _tenant_name(self) -> tuple[str, int, str]:
         start = f"{self.scope.tenant}/"
-        condition = "WHERE project = ? AND substr(tenant, 1, ?) = ?"
-        return condition, (self.scope.project, len(start), start)
+        return self.scope.project, len(start), start
 
 
 def _attempt(now: float, *row: Any) -> Attempt:

@@ -100,6 +100,10 @@ class Ledger:
         """Of every tenant that has had this name."""
         return list(map(_run, self._execute("SELECT * FROM runs WHERE tenant = ?", name)))
 
+    def ended_before(self, tenant: str | None, moment: float) -> list[QueuedRun]:
+        query = "SELECT * FROM runs WHERE tenant IS ? AND ended < ?"
+        return list(map(_run, self._execute(query, tenant, moment)))
+
     def erase(self, run: QueuedRun) -> None:
         """Unless its status has changed. The log goes first, as only the row says whose it is."""
         if run.status != "queued":

@@ -1,6 +1,7 @@
 """`keelway runs rollback` and `keelway runs prune`"""
 
 # `keelway --help` loads this module, so each function imports what it alone needs.
+from collections.abc import Iterable
 from typing import Any
 
 import click
@@ -78,4 +79,22 @@ def prune(older_than: str, dry_run: bool, **flags: Any) -> None:
             for file in files:
                 file.unlink(missing_ok=True)
         runs, logs = runs + len(old), logs + len(files)
+    logs += _prune_server((it.tenant or None for it in scopes), time.time() - age, dry_run)
     click.echo(f"{'To remove' if dry_run else 'Removed'}: {runs} runs and {logs} logs.")
+
+
+def _prune_server(tenants: Iterable[str | None], before: float, dry_run: bool) -> int:
+    """The server has a record and a log of its own for each run. Returns how many were old."""
+    from contextlib import closing
+
+    from keelway.server.database import Database
+    from keelway.server.ledger import Ledger
+
+    if not (open_project().state_dir / "server").is_dir():
+        return 0
+    with closing(Database(open_project().state_dir)) as database:
+        ledger = Ledger(database)
+        old = [run for tenant in tenants for run in ledger.ended_before(tenant, before)]
+        for run in () if dry_run else old:
+            ledger.erase(run)
+    return len(old)
