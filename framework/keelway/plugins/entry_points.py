@@ -39,9 +39,11 @@ class EntryPoint(NamedTuple):
             if not self.group.startswith(f"{PACKAGE}."):
                 raise
             cause = str(error).removesuffix(" (unknown location)")
+            fix = "Install what it needs, or uninstall it."
+            if f"'{PACKAGE}." in cause:
+                fix = "Upgrade or uninstall it. `keelway compat report` lists all that it misses."
             raise PluginError(
-                f"The plugin {self.distribution} {self.version} cannot be loaded: {cause}. Upgrade "
-                "or uninstall it. `keelway compat report` lists all that it misses."
+                f"The plugin {self.distribution} {self.version} cannot be loaded: {cause}. {fix}"
             ) from error
 
 

@@ -98,15 +98,12 @@ class FileDataset(AbstractVersionedDataset[Saved, Loaded], ABC):
         return other
 
     def _prepare_for_usage(self, usage: Usage) -> None:
-        self._require_path()
+        if not self._has_path:
+            raise DatasetError("'filepath' is ''. Give a path or a URL.")
         super()._prepare_for_usage(usage)
         self._usage = usage._replace(other_locations=dict)
         if usage.in_run and usage.is_written and self._appends:
             self._check_can_append()
-
-    def _require_path(self) -> None:
-        if not self._has_path:
-            raise DatasetError("'filepath' is ''. Give a path or a URL.")
 
     def _addition(self) -> Addition | None:
         """How a save joins the earlier content, or None if this format cannot be added to."""
@@ -158,7 +155,6 @@ class FileDataset(AbstractVersionedDataset[Saved, Loaded], ABC):
 
     @contextmanager
     def _reading(self, *, text: bool = False) -> Iterator[IO[Any]]:
-        self._require_path()
         arguments = self._fs_open_args_load
         with ExitStack() as stack:
             file = self._through_codec(stack, stack.enter_context(self._opened()), "r", arguments)
@@ -172,7 +168,6 @@ class FileDataset(AbstractVersionedDataset[Saved, Loaded], ABC):
 
         Where the dataset appends, it takes uncompressed text, which is then added.
         """
-        self._require_path()
         arguments = self._fs_open_args_save
         with ExitStack() as stack:
             drafts = self.drafts or stack.enter_context(Drafts())

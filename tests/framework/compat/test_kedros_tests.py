@@ -12,6 +12,7 @@ from keelway import DataCatalog, Node, Pipeline, SequentialRunner
 from keelway.config import OmegaConfigLoader
 from keelway.errors import DatasetError, VersionAlreadyExistsError
 from keelway.io import AbstractDataset, MemoryDataset, Version
+from keelway.io.usage import Usage
 from keelway_plugins.datasets.text import TextDataset
 
 COUNT = Pipeline([Node(len, "inbox", "count")])
@@ -61,17 +62,18 @@ def test_an_added_dataset_cannot_move_the_entries_to_its_save_version(tmp_path):
 
 
 def test_an_entry_without_a_type_is_refused_at_once():
-    with pytest.raises(DatasetError, match="'a': It has no 'type'. Is 'tpye'"):
+    with pytest.raises(DatasetError, match=r"'a': It has no 'type'\. Is 'tpye'"):
         DataCatalog.from_config({"a": {"tpye": "MemoryDataset"}})
 
 
 def test_an_empty_path_can_be_printed_but_not_used():
-    dataset = TextDataset(filepath="")
+    assert "TextDataset(" in repr(TextDataset(filepath=""))
 
-    assert "TextDataset(" in repr(dataset)
-    for use in (dataset.load, lambda: dataset.save("text")):
-        with pytest.raises(DatasetError, match="Give a path"):
-            use()
+    catalog = DataCatalog.from_config({"a": {"type": "text.TextDataset", "filepath": ""}})
+    with pytest.raises(DatasetError, match="Give a path"):
+        catalog.prepare("a", Usage("a"))
+    with pytest.raises(DatasetError, match="is a folder"):
+        catalog.save("a", "text")
 
 
 @pytest.mark.parametrize(
