@@ -1,6 +1,6 @@
 """A pipeline as plain facts: its nodes, its datasets, and what the last run did."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -32,6 +32,8 @@ class Step:
     parameters: list[str]
     outputs: list[str]
     result: NodeResult | None
+    # The inputs that it takes one key at a time.
+    each: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ def _step(node: Node, result: NodeResult | None) -> Step:
     inputs = dict.fromkeys(node.inputs)
     return Step(
         name=node.name,
-        label=node.given_name or node.function_name,
+        label=(node.given_name or node.function_name) + " (each key)" * bool(node.each),
         function=node.function_name,
         namespace=node.namespace or None,
         tags=sorted(node.tags),
@@ -74,4 +76,5 @@ def _step(node: Node, result: NodeResult | None) -> Step:
         parameters=[name for name in inputs if is_parameter(name)],
         outputs=[without_format(name) for name in node.outputs],
         result=result,
+        each=node.each,
     )

@@ -18,6 +18,7 @@ def to_json(flow: Flow) -> str:
             "function": step.function,
             "namespace": step.namespace,
             "tags": step.tags,
+            **({"each": step.each} if step.each else {}),
             "inputs": step.inputs,
             "parameters": step.parameters,
             "outputs": step.outputs,

@@ -12,6 +12,7 @@ _FILTERS = frozenset({
     "tags", "node_names", "from_nodes", "to_nodes", "from_inputs", "to_outputs",
     "namespaces", "select", "exclude",
 })  # fmt: skip
+_ERRORS_SHOWN = 5
 
 
 class NodeRecord(NamedTuple):
@@ -59,6 +60,25 @@ def folded(nodes: list[NodeRecord]) -> list[NodeRecord]:
     return records
 
 
+def whole_nodes(nodes: list[NodeRecord]) -> list[NodeRecord]:
+    """Without the keys. A node has failed if a key has, and is missing if one was never reached."""
+    keys: dict[str, list[NodeRecord]] = {}
+    whole = {}
+    for node in nodes:
+        if node.tries and node.tries[0].key:
+            keys.setdefault(node.tries[0].name, []).append(node)
+        else:
+            whole[node.name] = node
+    for name, group in keys.items():
+        seconds = sum(it.seconds or 0 for it in group)
+        if failed := [it for it in group if it.status == "failed"]:
+            error = "\n".join(f"{it.tries[0].key}: {it.error}" for it in failed[:_ERRORS_SHOWN])
+            whole[name] = NodeRecord(name, "failed", seconds, {}, error, [])
+        elif name in whole:
+            whole[name] = whole[name]._replace(status="finished", seconds=seconds)
+    return list(whole.values())
+
+
 def coverage(store: Store, run: RunRecord) -> tuple[int, int] | None:
     """How many nodes the run selected and how many its pipelines have, unless that is all."""
     details = [attempt.details for attempt in run.attempts if attempt.details.pipeline_nodes]
@@ -75,8 +95,9 @@ def status_text(store: Store, run: RunRecord) -> str:
     """A run of some nodes must not read as the whole pipeline's success."""
     if run.rollback_of:
         return f"{run.status} (rollback of {run.rollback_of})"
-    part = coverage(store, run)
-    return f"{run.status} ({part[0]} of {part[1]} nodes)" if part else run.status
+    part, keys = coverage(store, run), run.deciding.arguments.get("partitions")
+    limits = [part and f"{part[0]} of {part[1]} nodes", keys and f"keys {','.join(keys)}"]
+    return f"{run.status} ({'; '.join(filter(None, limits))})" if any(limits) else run.status
 
 
 def is_complete_success(store: Store, run: RunRecord) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 from keelway.config import MissingConfigException, OmegaConfigLoader
 from keelway.errors import KeelwayError
 from keelway.graph.flow import Flow, LastRun, NodeResult, flow_of
-from keelway.history.summary import nodes_of, status_text
+from keelway.history.summary import nodes_of, status_text, whole_nodes
 from keelway.io import CatalogConfigResolver
 from keelway.session.options import SessionOptions
 from keelway.session.run.selection import Selection
@@ -48,7 +48,8 @@ def _last_run(options: SessionOptions) -> LastRun | None:
     with options.history() as store:
         for run in store.recent_runs(1):
             started = datetime.fromtimestamp(run.attempts[0].started, timezone.utc)
-            results = {it.name: NodeResult(it.status, it.seconds) for it in nodes_of(store, run)}
+            nodes = whole_nodes(nodes_of(store, run))
+            results = {it.name: NodeResult(it.status, it.seconds) for it in nodes}
             when = f"{started:%Y-%m-%d %H:%M} UTC"
             return LastRun(run.run_id, when, status_text(store, run), results)
     return None

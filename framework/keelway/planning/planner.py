@@ -11,6 +11,7 @@ from keelway.history.records import Attempt
 from keelway.history.store import Store
 from keelway.io import DataCatalog
 from keelway.pipeline import Node, Pipeline
+from keelway.pipeline.bulk import building_in_bulk
 from keelway.pipeline.names import ALL_PARAMETERS, without_format
 from keelway.planning.judge import Judge
 from keelway.planning.places import Places
@@ -165,6 +166,7 @@ class Planner:
         sources = self.judge.surroundings.sources
         return SharedState(self.pipeline.nodes, sources, self.judge.recipes.roots)
 
+    @building_in_bulk()
     def _verdicts(self) -> tuple[dict[WorkItem, str], set[WorkItem]]:
         wiring, judge = self.pipeline.wiring, self.judge
         reasons: dict[WorkItem, str] = {}

@@ -1,18 +1,13 @@
-"""Carries a plan through a run: asks the planner as each item comes up, and records its facts."""
+"""Carries a plan through a run: asks the planner as each item comes up, and has it recorded."""
 
-import json
 import logging
 import os
 import time
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from keelway.errors import KeelwayError, RunError
+from keelway.errors import KeelwayError
 from keelway.history.database import shared_address
-from keelway.history.recorder import Recorder, error_text
-from keelway.history.records import Step
-from keelway.history.schema import place_key
-from keelway.masking import mask
+from keelway.history.recorder import Recorder
 from keelway.pipeline import Node, Pipeline
 from keelway.planning import fingerprints
 from keelway.planning.confirming import Confirms
@@ -20,7 +15,7 @@ from keelway.planning.facts import Facts
 from keelway.planning.named_files import fingerprint_if_named
 from keelway.planning.overlaps import Overlaps
 from keelway.planning.planner import Planner
-from keelway.planning.reads import FILE
+from keelway.planning.recording import Recording, Started
 from keelway.planning.tracking import (
     Brief,
     OverwrittenError,
@@ -29,7 +24,6 @@ from keelway.planning.tracking import (
     other_data_than_before,
     repeated_append,
 )
-from keelway.planning.views import reason_to_always_run
 from keelway.runner.control import WorkItem
 from keelway.runner.failures import Failure, note_failure
 from keelway.runner.preflight import with_memory_producers
@@ -37,15 +31,6 @@ from keelway.runner.preflight import with_memory_producers
 logger = logging.getLogger(__name__)
 # A node that is quicker than this, and saves nothing, has had no time to write a file unobserved.
 _TOO_QUICK_TO_WRITE = 0.001
-
-
-class _Started(NamedTuple):
-    at: float
-    brief: Brief
-    # The files that its parameters name, as they were then.
-    named: dict[str, str]
-    # The stored outputs whose saves history has been told of.
-    announced: list[str]
 
 
 class Supervision:
@@ -64,7 +49,8 @@ class Supervision:
         leader = os.getpid(), f"{recorder.run_id} {recorder.attempt}"
         folder, is_shared = str(recorder.store.folder), bool(shared_address())
         self._run = RunBrief(question.package, leader, folder, is_thorough, is_shared)
-        self._started: dict[WorkItem, _Started] = {}
+        self._recording = Recording(self._judge, recorder, leader[1])
+        self._started: dict[WorkItem, Started] = {}
         #: The facts that hold for each item that has finished or was skipped.
         self.facts: dict[WorkItem, Facts] = {}
         self._skipped: set[WorkItem] = set()
@@ -136,11 +122,13 @@ class Supervision:
         logger.info("%s is up to date", item.name)
         self._confirms.node_is_done(item.node)
         if not is_recorded:
-            self._add_step(item, "skipped", facts=facts.to_json() if facts.surroundings else None)
+            self._recording.add_step(
+                item, "skipped", facts=facts.to_json() if facts.surroundings else None
+            )
         return False
 
     def keys_ended(self, node: Node) -> None:
-        parts, places = self._judge.parts, self._places
+        parts = self._judge.parts
         if name := parts.overwritten_output(node):
             raise self._overlaps.explained(name)
         parts.gather(node)
@@ -150,15 +138,7 @@ class Supervision:
             logger.info("%s is up to date for %d of its keys", node.name, skipped)
         if has_run:
             self._look_again()
-        else:
-            self._add_step(WorkItem(node), "skipped")
-        for name in places.outputs.intersection(node.output_names):
-            # Only a run that has judged every key knows that no earlier one is left torn.
-            is_torn = any(not save.ended for save in places.saves(name))
-            if not parts.keys.is_limited if is_torn else has_run:
-                with self._recorder.writing() as store:
-                    place, attempt = places.key(name), self._recorder.attempt
-                    store.end_save(place, attempt, name, None, appends=False)
+        self._recording.keys_ended(node, has_run=has_run)
 
     def _look_again(self, *, at_files: bool = True) -> None:
         self.planner.ahead.clear()
@@ -183,7 +163,10 @@ class Supervision:
             self._choose_partitions(node)
             is_unjudged = bool(appended and self._judge.unjudged_input(node))
             brief = Brief(
-                {it: self._place(it, key) if it in node.output_names else "" for it in stored},
+                {
+                    it: self._recording.place(it, key) if it in node.output_names else ""
+                    for it in stored
+                },
                 places.appends.intersection(node.output_names),
                 self._overlaps.expected_inputs(item),
                 brief.takes_samples,
@@ -196,16 +179,8 @@ class Supervision:
             found = fingerprint_if_named(path, self._surroundings.outputs, None)
             if found or os.path.splitext(path)[1]:
                 named[path] = found or fingerprints.MISSING
-        self._started[item] = _Started(time.time(), brief, named, [])
+        self._started[item] = Started(time.time(), brief, named, [])
         return Tracking(self._run, brief, confirms=node not in self._confirms.held_back)
-
-    def _location(self, name: str, key: str | None) -> str:
-        if key is None:
-            return self._places.location(name, saving=True)
-        return self._judge.parts.location(name, key)
-
-    def _place(self, name: str, key: str | None) -> str:
-        return place_key(self._location(name, key))
 
     def _choose_partitions(self, node: Node) -> None:
         """An incremental dataset gives the same files to every node, in every attempt of a run."""
@@ -219,33 +194,7 @@ class Supervision:
                 self._recorder.describe(partitions=dict(chosen))
 
     def saving(self, item: WorkItem) -> None:
-        started, places = self._started[item], self._places
-        done = {name for name, it in started.brief.appended.items() if it.is_whole}
-        names = [it for it in item.node.output_names if it in places.outputs and it not in done]
-        if not names:
-            return
-        found: dict[str, str | None]
-        if item.key is not None:
-            # A key's own fingerprint says whose it is, so only a save that can tear is recorded.
-            parts = self._judge.parts
-            found = {it: None for it in names if not parts.traits(it, item.key).is_atomic}
-        else:
-            risky = [it for it in names if it in places.appends or not places.traits[it].is_atomic]
-            found = {name: places.fingerprint(name) if name in risky else None for name in names}
-        with self._recorder.writing() as store:
-            if store.was_given_up(self._recorder.attempt):
-                raise RunError(
-                    f"Run {self._recorder.run_id} was taken for dead and has been resumed "
-                    "elsewhere, so this process saves nothing more."
-                )
-            for name, fingerprint in found.items():
-                store.begin_save(*self._save(item, name), fingerprint)
-        started.announced.extend(found)
-
-    def _save(self, item: WorkItem, name: str) -> tuple[str, int, str]:
-        """How history knows a save."""
-        label = name if item.key is None else f"{name}[{item.key}]"
-        return self._places.key(name), self._recorder.attempt, label
+        self._recording.begin_saves(item, self._started[item])
 
     def ended(self, item: WorkItem, tracker: Tracking | None, error: BaseException | None) -> None:
         started = self._started.pop(item)
@@ -254,7 +203,8 @@ class Supervision:
         if tracker and tracker.usage:
             self._recorder.add_usage(*tracker.usage)
         self._surroundings.look_again()
-        facts, earlier = self._facts(item, started, tracker), self.facts.get(item)
+        earlier = self.facts.get(item)
+        facts = self._recording.facts_of(item, started, tracker, earlier)
         refusal = self._refusal(item, tracker, error) if tracker else None
         if self.planner.keys and not (refusal or error):
             try:
@@ -265,7 +215,7 @@ class Supervision:
         if error is None:
             self.facts[item] = facts
             self._judge.accept(item, facts)
-        self._record(item, started, tracker, facts, error)
+        self._recording.end(item, started, tracker, facts, error)
         if item.key is None or earlier:
             is_slow = time.time() - started.at > _TOO_QUICK_TO_WRITE
             self._look_again(at_files=item.key is None and bool(started.announced or is_slow))
@@ -293,91 +243,3 @@ class Supervision:
                 yield from (it for it in self.facts if it.node is node)
             else:
                 yield WorkItem(node)
-
-    def _facts(self, item: WorkItem, started: _Started, tracker: Tracking | None) -> Facts:
-        """Where the tracker was lost with its process, only what earlier attempts appended."""
-        if tracker is None:
-            return Facts(appended=started.brief.appended)
-        node, judge, outside = item.node, self._judge, self._surroundings.outside
-        inputs = {
-            name: tracker.inputs.get(name) or judge.without_fingerprint(dataset)
-            for name, dataset in judge.data_inputs(node)
-        }
-        for name in node.each if item.key is not None else ():
-            inputs[name] = tracker.inputs.get(name) or judge.parts.fingerprint(name, item.key or "")
-        seen, reads, written = tracker.reads, {}, []
-        if seen.found or started.named or seen.written:
-            named = {
-                f"{FILE}:{path}": it for path, it in started.named.items() if not seen.wrote(path)
-            }
-            reads = dict(outside.to_keep(*read) for read in (named | seen.found).items())
-            written = [
-                it for it in self._surroundings.named_paths() if seen.wrote(outside.absolute(it))
-            ]
-        recipe = judge.recipes.of(node)
-        key, essence = self._surroundings.keys()
-        earlier = self.facts.get(item)
-        if earlier and tracker.is_repeat:
-            outputs = earlier.outputs
-        else:
-            is_new = seen.doubt or earlier or reason_to_always_run(node, judge)
-            data = map(fingerprints.essence_of, (*inputs.values(), *reads.values()))
-            made_from = recipe.digest, essence, item.key, *data, is_new and self._run.leader[1]
-            lineage = fingerprints.digest_of((made_from, tracker.samples))
-            outputs = {
-                name: tracker.saved.get(name) or f"{lineage}/{tracker.digests.get(name, '')}"
-                for name in node.output_names
-            }
-            for name in started.brief.appended.keys() - tracker.saved.keys():
-                outputs[name] = self._places.fingerprint(name) or outputs[name]
-        unpickled = sorted(it for it in seen.unpickled if it[0] in self._surroundings.sources)
-        appended = {**earlier.appended, **tracker.appended} if earlier else tracker.appended
-        return Facts(
-            *(recipe.parts, key, inputs, outputs, reads, written, unpickled, seen.doubt),
-            *(tracker.samples, appended),
-        )
-
-    def _record(
-        self,
-        item: WorkItem,
-        started: _Started,
-        tracker: Tracking | None,
-        facts: Facts,
-        error: BaseException | None,
-    ) -> None:
-        since, places = started.at, self._places
-        for until, cause in tracker.failed_tries if tracker else ():
-            self._add_step(item, "retried", since, until - since, error=cause)
-            since = until
-        stored = [] if error else [it for it in item.node.output_names if it in places.outputs]
-        shown = {name: mask(self._location(name, item.key)) for name in stored}
-        self._add_step(
-            *(item, "failed" if error else "finished", since, time.time() - since),
-            outputs=json.dumps(shown) if shown else None,
-            error=error_text(error),
-            recipe=self._judge.recipes.of(item.node).digest,
-            facts=facts.to_json(),
-            datasets=json.dumps(tracker.measures) if tracker and tracker.measures else None,
-        )
-        if not (error or stored or item.node.confirms or not item.node.output_names):
-            return
-        with self._recorder.writing() as store:
-            for name in started.announced if tracker else ():
-                assert tracker is not None
-                save = self._save(item, name)
-                if item.key is not None:
-                    if name not in tracker.broken:
-                        store.drop_save(*save)
-                elif name in tracker.broken:
-                    store.break_save(*save, tracker.broken[name] or fingerprints.UNKNOWN)
-                elif name in tracker.saved:
-                    store.end_save(*save, tracker.saved[name], appends=name in places.appends)
-                else:
-                    store.drop_save(*save)
-
-    def _add_step(self, item: WorkItem, status: str, *times: float, **more: str | None) -> None:
-        if self._surroundings.notes:
-            self._recorder.notes |= self._surroundings.notes
-            self._surroundings.notes.clear()
-        step = Step(self._recorder.attempt, item.node.name, item.key or "", status, *times, **more)  # type: ignore[arg-type]
-        self._recorder.steps.append(step)

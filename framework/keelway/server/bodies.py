@@ -31,6 +31,7 @@ class RunRequest(BaseModel):
     runner: str | None = Field(None, pattern=r"^[A-Za-z_]\w*(\.[A-Za-z_]\w*)*$")
     is_async: bool = False
     only_missing_outputs: bool = False
+    partitions: list[str] | None = None
 
     @model_validator(mode="after")
     def _is_plain_data(self) -> "RunRequest":

@@ -4,7 +4,7 @@ import logging
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from keelway.errors import InvalidTypeError, KeelwayDeprecationWarning, SessionError
 from keelway.history.process import commit_of
@@ -36,6 +36,9 @@ from keelway.session.workers import WorkerSetup
 
 Names = Iterable[str] | None
 _Self = TypeVar("_Self", bound="Session")
+if TYPE_CHECKING:
+    from keelway.planning.key_states import KeyState
+
 logger = logging.getLogger(__name__)
 
 
@@ -316,6 +319,12 @@ class Session:
             opened = self._open(request, earlier or self._retried(request, store))
             return Execution(opened, store, self.options.save_version or self.session_id).plan()
 
+    def key_states(self, name: str, pipeline_names: Names = None) -> "dict[str, KeyState]":
+        """Internal: how each key of a dataset stands. Nothing is run or written."""
+        request = RunRequest(Selection.of(pipeline_names), stale_only=True)
+        with self.options.as_tenant(), self.options.history() as store:
+            return Execution(self._open(request, None), store, self.session_id).key_states(name)
+
     def _take_over(self, run_id: str | None) -> tuple[RunRequest, Attempt]:
         from keelway.session.run.resumption import resumed_run  # Few runs are resumed.
 
@@ -439,4 +448,4 @@ class Session:
 
 
 def _selection_digest(request: RunRequest) -> str:
-    return digest_of(list(map(list, request.selection)))
+    return digest_of([*map(list, request.selection), *request.partitions])

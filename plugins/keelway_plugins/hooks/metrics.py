@@ -8,7 +8,9 @@ from typing import Any
 from keelway.hooks import hook_impl
 from keelway.io import DataCatalog
 from keelway.pipeline import Node, Pipeline
+from keelway.pipeline.names import PARTITION_KEY
 from keelway.plugins import missing_extra
+from keelway.runner.control import Data, WorkItem
 from keelway_plugins.hooks import memory
 from keelway_plugins.hooks.address import address
 from keelway_plugins.hooks.background import BackgroundSender
@@ -26,7 +28,7 @@ class Metrics(Reporter):
         wait: float = 5,
     ) -> None:
         self._sender = BackgroundSender("the OpenTelemetry collector", wait)
-        self._running: dict[str, tuple[int, float]] = {}
+        self._running: dict[WorkItem, tuple[int, float]] = {}
         self._spans = None
         if collector := address(endpoint, url_env, token_env):
             try:
@@ -46,34 +48,40 @@ class Metrics(Reporter):
             self._sender.finish()
 
     @hook_impl(trylast=True)
-    def before_node_run(self, node: Node) -> None:
+    def before_node_run(self, node: Node, inputs: Data) -> None:
         # Nodes in threads share one peak, and a reset would take it from the others.
         if not self._running:
             memory.reset_peak()
-        self._running[node.identity] = time.time_ns(), time.perf_counter()
+        self._running[WorkItem(node, inputs.get(PARTITION_KEY))] = (
+            time.time_ns(),
+            time.perf_counter(),
+        )
 
     @hook_impl(tryfirst=True)
-    def after_node_run(self, node: Node, catalog: DataCatalog) -> None:
-        self._measure(node, catalog, None)
+    def after_node_run(self, node: Node, inputs: Data, catalog: DataCatalog) -> None:
+        self._measure(WorkItem(node, inputs.get(PARTITION_KEY)), catalog, None)
 
     @hook_impl(tryfirst=True)
-    def on_node_error(self, error: BaseException, node: Node, catalog: DataCatalog) -> None:
-        self._measure(node, catalog, error)
+    def on_node_error(
+        self, error: BaseException, node: Node, inputs: Data, catalog: DataCatalog
+    ) -> None:
+        self._measure(WorkItem(node, inputs.get(PARTITION_KEY)), catalog, error)
 
-    def _measure(self, node: Node, catalog: DataCatalog, error: BaseException | None) -> None:
+    def _measure(self, item: WorkItem, catalog: DataCatalog, error: BaseException | None) -> None:
         peak = memory.peak_bytes()
         # A node whose worker died is reported in the main process, which never saw it start.
-        if (start := self._running.pop(node.identity, None)) is None:
+        if (start := self._running.pop(item, None)) is None:
             return
         seconds = time.perf_counter() - start[1]
         figures: dict[str, Any] = {
-            "node": node.name,
+            "node": item.node.name,
+            **({} if item.key is None else {"key": item.key}),
             "status": status(error),
             "seconds": round(seconds, 6),
             "peak_memory_bytes": peak,
         }
         held = f", peak memory {peak / 1e6:.0f} MB" if peak else ""
-        logger.info("Node %s took %.3f s%s", node.name, seconds, held, extra=figures)
+        logger.info("Node %s took %.3f s%s", item.name, seconds, held, extra=figures)
         if self._spans and (trace := catalog.hook_notes.get(__name__)):
             with self._harmless():
                 self._spans.add_node(trace, start[0], figures, error)

@@ -36,7 +36,8 @@ def invalid_catalog_entry(project: ProjectModel, policy: Policy) -> Iterator[Fin
     A run refuses an entry without a `type`, a factory that uses a placeholder which its name lacks,
     and a second catch-all pattern. It refuses `"false"` in quotes, and a validator that is `async`
     or stands under `dataset`. Of an entry that a node writes, it refuses an append that the format
-    or the store cannot take, and a save that would empty a folder with other things in it.
+    or the store cannot take, and a save that would empty a folder with other things in it. The
+    stored output of a node with `each` must be a `partitions.PartitionedDataset`.
     """
     graph = CallGraph(project.files, project.source_dir)
     for catalog in project.catalogs.values():
@@ -92,6 +93,15 @@ def _check_save(dataset: Dataset, project: ProjectModel, folders: Callable[[], _
         raise DatasetError(
             f"It cannot be appended to: {cause}. Save each batch as a partition, or as a version."
         )
+    if dataset.entry.get("gone_keys") not in (None, "keep", "drop"):
+        raise DatasetError("Its 'gone_keys' must be 'keep' or 'drop'.")
+    is_whole = is_packaged(dataset.entry) and dataset.type != "partitions.PartitionedDataset"
+    for node in project.pipelines.writers.get(dataset.name, ()) if is_whole else ():
+        if node.each:
+            raise DatasetError(
+                f"Node {node.name} makes it for each key, which a {dataset.type} cannot store. "
+                "Make it a partitions.PartitionedDataset."
+            )
     if dataset.location and (setting := save.clears_folder_with):
         folder = Location.parse(dataset.location, str(project.root))
         usage = Usage(

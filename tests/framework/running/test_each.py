@@ -281,6 +281,40 @@ def test_a_lazy_partition_that_raises_loses_none_that_were_finished(days):
     assert json.loads((days.root / "data/clean/a.json").read_text()) == []
 
 
+def test_catalog_partitions_shows_how_each_key_stands_and_the_gaps(days):
+    days.write({f"data/raw/2013-03-0{day}.json": "[1]" for day in (5, 6, 7)})
+    days("run")
+    (days.root / "data/raw/2013-03-07.json").unlink()
+    days.write({"data/raw/2013-03-04.json": '["four"]'})
+    days("run", "--partitions", "2013-03-04", status=1)
+    days.write({"data/raw/2013-03-05.json": "[9]", "data/raw/2013-03-10.json": "[1]"})
+    lines = days("catalog", "partitions", "clean").output.splitlines()[1:]
+    assert [line.split()[:3] for line in lines] == [
+        ["2013-03-01..2013-03-02", "2", "done"],
+        ["2013-03-03", "1", "gap"],
+        ["2013-03-04", "1", "failed"],
+        ["2013-03-05", "1", "stale"],
+        ["2013-03-06", "1", "done"],
+        ["2013-03-07", "1", "gone"],
+        ["2013-03-08..2013-03-09", "2", "gap"],
+        ["2013-03-10", "1", "missing"],
+    ]
+    later = json.loads(days("catalog", "partitions", "marked", "--format", "json").output)
+    assert later["keys"]["2013-03-05"]["state"] == "stale"
+    assert "2013-03-07..2013-03-09" in days("catalog", "partitions", "raw").output
+    assert "has no partitions" in days("catalog", "partitions", "report", status=1).output
+    assert "failed (keys 2013-03-04)" in days("runs", "list").output
+
+
+def test_the_graph_shows_a_node_with_keys_as_one_that_failed_if_a_key_did(days):
+    days.write({"data/raw/2013-03-02.json": '["two"]'})
+    days("run", "--keep-going", status=1)
+    assert "each key" in days("graph", "--format", "mermaid").output
+    clean, double, *_ = json.loads(days("graph", "--format", "json").output)["nodes"]
+    assert (clean["each"], clean["last_run"]["status"]) == (["raw"], "failed")
+    assert double["last_run"] is None
+
+
 def run(nodes, **data):
     catalog = DataCatalog({name: MemoryDataset(it) for name, it in data.items()})
     result = SequentialRunner().run(Pipeline(nodes), catalog)

@@ -32,6 +32,11 @@ def saved(entry, mark="", more=""):
     return node | {MORE_CATALOG: f"out: {{{entry}}}{mark}\n{more}"}
 
 
+def by_key(entry, mark=""):
+    node = 'Node(step, ["partition:key", "orders"], "out", name="save", each="orders"),'
+    return saved(entry, mark) | with_nodes(node)
+
+
 def two_saves(first, second, mark="", source="orders"):
     nodes = with_nodes(
         'Node(step, "orders", "first", name="a"),', f'Node(step, "{source}", "second", name="b"),'
@@ -114,6 +119,8 @@ FIRES = {
         "a metric": {"conf/base/hooks.yml": "mlflow:\n  metrics: [totlas] <<<"},
     },
     "invalid-catalog-entry": {
+        "one file for each key": by_key(CSV, " <<<"),
+        "a fate that is none": by_key(f"{PARTS}, path: data/p, gone_keys: yes", " <<<"),
         "a quoted false": saved(f"{CSV}, versioned: 'false'", " <<<"),
         "a quoted option": saved(f"{CSV}, save_args: {{index: 'False'}}", " <<<"),
         "a quoted no": saved(PARTS.replace("true", "'no'") + ", path: data/p", " <<<"),
@@ -168,11 +175,13 @@ PASSES = {
     },
     "invalid-catalog-entry": {
         "a validator": validated(""),
+        "a file for each key": by_key(f"{PARTS}, path: data/p"),
         "a folder of its own": saved(
             f"{PARTS}, path: data/p", more="all: {type: a.B, filepath: 'data/p/*.csv'}"
         ),
         "only read": {MORE_CATALOG: f"out: {{{PARTS}, path: data}}"},
     },
+    "missing-input": {"the key": by_key(f"{PARTS}, path: data/p")},
     "missing-parameter": {
         "another key": model("test_size: 0.5\n  note: a"),
         "an alias": model("seeds: 1", "seed: int = Field(0, alias='seeds')"),
@@ -233,5 +242,7 @@ def test_the_gate_and_the_datasets_agree_on_what_can_be_appended(tmp_path, kind,
         refusal = ""
     except DatasetError as error:
         refusal = str(error)
+    if "install gcsfs" in refusal or "abfss" in refusal:
+        pytest.skip("The store's library is not installed.")
     assert not refusal or "appended to" in refusal
     assert bool(findings(tmp_path, "invalid-catalog-entry")) == bool(refusal)

@@ -10,6 +10,7 @@ import pytest
 from distributed import Client
 
 from tests.framework.running.forking import Forking
+from tests.framework.running.key_model import KeyModel
 from tests.framework.running.model import Model
 from tests.services.programs import free_port, server
 from tests.services.tenants.minio_server import REGION, running_minio
@@ -359,3 +360,9 @@ def test_without_an_address_a_cluster_starts_here_and_a_crash_names_its_node(kee
 def test_whatever_happens_the_outputs_are_a_clean_runs_or_it_says_why(seed, tmp_path, on_dask):
     with closing(Forking(tmp_path)) as forking:
         Model(seed, tmp_path / "project", forking, [on_dask]).live(events=4)
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("KEELWAY_TEST_DASK_SEEDS", "1"))))
+def test_whatever_happens_to_keys_the_outputs_are_a_clean_runs(seed, tmp_path, on_dask):
+    with closing(Forking(tmp_path)) as forking:
+        KeyModel(seed, tmp_path / "project", forking, [on_dask]).live(events=3)

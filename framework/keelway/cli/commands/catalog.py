@@ -116,6 +116,29 @@ def _prune(
 
 
 @catalog.command()
+@click.argument("name")
+@names_option("--pipelines", "--pipeline", "-p", help="The pipelines that make it.")
+@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
+@session_options
+def partitions(name: str, pipelines: list[str], form: str, **flags: Any) -> None:
+    """Show which keys are done, stale, failed or missing, and the gaps in a series of dates."""
+    from keelway.cli.commands.runs.wording import echo_json
+    from keelway.inspection.key_series import gaps, stretches
+
+    session = open_session(**flags)
+    if not pipelines:
+        makers = [key for key, it in _registered([]).items() if name in it.all_outputs()]
+        pipelines = [] if "__default__" in makers else makers[:1]
+    states = session.key_states(name, pipelines)
+    if form == "json":
+        keys = {key: state._asdict() for key, state in states.items()}
+        echo_json({"keys": keys, "gaps": [day for it in gaps(states).values() for day in it]})
+    else:
+        rows = [(keys, str(count), *state) for keys, count, state in stretches(states)]
+        echo_table(("keys", "count", "state", "reason"), rows)
+
+
+@catalog.command()
 @click.argument("subject", metavar="DATASET_OR_FILE")
 @click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
 @session_options

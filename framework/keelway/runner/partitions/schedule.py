@@ -12,6 +12,7 @@ from keelway.errors import KeelwayError
 from keelway.io import DataCatalog, MemoryDataset
 from keelway.io.traits import hold, is_stored
 from keelway.pipeline import Node, Pipeline
+from keelway.pipeline.bulk import building_in_bulk
 from keelway.runner.control import RunControl, WorkItem
 from keelway.runner.partitions.key_catalog import Checked, Stored
 from keelway.runner.partitions.keys import Keys
@@ -95,6 +96,7 @@ class KeySchedule(Schedule):
             return heappop(self._ready)
         return heappop(self._ready_keys)[2] if self._ready_keys else None
 
+    @building_in_bulk()
     def _begin(self, beginning: int) -> None:
         node = self._items[beginning].node
         for name in node.each:

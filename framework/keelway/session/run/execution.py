@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pluggy import PluginManager
 
@@ -28,6 +28,10 @@ from keelway.session.options import SessionOptions
 from keelway.session.run import checks
 from keelway.session.run.request import RunRequest
 from keelway.session.run.retries import read_retries
+
+if TYPE_CHECKING:
+    from keelway.planning.key_states import KeyState
+
 
 
 class Opened(NamedTuple):
@@ -58,6 +62,11 @@ class Execution:
 
     def plan(self) -> Plan:
         return self._planner().plan()
+
+    def key_states(self, name: str) -> "dict[str, KeyState]":
+        from keelway.planning.key_states import key_states  # No run needs it.
+
+        return key_states(name, self._planner(), self._store)
 
     def run(
         self,

@@ -67,6 +67,8 @@ class Save:
             is_files = str(self.entry.get("file_format", "parquet")).lower() in _SPARK_FILES
             overwrites = str(self._arguments.get("mode", "overwrite")).lower() == "overwrite"
             return "Spark's 'mode: overwrite'" if is_files and overwrites else None
+        if self.entry.get("gone_keys") == "drop":
+            return "'gone_keys: drop'"
         return "'overwrite: true'" if self.entry.get("overwrite") is True else None
 
     @property

@@ -41,7 +41,7 @@ def _node(described: dict[str, Any], registry: Position) -> Node:
     position = Position(*described["position"]) if described["position"] else registry
     defined = (it if isinstance(it, str) else Position(*it) for it in described["definitions"])
     function = NodeFunction(described["function"], position, described["input_types"], defined)
-    options = {key: described[key] for key in ("name", "namespace", "tags", "confirms")}
+    options = {key: described[key] for key in ("name", "namespace", "tags", "confirms", "each")}
     return Node(function, described["inputs"], described["outputs"], **options)
 
 

@@ -77,6 +77,7 @@ def _describe(node: Node, root: Path) -> dict[str, Any]:
         "outputs": node.outputs,
         "tags": sorted(node.tags),
         "confirms": node.confirms,
+        "each": node.each,
         "input_types": _input_types(node),
         "definitions": list(_definitions(node.func, root)),
     }
@@ -109,7 +110,8 @@ def _definitions(function: Any, root: Path) -> Iterator[tuple[str, int] | str]:
 def _input_types(node: Node) -> list[str | None]:
     try:
         hints = typing.get_type_hints(node.func) if any(map(is_parameter, node.inputs)) else {}
-        arguments = dict(zip(node.inputs, inspect.signature(node.func).parameters, strict=False))
+        taken = inspect.signature(node.func).parameters
+        arguments = dict(zip(node.argument_names, taken, strict=False))
     except (NameError, TypeError, ValueError):
         return [None] * len(node.inputs)
     if isinstance(node.declared_inputs, dict):

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from keelway.errors import Position
 from keelway.pipeline import Node, Pipeline
+from keelway.pipeline.names import PARTITION_KEY
 from keelway_policies.model.python.evaluator.signatures import (
     definitions,
     function_name,
@@ -86,9 +87,8 @@ def _node(machine: "Machine", func: Any, inputs: Any, outputs: Any, **options: A
     inputs, outputs, options = machine.plain((inputs, outputs, options))
     inputs = [inputs] if isinstance(inputs, str) else inputs or []
     typed = typed_inputs(machine, func, inputs)
-    stand_in = NodeFunction(
-        function_name(func), position, [model for _, model in typed], definitions(machine, func)
-    )
+    models = [model for name, model in typed if name != PARTITION_KEY]
+    stand_in = NodeFunction(function_name(func), position, models, definitions(machine, func))
     if isinstance(func, Function):
         # A node without a name is known by its function's module, wherever the node is made.
         stand_in.__module__ = func.scope.module
