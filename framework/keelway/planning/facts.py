@@ -55,7 +55,9 @@ class Facts(NamedTuple):
 def _known(text: str) -> dict[str, Any]:
     """A later Keelway may add fields."""
     fields: dict[str, Any] = _read_json(text)[0]
-    return fields if fields.keys() <= _FIELDS else {it: fields[it] for it in _FIELDS & fields.keys()}
+    return (
+        fields if fields.keys() <= _FIELDS else {it: fields[it] for it in _FIELDS & fields.keys()}
+    )
 
 
 @lru_cache(16)

@@ -33,7 +33,6 @@ if TYPE_CHECKING:
     from keelway.planning.key_states import KeyState
 
 
-
 class Opened(NamedTuple):
     """What a session has made ready for a run."""
 
