@@ -38,7 +38,9 @@ def measure(bench):
     wrong = {name: sum(row[2] for row in rows) for name, rows in results.items()}
     assert wrong["keelway"] == 0
 
-    yield Row("Server: one request, median", ours[0] * 1000, "Kedro", theirs[0] * 1000, "ms")
+    yield Row(
+        "Server: one request, median", ours[0] * 1000, "Kedro", theirs[0] * 1000, "ms", at_most=1
+    )
     kedro = f"Kedro, with {wrong['kedro']} of {count * len(results['kedro'])} outputs wrong"
     yield Row(f"Server: {count} requests, 8 at a time", ours[1], kedro, theirs[1])
 
@@ -57,7 +59,7 @@ def _serve(program, project, prefix, count):
 
     names = [f"{prefix}-{number}" for number in range(count)]
     with server(command, port, project / "log", env=QUIET, cwd=project), client:
-        median = statistics.median(ask(f"{prefix}-alone") for _ in range(count // 4))
+        median = statistics.median(ask(f"{prefix}-alone") for _ in range(max(count // 4, 20)))
         assert (project / f"out/{prefix}-alone.txt").exists()
         started = time.perf_counter()
         with ThreadPoolExecutor(8) as pool:

@@ -30,6 +30,8 @@ def chosen_tenants(many: ManyTenants, flags: dict[str, Any]) -> list[Tenant]:
     if not (path := file_in_force(flags["tenants"])):
         raise TenantError("There is no tenants file. Give --tenants FILE or set KEELWAY_TENANTS.")
     flags["tenants"] = os.path.abspath(path)
+    # The project's settings are imported once for all, so they must see none of them.
+    os.environ.pop("KEELWAY_TENANT", None)
     if (source := flags["conf_source"]) and "://" not in source:
         flags["conf_source"] = os.path.abspath(os.path.expanduser(source))
     return select_tenants(path, many.selectors)

@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from multiprocessing.connection import Connection
 
 from keelway.project import Project
@@ -39,6 +40,8 @@ class Launcher:
         self._lock = threading.Lock()
         self._parent: subprocess.Popen[bytes] | None = None
         self._forked_parent: int | None = None
+        # To a process that was forked ahead of its job, so that no job waits for a fork.
+        self._spare: Connection | None = None
 
     def fork(self, project: Project) -> None:
         """In place of `start`, for a command that has no threads yet.
@@ -69,6 +72,7 @@ class Launcher:
             if self._parent.poll() is None:
                 return
             self._control.close()
+            self._drop_spare()
         self._control, theirs = socket.socketpair()
         with theirs:
             setup = json.dumps([theirs.fileno(), sys.path, self._served], default=str)
@@ -83,6 +87,7 @@ class Launcher:
 
     def stop(self) -> None:
         with self._lock:
+            self._drop_spare()
             if self._forked_parent:
                 self._control.close()
                 os.kill(self._forked_parent, signal.SIGKILL)
@@ -93,39 +98,57 @@ class Launcher:
                 self._parent.wait()
 
     def execute(self, job: Job, must_stop: Callable[[], object]) -> Outcome:
-        """Returns when the process is gone. Once `must_stop`, it gets SIGTERM and then SIGKILL."""
+        """Once `must_stop`, the process gets SIGTERM and then SIGKILL. It never outlives this."""
+        try:
+            for _ in range(2):  # A spare may have died while it waited.
+                with self._take_spare() as pipe:
+                    while not pipe.poll(0.1):
+                        if must_stop():
+                            return _failed("It was stopped before its process had started.")
+                    with suppress(EOFError):
+                        if isinstance(first := pipe.recv(), Started) and not pipe.poll():
+                            pipe.send(job)
+                            return _supervise(pipe, first.pid, must_stop)
+        except OSError as error:
+            return _failed(f"No process could be started: {error}.")
+        return _failed("No process could be started: it ended at once.")
+
+    def _take_spare(self) -> Connection:
+        with self._lock:
+            self.start()
+            pipe, self._spare = self._spare or self._ask_for_process(), None
+            self._spare = self._ask_for_process()
+        return pipe
+
+    def _ask_for_process(self) -> Connection:
         pipe, theirs = multiprocessing.Pipe()
-        with pipe:
-            try:
-                with theirs, self._lock:
-                    self.start()
-                    socket.send_fds(self._control, [b"."], [theirs.fileno()])
-            except OSError as error:
-                return _failed(f"No process could be started: {error}.")
-            return _supervise(pipe, job, must_stop)
+        with theirs:
+            socket.send_fds(self._control, [b"."], [theirs.fileno()])
+        return pipe
+
+    def _drop_spare(self) -> None:
+        if self._spare:
+            self._spare.close()
+            self._spare = None
 
 
-def _supervise(pipe: Connection, job: Job, must_stop: Callable[[], object]) -> Outcome:
-    pid, outcome, kill_at = None, None, None
+def _supervise(pipe: Connection, pid: int, must_stop: Callable[[], object]) -> Outcome:
+    kill_at = None
     try:
         while True:
             message = pipe.recv() if pipe.poll(0.1) else None
-            if isinstance(message, Started):
-                pid = message.pid
-                pipe.send(job)
-            elif isinstance(message, Outcome):
-                outcome = message
-            elif isinstance(message, Exited):
-                return outcome or _death(message.code)
+            if isinstance(message, Outcome):
+                signal_group(pid, signal.SIGKILL)
+                return message
+            if isinstance(message, Exited):
+                return _death(message.code)
             if kill_at is None and must_stop():
-                if pid is None:
-                    return _failed("It was stopped before its process had started.")
                 signal_group(pid, signal.SIGTERM)
                 kill_at = time.monotonic() + GRACE_SECONDS
-            if pid and kill_at and time.monotonic() > kill_at:
+            if kill_at and time.monotonic() > kill_at:
                 signal_group(pid, signal.SIGKILL)
     except (EOFError, OSError):
-        return outcome or _failed("The run's process, or the one that forked it, was lost.")
+        return _failed("The run's process, or the one that forked it, was lost.")
 
 
 def _death(code: int) -> Outcome:

@@ -26,6 +26,8 @@ from keelway.server.preloading import preload
 def serve(descriptor: int, served: Served, opened: Project | None = None) -> None:
     control = socket.socket(fileno=descriptor)
     control.set_inheritable(False)
+    if served.tenants:  # What the project builds here is every tenant's.
+        os.environ.pop("KEELWAY_TENANT", None)
     project = preload(served, opened)
     # The collector would otherwise touch, and so copy, every inherited page in each child.
     gc.freeze()
