@@ -34,8 +34,7 @@ def entry(name, model):
 @pytest.fixture
 def month(minio, keelway, write_files, tmp_path):
     s3 = minio.s3
-    s3.create_bucket(Bucket=BUCKET)
-    s3.put_bucket_versioning(Bucket=BUCKET, VersioningConfiguration={"Status": "Enabled"})
+    s3.create_bucket(Bucket=BUCKET, ObjectLockEnabledForBucket=True)  # It has versioning too.
     write_files(tmp_path, SHOP)
 
     def order(name, value):
@@ -81,11 +80,13 @@ def test_a_month_with_thirty_tenants(month, minio, tmp_path):
 
     def days_pass(days):
         moved = (f"{it} = {it} - {days * 86400}" for it in ("started", "ended", "heartbeat"))
-        month.sql(f"UPDATE attempts SET {', '.join(moved)}")
+        month.sql(f"UPDATE keelway.attempts SET {', '.join(moved)}")
 
     def rows():
-        tables = month.sql("SELECT tablename FROM pg_tables WHERE schemaname !~ '^(pg_|info)'")
-        return [str(row) for (table,) in tables for row in month.sql(f"SELECT * FROM {table}")]
+        tables = month.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'keelway'")
+        return [
+            str(row) for (table,) in tables for row in month.sql(f"SELECT * FROM keelway.{table}")
+        ]
 
     # The first night.
     month.enter()
@@ -123,10 +124,13 @@ def test_a_month_with_thirty_tenants(month, minio, tmp_path):
     runs = {it["tenant"]: int(it["runs"]) for it in csv.DictReader(report)}
     assert (runs["t01"], runs["t03"], runs[LEAVING]) == (3, 2, 2)
 
-    # A tenant's role may not remove what a bucket with versioning keeps. The machine may.
+    # Pruning takes old object versions too, and says so where the bucket keeps one.
+    key, version = min(it for it in month.stored() if it[0].startswith("t02/bill"))
+    hold = {"Key": key, "VersionId": version, "LegalHold": {"Status": "ON"}}
+    minio.s3.put_object_legal_hold(Bucket=BUCKET, **hold)
     pruned = month.run("catalog prune --keep 1 --tenant t02 --tenant t04")
-    assert re.search(r"(?s)t02:.*Versions removed: 0.*keeps the data.*t04:.*removed: 1", pruned)
-    assert (len(totals("t02")), len(totals("t04"))) == (4, 1)
+    assert re.search(r"(?s)removed: 2.*hidden: 1.*keeps the data.*t04:.*removed: 1", pruned)
+    assert (len(totals("t02")), len(totals("t04"))) == (2, 1)
 
     # One of them leaves.
     minio.write(BUCKET, f"{LEAVING}/frozen/terms.txt", "kept")
