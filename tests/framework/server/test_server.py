@@ -296,7 +296,8 @@ def test_a_broken_project_is_healthy_but_not_ready(fresh, caplog, file, text):
     assert "not ready" in caplog.text
 
 
-def test_runs_that_share_an_intermediate_wait_for_each_other_and_others_do_not(fresh, tmp_path):
+def test_runs_that_share_an_intermediate_wait_and_others_do_not(write_files, tmp_path):
+    fresh = make_project(write_files, tmp_path, "${tenant:root}")
     [registry] = fresh.glob("src/*/pipeline_registry.py")
     steps = """node(lambda it: [it["day"]], "parameters", "between", name="a"),
         node(lambda _, it: work(it), ["between", "parameters"], "paused", name="b"),
@@ -305,11 +306,12 @@ def test_runs_that_share_an_intermediate_wait_for_each_other_and_others_do_not(f
     registry.write_text(registry.read_text().replace(one, steps))
     with (fresh / "conf/base/catalog.yml").open("a") as catalog:
         catalog.write(
-            "between: {type: json.JSONDataset, filepath: 'data/by_${runtime_params:by,1}'}"
+            "between: {type: json.JSONDataset, filepath: 'data/acme/by_${runtime_params:by,1}'}"
         )
     gate = tmp_path / "gate"
 
-    with TestClient(create_http_server(fresh, workers=3, no_auth=True)) as client:
+    app = create_http_server(fresh, workers=3, tenants=fresh / "tenants.yml")
+    with TestClient(app, headers=bearer(fresh, "acme")) as client:
         monday = submit(client, day="Monday", name="monday", gate=str(gate))
         until(gate.with_suffix(".pid").exists)
         tuesday = submit(client, day="Tuesday", name="tuesday")
@@ -319,4 +321,4 @@ def test_runs_that_share_an_intermediate_wait_for_each_other_and_others_do_not(f
         assert {ended(client, run)["status"] for run in (monday, tuesday)} == {"succeeded"}
 
     for day in ("Monday", "Tuesday"):
-        assert json.loads((fresh / f"data/{day.lower()}.json").read_text()) == [day]
+        assert json.loads((fresh / f"data/acme/{day.lower()}.json").read_text()) == [day]

@@ -43,16 +43,16 @@ def month(minio, keelway, write_files, tmp_path):
         else:
             write_files(tmp_path, {f"data/{name}/orders.json": json.dumps(value)})
 
-    def stored():
+    def stored(prefix=""):
         """The bytes of every local file of data, and of every version of every object."""
         files = (it for it in tmp_path.glob("data/**/*") if it.is_file())
         found = {(str(it.relative_to(tmp_path / "data")), ""): it.read_bytes() for it in files}
-        for page in s3.get_paginator("list_object_versions").paginate(Bucket=BUCKET):
+        for page in s3.get_paginator("list_object_versions").paginate(Bucket=BUCKET, Prefix=prefix):
             for it in page.get("Versions", ()):
                 body = s3.get_object(Bucket=BUCKET, Key=it["Key"], VersionId=it["VersionId"])
                 found[it["Key"], it["VersionId"]] = body["Body"].read()
             found |= {(it["Key"], it["VersionId"]): b"" for it in page.get("DeleteMarkers", ())}
-        return found
+        return {key: content for key, content in found.items() if key[0].startswith(prefix)}
 
     with running_postgresql() as postgresql:
         env = minio.environment | {"KEELWAY_TENANTS": "tenants.yml"}
@@ -75,7 +75,7 @@ def test_a_month_with_thirty_tenants(month, minio, tmp_path):
         return re.findall(rf"(?m)^(t\d\d) +{status}", output)
 
     def totals(name):
-        bills = sorted(it for it in month.stored().items() if it[0][0].startswith(f"{name}/bill"))
+        bills = sorted(month.stored(f"{name}/bill").items())
         return [json.loads(content)["total"] for _, content in bills if content]
 
     def days_pass(days):
@@ -125,7 +125,7 @@ def test_a_month_with_thirty_tenants(month, minio, tmp_path):
     assert (runs["t01"], runs["t03"], runs[LEAVING]) == (3, 2, 2)
 
     # Pruning takes old object versions too, and says so where the bucket keeps one.
-    key, version = min(it for it in month.stored() if it[0].startswith("t02/bill"))
+    key, version = min(month.stored("t02/bill"))
     hold = {"Key": key, "VersionId": version, "LegalHold": {"Status": "ON"}}
     minio.s3.put_object_legal_hold(Bucket=BUCKET, **hold)
     pruned = month.run("catalog prune --keep 1 --tenant t02 --tenant t04")
