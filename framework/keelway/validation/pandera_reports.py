@@ -69,7 +69,7 @@ def _failure(fault: Any, data: Any) -> CheckFailure:
         return CheckFailure("duplicate rows", check, column, count, examples)
     dtype = getattr(fault.schema, "dtype", None)
     message = {
-        "DATATYPE_COERCION": f"cannot be read as {dtype}",
+        "DATATYPE_COERCION": f"cannot be read as {dtype or 'the type of its column'}",
         "WRONG_DATATYPE": f"is not {dtype}" + (f" but {cases}" if isinstance(cases, str) else ""),
         "SERIES_CONTAINS_NULLS": "has missing values",
         "SERIES_CONTAINS_DUPLICATES": "has duplicates",

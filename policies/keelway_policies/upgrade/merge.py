@@ -207,6 +207,9 @@ class Merge:
     def _merge_lines(self, path: str, base: bytes, ours: File, theirs: bytes, cause: str) -> None:
         is_minor = differ_only_in_comments(path, base, theirs)
         merged = merge_text(base, ours.content, theirs, markers=self._markers and not is_minor)
+        # Half of a move, with the other half lost in a clash, would drop a requirement.
+        if is_minor and not asks_the_same(path, ours.content, merged.content):
+            merged = merged._replace(content=ours.content)
         file, was_sound = ours._replace(content=merged.content), self._is_sound(path)
         if merged.line and not is_minor:
             self._draft.put(path, file)

@@ -1,10 +1,12 @@
 import io
 import json
 import pickle
+from importlib.metadata import version
 
 import pandas as pd
 import polars as pl
 import pytest
+from packaging.version import Version
 from pandera.errors import SchemaErrors
 
 from keelway.io import DataCatalog
@@ -43,9 +45,16 @@ def test_three_faults_come_with_their_values_in_one_short_message(tmp_path, read
     with pytest.raises(DataValidationError) as failure:
         catalog(schema, filepath=tmp_path / "a.csv", **entry).load("a")
     heading, *lines = str(failure.value).lower().splitlines()
-    assert heading.endswith("3 checks failed.")
+    wrong_type = ["  - distance: cannot be read as int64: 'far'"]
+    # An older Pandera gives the value and the column of a Polars frame as two faults.
+    if entry["type"].startswith("polars") and Version(version("pandera")) < Version("0.37"):
+        wrong_type = [
+            "  - cannot be read as the type of its column: 'far'",
+            "  - distance: is not int64 but string",
+        ]
+    assert heading.endswith(f"{2 + len(wrong_type)} checks failed.")
     assert sorted(lines) == [
-        "  - distance: cannot be read as int64: 'far'",
+        *wrong_type,
         "  - duplicate rows: 2 cases, such as {'year': 2013, 'month': 1, 'day': 1, "
         "'carrier': 'ua', 'flight': 1545, 'origin': 'ewr'}",
         "  - origin: fails isin(['ewr', 'jfk', 'lga']): 'sfo'",

@@ -234,6 +234,8 @@ APPENDS = [
 
 @pytest.mark.parametrize(("kind", "path", "options"), APPENDS)
 def test_the_gate_and_the_datasets_agree_on_what_can_be_appended(tmp_path, kind, path, options):
+    if library := {"gcs": "gcsfs", "abfss": "adlfs"}.get(path.partition(":")[0]):
+        pytest.importorskip(library)
     entry = {"type": kind, "filepath": path, **options}
     make_project(tmp_path, saved(str(entry)[1:-1]))
     try:

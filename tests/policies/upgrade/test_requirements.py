@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from keelway_policies.policy import load_policy
@@ -277,6 +277,14 @@ def listing(path, pins, commented=()):
 
 
 @settings(max_examples=80)
+@example(
+    dict.fromkeys(["ee", "cc", "bb", "aa"], 1),
+    dict.fromkeys(["aa", "dd", "bb", "cc", "ee"], 1),
+    {"ee": 2, "cc": 1},
+    set(),
+    "requirements.txt",
+    "requirements.txt",
+)
 @given(
     PINS,
     PINS,

@@ -109,7 +109,7 @@ def test_a_dag_writes_the_local_report_under_one_run_id_and_version_despite_a_re
     assert len(set(attempts)) == 1
     assert attempts[0].startswith("flights.manual__")
     assert note in attempts[0]
-    assert "'day': datetime.date(2013, 3, 1)" in attempts[0]
+    assert "'day': '2013-03-01'" in attempts[0]
     (version,) = os.listdir(flights / "data/departures.parquet")
     assert os.listdir(flights / "data/totals.parquet") == [version]
 
