@@ -4,10 +4,10 @@ import logging
 import os
 import re
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from hashlib import sha256
-from typing import Any, TypeVar
+from typing import Any
 
 from keelway.history.database import ADDRESS_VARIABLE, HistoryError, lock
 from keelway.history.schema import FORMAT_VERSION, TABLE_NAMES, tables
@@ -21,8 +21,10 @@ except ImportError as error:
     raise missing_extra("History in PostgreSQL", "postgres") from error
 
 logger = logging.getLogger(__name__)
-_Result = TypeVar("_Result")
+# A text with a `?` for each value, and the values.
+_Statement = tuple[str, Sequence[Any]]
 OUTAGE_SECONDS = 120
+_ROW_EXISTS = "23505"
 _SECONDS_BETWEEN_TRIES = 0.25
 # Without these, a server that has gone silent is waited for as long as TCP likes.
 _DEFAULTS = {
@@ -65,7 +67,7 @@ class PostgreSQL:
         where = ":".join(str(self._settings[it]) for it in ("host", "port") if it in self._settings)
         self.name = f"postgresql://{where}/{self._settings.get('dbname', '')}"
         self._writer, self._batches = os.urandom(12).hex(), 0
-        self._waiting: list[str] | None = None
+        self._waiting: list[_Statement] | None = None
         self._in_transaction = False
         self._down_since: float | None = None
         self._clock_offset = 0.0
@@ -78,9 +80,8 @@ class PostgreSQL:
             self.close()
             raise
 
-    def _connect(self) -> "psycopg.ClientCursor[Any]":
-        # Values are bound here and not in the server, so that a batch takes one round trip.
-        cursor = psycopg.ClientCursor(psycopg.connect(autocommit=True, **self._settings))
+    def _connect(self) -> "psycopg.Cursor[Any]":
+        cursor = psycopg.connect(autocommit=True, **self._settings).cursor()
         cursor.execute(
             # A frozen process must not hold a lock for ever.
             "SET idle_in_transaction_session_timeout = '60s'; SET search_path = keelway; "
@@ -90,7 +91,7 @@ class PostgreSQL:
         self._clock_offset = _last_rows(cursor)[0][0] - time.time()
         return cursor
 
-    def _first_connection(self) -> "psycopg.ClientCursor[Any]":
+    def _first_connection(self) -> "psycopg.Cursor[Any]":
         deadline = time.monotonic() + OUTAGE_SECONDS
         while True:
             try:
@@ -125,12 +126,12 @@ class PostgreSQL:
 
     def query(self, statement: str, *values: Any) -> list[Any]:
         with lock:
-            return [] if self._is_empty else self._send(self._bound(statement, values))
+            return [] if self._is_empty else self._send_all([(statement, values)])
 
     def write(self, statement: str, *rows: Sequence[Any]) -> None:
         with self.batch():
             assert self._waiting is not None
-            self._waiting += [self._bound(statement, row) for row in rows]
+            self._waiting += [(statement, row) for row in rows]
 
     @contextmanager
     def batch(self) -> Iterator[None]:
@@ -145,8 +146,8 @@ class PostgreSQL:
                 self._waiting = None
             if statements and not self._is_empty:
                 self._batches += 1
-                mark = f"INSERT INTO batches VALUES ('{self._writer}', {self._batches})"
-                self._send(";".join([mark, *statements]))
+                mark = "INSERT INTO batches VALUES (?, ?)", (self._writer, self._batches)
+                self._send_all([mark, *statements])
 
     @contextmanager
     def transaction(self, owner: str) -> Iterator[None]:
@@ -165,36 +166,26 @@ class PostgreSQL:
             finally:
                 self._in_transaction = False
 
-    def _bound(self, statement: str, values: Sequence[Any]) -> str:
-        # PostgreSQL's text cannot hold a zero byte.
-        texts = [it.replace("\0", "\\0") if isinstance(it, str) else it for it in values]
-        return self._reconnecting(lambda: self._cursor.mogrify(statement.replace("?", "%s"), texts))
+    def _send(self, text: str) -> list[Any]:
+        return self._send_all([(text, ())])
 
-    def _send(self, statements: str) -> list[Any]:
-        """Several statements are one transaction. Returns the rows of the last."""
-
-        def send() -> list[Any]:
-            try:
-                return _last_rows(self._cursor.execute(statements))
-            except psycopg.errors.UniqueViolation as error:
-                if error.diag.table_name != "batches":
-                    raise
-                return []
-
-        rows = self._reconnecting(send)
-        self._down_since = None
-        return rows
-
-    def _reconnecting(self, work: Callable[[], _Result]) -> _Result:
+    def _send_all(self, statements: Sequence[_Statement]) -> list[Any]:
+        """In one round trip and one transaction. Returns the rows of the last."""
         while True:
             try:
                 if self._cursor.connection.closed and not self._in_transaction:
                     self._cursor = self._connect()
-                return work()
+                text = _bound(statements, self._cursor.connection)
+                rows = _last_rows(self._cursor.execute(text, prepare=False))
             except (psycopg.OperationalError, psycopg.errors.ReadOnlySqlTransaction) as error:
                 self._wait_after(error)
+                continue
             except psycopg.Error as error:
-                raise self._failure("cannot be used", error) from None
+                if (error.sqlstate, error.diag.table_name) != (_ROW_EXISTS, "batches"):
+                    raise self._failure("cannot be used", error) from None
+                rows = []
+            self._down_since = None
+            return rows
 
     def _wait_after(self, error: psycopg.Error) -> None:
         if self._in_transaction:
@@ -267,7 +258,22 @@ def _settings(address: str) -> dict[str, Any]:
     )
 
 
-def _last_rows(cursor: "psycopg.ClientCursor[Any]") -> list[Any]:
+def _bound(statements: Sequence[_Statement], connection: "psycopg.Connection[Any]") -> bytes:
+    """The server binds values to one statement at a time, and psycopg's `mogrify` is slow."""
+    quoted = psycopg.pq.Escaping(connection.pgconn).escape_literal
+
+    def literal(value: str | float | None) -> bytes:
+        if isinstance(value, str):  # PostgreSQL's text cannot hold a zero byte.
+            return bytes(quoted(value.replace("\0", "\\0").encode(errors="replace")))
+        return b"NULL" if value is None else b"%r" % value
+
+    return b";".join(
+        text.encode().replace(b"?", b"%s") % tuple(map(literal, values))
+        for text, values in statements
+    )
+
+
+def _last_rows(cursor: "psycopg.Cursor[Any]") -> list[Any]:
     while cursor.nextset():
         pass
     return cursor.fetchall() if cursor.rownumber is not None else []
