@@ -33,8 +33,11 @@ class Database(Protocol):
     def write(self, statement: str, *rows: Sequence[Any]) -> None:
         """Carry out the statement once for each row of values."""
 
-    def batch(self) -> AbstractContextManager[None]:
-        """The block's writes are kept all or not at all. Its queries may not see them yet."""
+    def batch(self, *, waits: bool = True) -> AbstractContextManager[None]:
+        """The block's writes are kept all or not at all. Its queries may not see them yet.
+
+        Unless it `waits`, they may only be on their way at its end. The next call waits for them.
+        """
 
     def transaction(self, owner: str) -> AbstractContextManager[None]:
         """A block that reads and then writes, while no other such block of this owner runs."""

@@ -1,38 +1,15 @@
 """History in a PostgreSQL database that many hosts share. A run does not go on without it."""
 
-import logging
 import os
-import re
-import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from hashlib import sha256
 from typing import Any
 
+from keelway.history.connection import Connection, Statement
 from keelway.history.database import ADDRESS_VARIABLE, HistoryError, lock
 from keelway.history.schema import FORMAT_VERSION, TABLE_NAMES, tables
-from keelway.masking import mask, remember_secret, remember_secrets_in
-from keelway.plugins.installation import missing_extra
 
-try:
-    import psycopg
-    from psycopg.conninfo import conninfo_to_dict
-except ImportError as error:
-    raise missing_extra("History in PostgreSQL", "postgres") from error
-
-logger = logging.getLogger(__name__)
-# A text with a `?` for each value, and the values.
-_Statement = tuple[str, Sequence[Any]]
-OUTAGE_SECONDS = 120
-_ROW_EXISTS = "23505"
-_SECONDS_BETWEEN_TRIES = 0.25
-# Without these, a server that has gone silent is waited for as long as TCP likes.
-_DEFAULTS = {
-    "connect_timeout": 10, "keepalives_idle": 10, "keepalives_interval": 5, "keepalives_count": 3,
-    "tcp_user_timeout": 30_000, "application_name": "keelway", "client_encoding": "UTF8",
-}  # fmt: skip
-# A refused connection comes with no error code.
-_BUSY = re.compile("too many (clients|connections)|connection slots|is starting up")
 # The server would keep samples of these columns, where erasing a tenant does not reach.
 _NOT_SAMPLED = {
     "attempts": ("arguments", "details", "error", "parameters"),
@@ -59,19 +36,13 @@ _OWN_TABLES = (
 
 
 class PostgreSQL:
-    """A `Database` in the schema `keelway`. Once connected, it waits out a short outage."""
+    """A `Database` in the schema `keelway`."""
 
     def __init__(self, address: str, *, writes: bool) -> None:
         """Without `writes` nothing is made: a database with no tables reads as empty."""
-        self._settings = _settings(address)
-        where = ":".join(str(self._settings[it]) for it in ("host", "port") if it in self._settings)
-        self.name = f"postgresql://{where}/{self._settings.get('dbname', '')}"
-        self._writer, self._batches = os.urandom(12).hex(), 0
-        self._waiting: list[_Statement] | None = None
-        self._in_transaction = False
-        self._down_since: float | None = None
-        self._clock_offset = 0.0
-        self._cursor = self._first_connection()
+        self._connection = Connection(address)
+        self.name = self._connection.name
+        self._waiting: list[Statement] | None = None
         try:
             self._is_empty = not self._has_tables()
             if self._is_empty and writes:
@@ -80,33 +51,12 @@ class PostgreSQL:
             self.close()
             raise
 
-    def _connect(self) -> "psycopg.Cursor[Any]":
-        cursor = psycopg.connect(autocommit=True, **self._settings).cursor()
-        cursor.execute(
-            # A frozen process must not hold a lock for ever.
-            "SET idle_in_transaction_session_timeout = '60s'; SET search_path = keelway; "
-            "SET default_transaction_isolation = 'read committed'; "
-            "SELECT extract(epoch FROM clock_timestamp())::float8"
-        )
-        self._clock_offset = _last_rows(cursor)[0][0] - time.time()
-        return cursor
-
-    def _first_connection(self) -> "psycopg.Cursor[Any]":
-        deadline = time.monotonic() + OUTAGE_SECONDS
-        while True:
-            try:
-                return self._connect()
-            except psycopg.Error as error:
-                if not _BUSY.search(str(error)) or time.monotonic() > deadline:
-                    raise self._failure("cannot be reached", error) from None
-            time.sleep(_SECONDS_BETWEEN_TRIES)
-
     def _has_tables(self) -> bool:
-        if not self._send(
+        if not self._connection.query(
             "SELECT 1 FROM pg_tables WHERE (schemaname, tablename) = ('keelway', 'format')"
         ):
             return False
-        if self._send("SELECT version FROM keelway.format")[0][0] > FORMAT_VERSION:
+        if self._connection.query("SELECT version FROM keelway.format")[0][0] > FORMAT_VERSION:
             raise HistoryError(
                 f"A newer Keelway wrote the run history {self.name}. Upgrade this project, or "
                 f"point {ADDRESS_VARIABLE} at another database."
@@ -118,15 +68,17 @@ class PostgreSQL:
             # Another run may have done it while this one waited.
             if not self._has_tables():
                 # A role that may not make schemas can be given this one.
-                if not self._send("SELECT 1 FROM pg_namespace WHERE nspname = 'keelway'"):
-                    self._send("CREATE SCHEMA keelway")
+                if not self._connection.query(
+                    "SELECT 1 FROM pg_namespace WHERE nspname = 'keelway'"
+                ):
+                    self._connection.query("CREATE SCHEMA keelway")
                 serial = "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY"
-                self._send(";".join([*tables(serial), *_OWN_TABLES]))
+                self._connection.query(";".join([*tables(serial), *_OWN_TABLES]))
         self._is_empty = False
 
     def query(self, statement: str, *values: Any) -> list[Any]:
         with lock:
-            return [] if self._is_empty else self._send_all([(statement, values)])
+            return [] if self._is_empty else self._connection.query(statement, *values)
 
     def write(self, statement: str, *rows: Sequence[Any]) -> None:
         with self.batch():
@@ -134,7 +86,7 @@ class PostgreSQL:
             self._waiting += [(statement, row) for row in rows]
 
     @contextmanager
-    def batch(self) -> Iterator[None]:
+    def batch(self, *, waits: bool = True) -> Iterator[None]:
         with lock:
             if self._waiting is not None:
                 yield
@@ -145,68 +97,15 @@ class PostgreSQL:
             finally:
                 self._waiting = None
             if statements and not self._is_empty:
-                self._batches += 1
-                mark = "INSERT INTO batches VALUES (?, ?)", (self._writer, self._batches)
-                self._send_all([mark, *statements])
+                self._connection.write(statements, waits=waits)
 
     @contextmanager
     def transaction(self, owner: str) -> Iterator[None]:
-        """What it has read may not hold after an outage, so one inside it is an error."""
-        number = int.from_bytes(sha256(f"keelway {owner}".encode()).digest()[:7], "big")
-        with lock:
-            try:
-                self._send(f"BEGIN; SELECT pg_advisory_xact_lock({number})")
-                self._in_transaction = True
-                yield
-                self._send("COMMIT")
-            except BaseException:
-                with suppress(psycopg.Error):
-                    self._cursor.execute("ROLLBACK")
-                raise
-            finally:
-                self._in_transaction = False
-
-    def _send(self, text: str) -> list[Any]:
-        return self._send_all([(text, ())])
-
-    def _send_all(self, statements: Sequence[_Statement]) -> list[Any]:
-        """In one round trip and one transaction. Returns the rows of the last."""
-        while True:
-            try:
-                if self._cursor.connection.closed and not self._in_transaction:
-                    self._cursor = self._connect()
-                text = _bound(statements, self._cursor.connection)
-                rows = _last_rows(self._cursor.execute(text, prepare=False))
-            except (psycopg.OperationalError, psycopg.errors.ReadOnlySqlTransaction) as error:
-                self._wait_after(error)
-                continue
-            except psycopg.Error as error:
-                if (error.sqlstate, error.diag.table_name) != (_ROW_EXISTS, "batches"):
-                    raise self._failure("cannot be used", error) from None
-                rows = []
-            self._down_since = None
-            return rows
-
-    def _wait_after(self, error: psycopg.Error) -> None:
-        if self._in_transaction:
-            raise self._failure("cannot be used", error) from None
-        # After a failover, the old server may still answer, but only to reads.
-        self._cursor.connection.close()
-        if self._down_since is None:
-            self._down_since = time.monotonic()
-            logger.warning("Waiting for the run history %s: %s", self.name, _cause(error))
-        elif time.monotonic() - self._down_since > OUTAGE_SECONDS:
-            raise self._failure(f"has been away for {OUTAGE_SECONDS} seconds", error) from None
-        time.sleep(_SECONDS_BETWEEN_TRIES)
-
-    def _failure(self, problem: str, error: psycopg.Error) -> HistoryError:
-        return HistoryError(
-            f"The run history {self.name} {problem}: {_cause(error)}. "
-            f"Check the server, and {ADDRESS_VARIABLE}."
-        )
+        with lock, self._connection.transaction(owner):
+            yield
 
     def now(self) -> float:
-        return time.time() + self._clock_offset
+        return self._connection.now()
 
     def hashing_key(self, project: str, tenant: str, *, create: bool) -> bytes:
         """Every host needs the same one. A variable adds a part that the database never sees."""
@@ -224,60 +123,8 @@ class PostgreSQL:
             with self.batch():
                 for table in every:
                     self.write(f"DELETE FROM {table} WHERE {condition}", values)
-            self._send(f"VACUUM (FULL, ANALYZE) {', '.join(every)}")
+            self._connection.query(f"VACUUM (FULL, ANALYZE) {', '.join(every)}")
 
     def close(self) -> None:
         with lock:
-            if self._batches:
-                with suppress(psycopg.Error):
-                    self._cursor.execute(
-                        f"DELETE FROM batches WHERE writer = '{self._writer}' "
-                        "OR sent < now() - interval '1 day'"
-                    )
-            self._cursor.connection.close()
-
-
-def _settings(address: str) -> dict[str, Any]:
-    """No message quotes the address: in one that cannot be read, any part may be the password."""
-    remember_secrets_in(address)
-    # People copy the URL that they gave SQLAlchemy.
-    scheme = re.match(r"postgres(ql)?(\+\w+)?://", address, re.IGNORECASE)
-    rest = address[scheme.end() :] if scheme else ""
-    # After a bare `@` or `/` in a password, its end would be taken for the host or the database.
-    has_stray_mark = "@" in re.sub(r"^[^@/]*@", "", rest).partition("?")[0]
-    if scheme and not has_stray_mark:
-        with suppress(psycopg.Error):
-            given = conninfo_to_dict(f"postgresql://{rest}")
-            if password := given.get("password"):
-                remember_secret(str(password))
-            if re.fullmatch(r"[\d,]*", str(given.get("port", ""))):
-                return _DEFAULTS | given
-    raise HistoryError(
-        f"{ADDRESS_VARIABLE} must look like postgresql://user:password@host:5432/database. In a "
-        "password, write @ as %40, / as %2F and % as %25. To use SQLite, unset it."
-    )
-
-
-def _bound(statements: Sequence[_Statement], connection: "psycopg.Connection[Any]") -> bytes:
-    """The server binds values to one statement at a time, and psycopg's `mogrify` is slow."""
-    quoted = psycopg.pq.Escaping(connection.pgconn).escape_literal
-
-    def literal(value: str | float | None) -> bytes:
-        if isinstance(value, str):  # PostgreSQL's text cannot hold a zero byte.
-            return bytes(quoted(value.replace("\0", "\\0").encode(errors="replace")))
-        return b"NULL" if value is None else b"%r" % value
-
-    return b";".join(
-        text.encode().replace(b"?", b"%s") % tuple(map(literal, values))
-        for text, values in statements
-    )
-
-
-def _last_rows(cursor: "psycopg.Cursor[Any]") -> list[Any]:
-    while cursor.nextset():
-        pass
-    return cursor.fetchall() if cursor.rownumber is not None else []
-
-
-def _cause(error: psycopg.Error) -> str:
-    return mask(str(error).strip().partition("\n")[0].rstrip("."))
+            self._connection.close()

@@ -105,11 +105,11 @@ class Recorder:
         self.store.describe_attempt(self.attempt, arguments, self.details)
 
     @contextmanager
-    def writing(self) -> Iterator[Store]:
+    def writing(self, *, waits: bool = True) -> Iterator[Store]:
         """A batch, in which all that has waited is written too."""
         with self._one_at_a_time:
             steps, notes = self.steps[:], dict(self.notes)
-            with self.store.batch():
+            with self.store.batch(waits=waits):
                 self.store.keep_notes(notes)
                 self.store.add_steps(steps)
                 yield self.store

@@ -60,7 +60,7 @@ class SQLite:
                     self._connection.executemany(statement, rows)
 
     @contextmanager
-    def batch(self) -> Iterator[None]:
+    def batch(self, *, waits: bool = True) -> Iterator[None]:
         with lock:
             if self._connection and self._connection.in_transaction:
                 yield

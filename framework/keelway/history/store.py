@@ -52,9 +52,9 @@ class Store:
         """For reading and then writing, while no other run of this project and tenant does so."""
         return self._database.transaction(repr(self._owner))
 
-    def batch(self) -> AbstractContextManager[None]:
+    def batch(self, *, waits: bool = True) -> AbstractContextManager[None]:
         """For writes that are kept together. A read inside the block may not see them yet."""
-        return self._database.batch()
+        return self._database.batch(waits=waits)
 
     def now(self) -> float:
         return self._database.now()
@@ -280,7 +280,8 @@ class Store:
             f"SELECT dataset FROM saves WHERE {_OWN} AND dataset != '' "
             f"AND attempt IN ({', '.join(str(it.id) for it in run.attempts)})"
         )
-        return {dataset for (dataset,) in self._database.query(query, *self._owner)}
+        rows = self._database.query(query, *self._owner)
+        return {label.partition("[")[0] for (label,) in rows}  # Without the key of a partition.
 
     def note(self, key: str) -> Any:
         query = f"SELECT body FROM notes WHERE {_OWN} AND key = ?"

@@ -148,7 +148,9 @@ class Recording:
         )
         if not (error or stored or item.node.confirms or not item.node.output_names):
             return
-        with self._recorder.writing() as store:
+        # A save that history knows to have begun is safely done again, if its end is lost.
+        waits = bool(error or item.node.confirms or facts.appended or not started.announced)
+        with self._recorder.writing(waits=waits) as store:
             for name in started.announced if tracker else ():
                 assert tracker is not None
                 save = self._save(item, name)

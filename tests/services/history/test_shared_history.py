@@ -12,7 +12,7 @@ from functools import partial
 import pytest
 
 from keelway.errors import SessionError
-from keelway.history import postgresql as driver
+from keelway.history import connection
 from keelway.history.database import HistoryError
 from keelway.history.opening import open_store
 from keelway.history.records import Scope, Step
@@ -176,7 +176,8 @@ def test_a_crash_of_the_server_during_a_run_loses_nothing(demo, server):
     assert run["status"] == "succeeded"
 
 
-def test_a_write_whose_answer_is_lost_is_kept_once(demo, server, address, monkeypatch):
+@pytest.mark.parametrize("waits", [True, False])
+def test_a_write_whose_answer_is_lost_is_kept_once(demo, server, address, monkeypatch, waits):
     def carry(source, target, marked):
         with suppress(OSError), source, target:
             while data := source.recv(1 << 16):
@@ -203,14 +204,16 @@ def test_a_write_whose_answer_is_lost_is_kept_once(demo, server, address, monkey
             "KEELWAY_HISTORY", address.replace(f":{server.port}/", f":{door.getsockname()[1]}/")
         )
         with own_store(demo, writes=True) as store:
+            step = Step(store.attempts_of("x")[0].id, "more", "", "finished")
             lose.set()
-            store.add_steps([Step(store.attempts_of("x")[0].id, "more", "", "finished")])
-            assert not lose.is_set()
+            with store.batch(waits=waits):
+                store.add_steps([step])
             assert [step.name for step in store.steps_of("x")] == ["count", "more"]
+            assert not lose.is_set()
 
 
 def test_a_long_outage_is_an_error(demo, server, address, monkeypatch):
-    monkeypatch.setattr(driver, "OUTAGE_SECONDS", 0.3)
+    monkeypatch.setattr(connection, "OUTAGE_SECONDS", 0.3)
     name = address.rpartition("/")[2]
     with own_store(demo, writes=True) as store:
         execute(server.url, f"DROP DATABASE {name} WITH (FORCE)")
