@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Two environments: real Kedro, to compare with, and Keelway beside Kedro and its main plugins.
+# Three environments: real Kedro, to compare with; Keelway beside Kedro and its main plugins; and
+# both beside the libraries that kedro-datasets' classes need.
 set -euo pipefail
 
 repository=$(cd "$(dirname "$0")/../.." && pwd)
@@ -14,8 +15,11 @@ install() {
 
 # Compiled, or the benchmarks would overstate Kedro's start-up.
 install kedro --compile-bytecode "${kedro[@]}" matplotlib openpyxl polars
-install kedro-plugins "${kedro[@]}" kedro-airflow kedro-mlflow kedro-viz \
-    --editable "${repository}[notebooks]" pip
+# kedro-boot imports importlib-metadata without declaring it.
+install kedro-plugins "${kedro[@]}" kedro-airflow kedro-boot kedro-dagster kedro-mlflow kedro-viz \
+    importlib-metadata --editable "${repository}[notebooks]" pip
+install kedro-datasets kedro==1.7.0 kedro-datasets --editable "$repository" \
+    --requirement "$repository/tests/services/compat/dataset-libraries.txt"
 
 command -v chromium >/dev/null ||
     flock /tmp/apt.lock sh -c 'apt-get update -qq && apt-get install -qq --yes chromium >/dev/null'

@@ -4,6 +4,7 @@ import json
 import subprocess
 
 from keelway_plugins.datasets.partitions import IncrementalDataset
+from tests.services.compat.engines import PROBES, Engine, keelway_beside_kedro
 from tests.services.programs import program
 
 READ_AND_CONFIRM = """
@@ -37,3 +38,46 @@ def test_each_goes_on_from_the_others_checkpoint_and_only_keelway_reads_late_fil
         for name in arriving:
             (tmp_path / name).write_text(name)
         assert engine() == list(read)
+
+
+LEFT_OUT = [
+    "huggingface.HFDataset",  # Building it asks Hugging Face's servers.
+    "tensorflow.TensorFlowModelDataset",  # TensorFlow would double the time to install.
+]
+
+
+def test_every_class_of_kedro_datasets_behaves_as_on_kedro(tmp_path):
+    engine = Engine(program("python", tool="kedro-datasets"), "keelway")
+    env = {"HOME": tmp_path, "MPLBACKEND": "agg", "SPARK_LOCAL_IP": "127.0.0.1"}
+    env |= {"HF_HOME": tmp_path, "HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
+    probe = [engine.python, PROBES / "every_dataset.py"]
+    subprocess.run(probe, cwd=tmp_path, env=engine.environment(env), check=True, timeout=600)
+
+    report = json.loads((tmp_path / "observed.json").read_text())
+    theirs, ours = report["kedro"], report["keelway"]
+    assert theirs["engine"].startswith("kedro.")
+    assert ours["engine"].startswith("keelway.")
+    assert [it for it in report["classes"] if it not in theirs["datasets"]] == LEFT_OUT
+    assert {name: it for name, it in theirs["datasets"].items() if "raises" in it} == {}
+    assert ours["datasets"] == theirs["datasets"]
+
+
+SHORT_TYPES = """
+from kedro.io import DataCatalog
+from kedro_datasets import json, partitions, plotly, text
+
+catalog = DataCatalog.from_config({
+    "note": {"type": "text.TextDataset", "filepath": "a.txt"},
+    "data": {"type": "json.JSONDataset", "filepath": "a.json"},
+})
+print(isinstance(catalog["note"], text.TextDataset), isinstance(catalog["data"], text.TextDataset))
+print(isinstance(catalog["data"], plotly.JSONDataset), catalog.filter(by_type=json.JSONDataset))
+days = partitions.PartitionedDataset(path="days", dataset="text.TextDataset")
+print("TextDataset()" in repr(days))
+"""
+
+
+def test_a_short_type_passes_for_the_class_of_kedro_datasets(tmp_path):
+    output = keelway_beside_kedro().script("-c", SHORT_TYPES, cwd=tmp_path).stdout
+
+    assert output == "True False\nFalse ['data']\nTrue\n"

@@ -43,23 +43,19 @@ def test_calls_give_what_they_give_in_kedro(probe, tmp_path):
     assert not differences, "\n".join(differences)
 
 
-# What docs/from-kedro.md says of each, a pattern for the calls so far, and one for Kedro's outcome.
+# docs/from-kedro.md gives the reasons. Each has a name, a pattern for the calls so far, and one
+# for Kedro's outcome.
 KNOWN_DIFFERENCES = [
     (
         "Kedro trips over itself",
         r"n\.func = \S+.*$|n < m$|to_config.*$|get_type.*$",
         "AttributeError|TypeError|KeyError",
     ),
-    ("A config file that holds a list", r'"- 1"', "AttributeError"),
+    ("Kedro trips over a config file that holds a list", r'"- 1"', "AttributeError"),
     ("A node keeps its name", r"n\.func = (?s:.*)n\.name.*$", "gives"),
     (
         "A node with `outputs=[]` returns something",
         r"n = .*, \[\], (?s:.*)n\.inputs, .*\)$",
-        "ValueError",
-    ),
-    (
-        "A dataset under two spellings is made twice",
-        r'"b@csv", name="one"|"a", "b", name="two"',
         "ValueError",
     ),
     (

@@ -78,7 +78,9 @@ def test_kedros_extension_opens_a_project_from_elsewhere(root, tmp_path):
 @pytest.mark.parametrize("application", ["lab", "notebook"])
 def test_jupyter_starts_with_the_projects_kernel_as_its_default(root, tmp_path, application):
     with open(root / "src/shop/settings.py", "a") as settings:
-        settings.write('\nDISABLE_HOOKS_FOR_PLUGINS = ("kedro-viz", "kedro-mlflow")\n')
+        settings.write(
+            '\nDISABLE_HOOKS_FOR_PLUGINS = ("kedro-dagster", "kedro-mlflow", "kedro-viz")\n'
+        )
     engine, port = keelway_beside_kedro(), free_port()
     options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}"]
     line = [engine.python, "-m", "keelway", "jupyter", application, *options]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import sqlite3
 import subprocess
@@ -9,6 +10,7 @@ import urllib.request
 
 import pytest
 
+from keelway.kedro_names import ALIAS_FOLDER
 from tests.services.compat import shop
 from tests.services.compat.engines import keelway_beside_kedro
 from tests.services.programs import free_port, program, server
@@ -45,7 +47,7 @@ def watched(tmp_path, write_files):
 def make_shop(tmp_path, write_files):
     def make(*, hooks_of=(), files=None):
         root = write_files(write_files(tmp_path / "shop", shop.FILES), files or {})
-        off = tuple({"kedro-viz", "kedro-mlflow"} - set(hooks_of))
+        off = tuple({"kedro-viz", "kedro-mlflow", "kedro-boot", "kedro-dagster"} - set(hooks_of))
         with open(root / "src/shop/settings.py", "a") as settings:
             settings.write(f"\nDISABLE_HOOKS_FOR_PLUGINS = {off}\n")
         return root
@@ -121,13 +123,89 @@ def test_kedro_viz_records_a_run_and_shows_the_graph_in_a_browser(make_shop, wat
 
 
 def test_kedro_viz_builds_a_static_site(make_shop, watched):
-    root = make_shop()
+    chart = "totals: {type: plotly.PlotlyDataset, filepath: a.json, plotly_args: {type: bar}}"
+    root = make_shop(files={"conf/local/catalog.yml": chart})
 
     keelway_beside_kedro().command("viz", "build", cwd=root, env=watched)
 
     graph = json.loads((root / "build/api/main").read_text())
     tasks = {node["name"] for node in graph["nodes"] if node["type"] == "task"}
     assert tasks == {"tidy", "large", "add_up", "write"}
+    # By which it picks an icon.
+    assert "plotly.plotly_dataset.PlotlyDataset" in [
+        it.get("dataset_type") for it in graph["nodes"]
+    ]
+
+
+BOOT = """
+from kedro_boot.app.booter import boot_project
+from kedro_boot.framework.compiler.specs import CompilationSpec
+
+spec = CompilationSpec(parameters=["least"], outputs=["totals"])
+session = boot_project(".", {"tags": ["money"]}, [spec])
+for least in (100, 50):
+    print("cities", *session.run(parameters={"least": least}, itertime_params={"name": least}))
+"""
+
+
+def test_kedro_boot_leaves_a_run_alone_and_serves_many_from_one_session(make_shop, watched):
+    entry = "totals: {type: json.JSONDataset, filepath: 'data/${itertime_params:name,all}.json'}"
+    root, engine = make_shop(hooks_of=["kedro-boot"]), keelway_beside_kedro()
+
+    engine.command("run", cwd=root, env=watched)
+    engine.command("boot", "run", "--params", "day=monday", cwd=root, env=watched)
+    (root / "conf/local/catalog.yml").write_text(entry)
+    aliased = watched | {"PYTHONPATH": f"{ALIAS_FOLDER}:{watched['PYTHONPATH']}"}
+    output = engine.script("-c", BOOT, cwd=root, env=aliased).stdout
+
+    assert sorted(os.listdir(root / "data/reports"))[1:3] == ["latest", "monday"]
+    assert "cities label Cairo\n" in output
+    assert json.loads((root / "data/50.json").read_text())["Riyadh"] == 80
+
+
+DAGSTER = """
+import dagster
+from kedro_dagster import KedroProjectTranslator
+
+location = KedroProjectTranslator(env="local").to_dagster()
+definitions = dagster.Definitions(
+    assets=list(location.named_assets.values()),
+    jobs=list(location.named_jobs.values()),
+    resources=location.named_resources | {"io_manager": dagster.mem_io_manager},
+)
+assert definitions.resolve_job_def("local__sales").execute_in_process().success
+"""
+
+
+def test_kedro_dagster_runs_a_pipeline_as_a_job(make_shop, watched):
+    files = {
+        "conf/local/dagster.yml": "jobs: {sales: {pipeline: {pipeline_name: sales}}}",
+        "conf/local/catalog.yml": "totals: {type: json.JSONDataset, filepath: data/totals.json}",
+    }
+    root = make_shop(files=files)
+    # Dagster's config cannot hold a dataclass.
+    nodes = root / "src/shop/pipelines/sales/__init__.py"
+    plain = nodes.read_text().replace(
+        "rounding: Rounding):", "rounding):\n    rounding = Rounding(**rounding)"
+    )
+    nodes.write_text(plain)
+    # The shop's hooks ask for `run_result`, which this plugin does not pass.
+    with open(root / "src/shop/settings.py", "a") as settings:
+        settings.write("HOOKS = ()")
+    env = watched | {"PYTHONPATH": f"{ALIAS_FOLDER}:{watched['PYTHONPATH']}"}
+
+    keelway_beside_kedro().script(
+        "-c", DAGSTER, cwd=root, env=env | {"DAGSTER_DISABLE_TELEMETRY": 1}
+    )
+
+    assert json.loads((root / "data/totals.json").read_text())["Riyadh"] == 80
+
+
+def test_the_report_finds_every_tested_plugin_served(make_shop):
+    output = keelway_beside_kedro().command("compat", "report", cwd=make_shop()).stdout
+
+    served = re.findall(r"kedro-(\w+) \S+: served", output)
+    assert served == ["airflow", "boot", "dagster", "datasets", "mlflow", "viz"]
 
 
 def rendered(url, tmp_path):

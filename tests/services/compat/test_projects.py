@@ -11,7 +11,7 @@ from tests.services.compat import shop
 from tests.services.compat.engines import kedro, keelway_alone, keelway_beside_kedro
 
 VERSION = re.compile(r"\d{4}-\d\d-\d\dT[\d.]+Z")
-PLUGINS_OFF = '\nDISABLE_HOOKS_FOR_PLUGINS = ("kedro-viz", "kedro-mlflow")\n'
+PLUGINS_OFF = '\nDISABLE_HOOKS_FOR_PLUGINS = ("kedro-dagster", "kedro-mlflow", "kedro-viz")\n'
 
 
 @pytest.fixture
@@ -199,3 +199,31 @@ def test_a_packaged_project_runs_from_its_wheel_and_config_archive(make_shop, tm
     engine.script("-m", "shop", *options, cwd=server, env={"KEDRO_MP_CONTEXT": "spawn"})
 
     assert (server / "data/reports/west-xx.txt").read_text().endswith("(Grace)")
+
+
+SESSIONS = """
+from kedro.framework.session import KedroSession
+from kedro.framework.startup import bootstrap_project
+
+def say(folder, **options):
+    try:
+        KedroSession.create(folder, **options).run(pipeline_names=["sales"])
+        print("outcome: ran")
+    except Exception as error:
+        print("outcome:", type(error).__name__)
+
+bootstrap_project(".")
+say("misspelt")
+say(".", runtime_params={"rounding.label": "new"})
+"""
+
+
+def test_a_missing_folder_fails_as_in_kedro_but_a_dotted_parameter_is_not_passed_over(make_shop):
+    theirs, ours = make_shop("kedro"), make_shop("keelway")
+
+    def outcomes(engine, root):
+        return re.findall(r"(?m)^outcome: (\w+)", engine.script("-c", SESSIONS, cwd=root).stdout)
+
+    assert outcomes(kedro(), theirs) == ["MissingConfigException", "ran"]
+    assert '"plain"' in next(theirs.glob("data/reports/latest/*/*/totals.json")).read_text()
+    assert outcomes(keelway_alone(), ours) == ["MissingConfigException", "ConfigError"]

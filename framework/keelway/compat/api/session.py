@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from functools import cached_property
+from functools import cached_property, wraps
 from traceback import format_tb
 from typing import Any, TypeVar
 
@@ -90,6 +90,12 @@ class KedroSession(Session, AbstractSession):
         session.options = settled._replace(env=env or settled.env)
         session._is_from_command_line = isinstance(project_path, Project)
         return session
+
+    @wraps(Session.run)
+    def run(self, *arguments: Any, **options: Any) -> dict[str, Any]:
+        # Plugins pass an empty text for what their user did not give.
+        given: dict[str, Any] = {name: None if it == "" else it for name, it in options.items()}
+        return super().run(*arguments, **given)
 
     def _run_params(self, request: RunRequest, runner: AbstractRunner) -> dict[str, Any]:
         """What a script did not give is None, where the command line has an empty list."""
