@@ -5,8 +5,8 @@ import os
 from abc import ABC
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cached_property, partial
-from pathlib import PurePosixPath
+from functools import partial
+from pathlib import PurePath, PurePosixPath
 from typing import IO, Any, ClassVar, TypeVar
 
 from keelway.errors import DatasetError
@@ -81,9 +81,18 @@ class FileDataset(AbstractVersionedDataset[Saved, Loaded], ABC):
             raise DatasetError("A saved version never changes, so it cannot be appended to.")
         super().__init__(self._filepath, version, self._storage.exists, self._storage.glob)
 
-    @cached_property
-    def _filepath(self) -> PurePosixPath:  # type: ignore[override]
-        return PurePosixPath(self._storage.root)
+    @property
+    def _filepath(self) -> PurePosixPath:
+        path: PurePosixPath | None = vars(self).get("_filepath")
+        return path or PurePosixPath(self._storage.root)
+
+    @_filepath.setter
+    def _filepath(self, path: str | PurePath) -> None:
+        """Kedro's hooks and plugins assign this, and count on the data moving with it."""
+        whole = PurePosixPath(PurePath(path).as_posix())
+        if whole != PurePosixPath(self._storage.root):
+            self._storage = self._storage.moved_to(str(whole))
+        vars(self)["_filepath"] = whole
 
     @property
     def _fs(self) -> Any:

@@ -87,6 +87,15 @@ class PartitionedDataset(AbstractDataset[Mapping[str, Any], dict[str, Any]]):
         is_ours = self._dataset_type.__module__.startswith(f"{__package__}.")
         self._copies_model = is_ours and self._protocol == "file" and not self._is_versioned
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        # Kedro's hooks and plugins assign it, and the data would stay where it was.
+        if name == "_path" and vars(self).get(name, value) != value:
+            raise DatasetError(
+                f"The partitions in '{self._path}' cannot be given another path. Build a new "
+                "dataset, or write kedro_datasets. before this one's type."
+            )
+        super().__setattr__(name, value)
+
     def _prepare_for_usage(self, usage: Usage) -> None:
         self._usage = usage._replace(other_locations=dict)
         if self._clearing:

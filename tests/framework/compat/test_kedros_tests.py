@@ -13,6 +13,7 @@ from keelway.config import OmegaConfigLoader
 from keelway.errors import DatasetError, VersionAlreadyExistsError
 from keelway.io import AbstractDataset, MemoryDataset, Version
 from keelway.io.usage import Usage
+from keelway_plugins.datasets.partitions import PartitionedDataset
 from keelway_plugins.datasets.text import TextDataset
 
 COUNT = Pipeline([Node(len, "inbox", "count")])
@@ -64,6 +65,25 @@ def test_an_added_dataset_cannot_move_the_entries_to_its_save_version(tmp_path):
 def test_an_entry_without_a_type_is_refused_at_once():
     with pytest.raises(DatasetError, match=r"'a': It has no 'type'\. Is 'tpye'"):
         DataCatalog.from_config({"a": {"tpye": "MemoryDataset"}})
+
+
+@pytest.mark.parametrize("protocol", ["", "memory://"])
+def test_a_file_moves_when_a_hook_assigns_its_path(tmp_path, protocol):
+    dataset = TextDataset(filepath=f"{protocol}{tmp_path}/old.txt")
+
+    dataset._filepath = dataset._filepath.with_name("new.txt")
+    dataset.save("text")
+
+    assert TextDataset(filepath=f"{protocol}{tmp_path}/new.txt").load() == "text"
+    assert not TextDataset(filepath=f"{protocol}{tmp_path}/old.txt").exists()
+    assert dataset._locations() == [f"{protocol}{tmp_path}/new.txt"]
+
+
+def test_partitions_refuse_another_path():
+    dataset = PartitionedDataset(path="days", dataset="text.TextDataset")
+
+    with pytest.raises(DatasetError, match="cannot be given another path"):
+        dataset._path = "weeks"
 
 
 def test_an_empty_path_can_be_printed_but_not_used():

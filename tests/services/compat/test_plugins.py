@@ -155,6 +155,7 @@ def test_kedro_boot_leaves_a_run_alone_and_serves_many_from_one_session(make_sho
     engine.command("run", cwd=root, env=watched)
     engine.command("boot", "run", "--params", "day=monday", cwd=root, env=watched)
     (root / "conf/local/catalog.yml").write_text(entry)
+    drop_hooks(root)
     aliased = watched | {"PYTHONPATH": f"{ALIAS_FOLDER}:{watched['PYTHONPATH']}"}
     output = engine.script("-c", BOOT, cwd=root, env=aliased).stdout
 
@@ -189,9 +190,7 @@ def test_kedro_dagster_runs_a_pipeline_as_a_job(make_shop, watched):
         "rounding: Rounding):", "rounding):\n    rounding = Rounding(**rounding)"
     )
     nodes.write_text(plain)
-    # The shop's hooks ask for `run_result`, which this plugin does not pass.
-    with open(root / "src/shop/settings.py", "a") as settings:
-        settings.write("HOOKS = ()")
+    drop_hooks(root)
     env = watched | {"PYTHONPATH": f"{ALIAS_FOLDER}:{watched['PYTHONPATH']}"}
 
     keelway_beside_kedro().script(
@@ -206,6 +205,12 @@ def test_the_report_finds_every_tested_plugin_served(make_shop):
 
     served = re.findall(r"kedro-(\w+) \S+: served", output)
     assert served == ["airflow", "boot", "dagster", "datasets", "mlflow", "viz"]
+
+
+def drop_hooks(root):
+    """The shop's hooks read `run_result`. kedro-dagster passes none, and kedro-boot its session."""
+    with open(root / "src/shop/settings.py", "a") as settings:
+        settings.write("HOOKS = ()")
 
 
 def rendered(url, tmp_path):

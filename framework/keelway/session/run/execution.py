@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pluggy import PluginManager
@@ -76,7 +77,7 @@ class Execution:
         worker_initializer: WorkerInitializer,
     ) -> tuple[dict[str, Any], Supervision]:
         request, hooks = self._opened.request, self._opened.hooks
-        with pipeline_hooks(hooks, run_params, self._pipeline, self._catalog) as result:
+        with pipeline_hooks(hooks, run_params, self._pipeline, self._catalog) as outcome:
             if request.partitions and runner.has_own_loop:
                 raise RunError(
                     f"{type(runner).__name__} runs nodes by itself, so it would run every key. "
@@ -98,10 +99,9 @@ class Execution:
             # As in Kedro, the result of --only-missing-outputs has only what was made.
             if runner.has_own_loop or request.only_missing_outputs:
                 pipeline = supervision.narrowed(is_unrecorded=runner.has_own_loop)
-            result |= (
-                runner.under(control).run(pipeline, self._catalog, hooks, recorder.run_id) or {}
-            )
-        return result, supervision
+            result = runner.under(control).run(pipeline, self._catalog, hooks, recorder.run_id)
+            outcome.result = {} if result is None else result
+        return outcome.result, supervision
 
     def _planner(self) -> Planner:
         self._check()
@@ -168,15 +168,15 @@ class Execution:
 @contextmanager
 def pipeline_hooks(
     manager: PluginManager, run_params: dict[str, Any], pipeline: Pipeline, catalog: DataCatalog
-) -> Iterator[dict[str, Any]]:
-    """The block puts the run's result in the dict that it is given."""
+) -> Iterator[SimpleNamespace]:
+    """The block sets `result` on what it is given. A team's runner may return any object."""
     about = {"run_params": run_params, "pipeline": pipeline, "catalog": catalog}
-    started, result = time.perf_counter(), dict[str, Any]()
+    started, outcome = time.perf_counter(), SimpleNamespace()
     try:
         manager.hook.before_pipeline_run(**about)
-        yield result
+        yield outcome
     except BaseException as error:  # Hooks hear of an interrupt too.
         manager.hook.on_pipeline_error(error=error, **about)
         raise
     log_success(started)
-    manager.hook.after_pipeline_run(run_result=result, **about)
+    manager.hook.after_pipeline_run(run_result=outcome.result, **about)

@@ -63,7 +63,7 @@ class Shortcut:
             return None
         recorder.keep_parameters(opened.context.written_params)
         recorder.describe(selected_nodes=len(note.nodes), pipeline_nodes=note.pipeline_nodes)
-        with pipeline_hooks(opened.hooks, run_params, pipeline, catalog) as result:
+        with pipeline_hooks(opened.hooks, run_params, pipeline, catalog) as outcome:
             items = list(map(WorkItem, pipeline.nodes))
             recorder.steps += [Step(recorder.attempt, it.name, "", "skipped") for it in items]
             for observer in observers:
@@ -71,7 +71,7 @@ class Shortcut:
                 for item in items:
                     observer.node_skipped(item)
             logger.info("Nothing has changed: every node is up to date")
-            result |= {name: catalog[name] for name in sorted(pipeline.outputs())}
+            outcome.result = result = {name: catalog[name] for name in sorted(pipeline.outputs())}
         return result
 
     def renew(self, run: Supervision, pipeline_nodes: int) -> None:

@@ -43,6 +43,9 @@ class LocalStorage:
 
         return fsspec.filesystem("file", auto_mkdir=True)
 
+    def moved_to(self, root: str) -> "LocalStorage":
+        return LocalStorage(root)
+
     def location_of(self, path: str) -> str:
         return path
 

@@ -69,6 +69,12 @@ class RemoteStorage:
         filesystem.invalidate_cache()
         return filesystem
 
+    def moved_to(self, root: str) -> "RemoteStorage":
+        """Another path on the same server, with the same credentials."""
+        if "://" in self.root or not self._location.endswith(self.root):
+            raise DatasetError(f"'{self._location}' cannot be given another path. Build a dataset.")
+        return RemoteStorage(self._location.removesuffix(self.root) + root, self._options)
+
     def location_of(self, path: str) -> str:
         inner = path.removeprefix(self.root)
         return self._location.rstrip("/") + inner if inner else self._location
