@@ -47,11 +47,10 @@ _MODULES: dict[str, dict[str, str]] = {
         """,
     },
     "kedro.framework.cli.project": {
-        "cli.commands.run.flags": "run",
         "compat.cli.notebooks": "ipython",
         "cli.commands.package": "package",
         "compat.api.cli_project": """
-            project_group ASYNC_ARG_HELP CONFIG_FILE_HELP CONF_SOURCE_HELP FROM_INPUTS_HELP
+            run project_group ASYNC_ARG_HELP CONFIG_FILE_HELP CONF_SOURCE_HELP FROM_INPUTS_HELP
             FROM_NODES_HELP LOAD_VERSION_HELP NAMESPACES_ARG_HELP NODE_ARG_HELP
             ONLY_MISSING_OUTPUTS_HELP PARAMS_ARG_HELP PIPELINES_ARG_HELP PIPELINE_ARG_HELP
             RUNNER_ARG_HELP RUNNER_PARAMS_HELP TAG_ARG_HELP TO_NODES_HELP TO_OUTPUTS_HELP

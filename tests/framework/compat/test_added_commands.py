@@ -128,6 +128,23 @@ def test_a_plugin_whose_hooks_miss_a_name_stops_the_run_and_is_named(keelway, le
     assert "Traceback" not in error
 
 
+def test_a_command_that_copies_the_flags_of_run_gets_kedros_and_no_others(keelway, legacy):
+    (legacy / "src/legacy/cli.py").write_text(
+        "import click\n"
+        "from kedro.framework.cli.project import run\n"
+        "cli = click.Group(commands=[run])\n"
+        "@cli.command(params=run.params)\n"
+        "def again(params, **flags):\n"
+        "    click.get_current_context().invoke(run, params=params)\n"
+    )
+
+    keelway("again", "--params", "word=hi", cwd=legacy)
+
+    assert (legacy / "data/hi.txt").read_text() == "HI"
+    assert "No such option" in keelway("again", "--dry-run", cwd=legacy, status=2).stderr
+    assert "shout" in keelway("run", "--dry-run", cwd=legacy).stdout
+
+
 def test_a_misspelt_command_gets_a_hint_even_in_a_project_that_cannot_be_opened(keelway, legacy):
     (legacy / "src/legacy/__init__.py").write_text("import absent")
 

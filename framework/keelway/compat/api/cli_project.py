@@ -1,11 +1,50 @@
 """What a project's own `cli.py` imports to write its variant of `run`."""
 
+from copy import copy
+from typing import Any
+
 import click
 
 from keelway.cli.commands.package import package
-from keelway.cli.commands.run.flags import run
+from keelway.cli.commands.run.flags import run as own_run
 from keelway.compat.cli.notebooks import ipython
 
+# Kedro's name for the value of each of its flags, by ours.
+_THEIR_NAMES = {"pipeline_names": "pipelines", "runtime_params": "params"} | {
+    name: name
+    for name in (
+        "conf_source", "config", "env", "from_inputs", "from_nodes", "is_async", "load_versions",
+        "namespaces", "node_names", "only_missing_outputs", "pipeline", "runner", "runner_params",
+        "tags", "to_nodes", "to_outputs",
+    )
+}  # fmt: skip
+
+
+class _Run(click.Command):
+    """Plugins copy its `params` to commands of their own, and read them by Kedro's names.
+
+    They would pass over `--tenant` or `--dry-run` in silence, so those are not among them. From a
+    command line, it is Keelway's whole `run`.
+    """
+
+    def __init__(self) -> None:
+        params = [copy(param) for param in own_run.params if param.name in _THEIR_NAMES]
+        for param in params:
+            param.name = _THEIR_NAMES[str(param.name)]
+        super().__init__("run", params=params, callback=self._call, help=own_run.help)
+
+    def make_context(self, *arguments: Any, **options: Any) -> click.Context:
+        return own_run.make_context(*arguments, **options)
+
+    def _call(self, **flags: Any) -> Any:
+        ours = {theirs: name for name, theirs in _THEIR_NAMES.items()}
+        given = {ours.get(name, name): value for name, value in flags.items() if value}
+        with own_run.make_context("run", [], click.get_current_context(silent=True)) as ctx:
+            ctx.params |= given
+            return own_run.invoke(ctx)
+
+
+run = _Run()
 project_group = click.Group("kedro", [ipython, package, run])
 
 
