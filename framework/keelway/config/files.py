@@ -3,7 +3,8 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache, cached_property
 from hashlib import sha256
 
@@ -24,10 +25,20 @@ class ConfigFiles:
         self._base_env = base_env
         self._ignore_hidden = ignore_hidden
         self._parsed: dict[str, tuple[bytes, Document]] = {}
+        self._listing: Callable[[str], list[str]] | None = None
 
     @cached_property
     def source(self) -> Source:
         return open_source(self.location, self._base_env)
+
+    @contextmanager
+    def listing_once(self) -> Iterator[None]:
+        """Inside the block, each folder is listed only once."""
+        self._listing = cache(self.source.files_under)
+        try:
+            yield
+        finally:
+            self._listing = None
 
     def documents(self, env: str, patterns: Iterable[str]) -> list[Document]:
         return self.read(self.matching(env, patterns))
@@ -81,7 +92,7 @@ class ConfigFiles:
     def matching(self, env: str, patterns: Iterable[str]) -> list[str]:
         """The paths of the files in an environment that any of the patterns takes."""
         found: set[str] = set()
-        files_under = cache(self.source.files_under)
+        files_under = self._listing or cache(self.source.files_under)
         for pattern in patterns:
             # A pattern may start with `../`, which makes another folder the one to search.
             inner = re.sub(r"^(\.\.?/)+", "", pattern)

@@ -211,8 +211,9 @@ class OmegaConfigLoader(AbstractConfigLoader):
         self._setters.pop(kind, None)
         every_pattern = [*patterns, *chain.from_iterable(self.config_patterns.values())]
         for env in self.environments():
-            self.files.refuse_misnamed(env, kind, every_pattern)
-            found = self.files.documents(env, patterns)
+            with self.files.listing_once():
+                self.files.refuse_misnamed(env, kind, every_pattern)
+                found = self.files.documents(env, patterns)
             files[env] = [item for item in found if not any(item is other for other in read)]
             read += files[env]
         return files

@@ -20,6 +20,7 @@ from keelway.project import Project
 from keelway.runner.failures import raise_terminated
 from keelway.server.child import execute
 from keelway.server.jobs import GRACE_SECONDS, Exited, Served, Started, signal_group
+from keelway.server.pages import copy_pages_ahead
 from keelway.server.preloading import preload
 
 
@@ -76,6 +77,8 @@ def _be_child(pipe: Connection, served: Served, project: Project | None) -> NoRe
         if generator := sys.modules.get("numpy.random"):
             generator.seed()
         pipe.send(Started(os.getpid()))
+        if not pipe.poll():
+            copy_pages_ahead()
         job = pipe.recv()
         threading.Thread(target=_end_with_server, args=[pipe], daemon=True).start()
         outcome = execute(served, project, job)
