@@ -118,7 +118,7 @@ class RunRecord(NamedTuple):
     @property
     def cpu_seconds(self) -> float | None:
         known = [it.cpu_seconds for it in self.attempts if it.cpu_seconds is not None]
-        return sum(known) if known else None
+        return round(sum(known), 3) if known else None
 
     @property
     def peak_bytes(self) -> int | None:

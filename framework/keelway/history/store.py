@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from keelway.errors import KeelwayError, did_you_mean
+from keelway.history.arguments import parameters_to_record
 from keelway.history.database import Database
 from keelway.history.liveness import host_name, is_alive, process_identity
 from keelway.history.records import Attempt, AttemptDetails, RunRecord, Save, Scope, Step
@@ -155,9 +156,12 @@ class Store:
         self._update(number, parameters=json.dumps(parameters))
 
     def parameters_of(self, attempt: Attempt) -> dict[str, Any]:
-        """By dotted name."""
+        """By dotted name. Format 1 kept only those that the run was given."""
         rows = self._database.query("SELECT parameters FROM attempts WHERE id = ?", attempt.id)
-        return dict(json.loads(rows[0][0] or "{}")) if rows else {}
+        if rows and rows[0][0]:
+            return dict(json.loads(rows[0][0]))
+        is_old = attempt.details.version_1_digests
+        return parameters_to_record(attempt.arguments.get("runtime_params", {})) if is_old else {}
 
     def beat(self, number: int, cpu_seconds: float, peak_bytes: int | None) -> None:
         self._update(number, heartbeat=self.now(), cpu_seconds=cpu_seconds, peak_bytes=peak_bytes)
@@ -219,9 +223,9 @@ class Store:
         rows = self._database.query(query, *self._owner, self.scope.env, name, *status)
         return {step.key: step for step in map(Step._make, rows)}
 
-    def latest_step_saving(self, location: str) -> Step | None:
-        """The newest step with an output at this location, as `Step.outputs` spells it."""
-        text = f": {json.dumps(location)}"
+    def latest_step_saving(self, location: str, *, inside: bool = False) -> Step | None:
+        """The newest step with an output at this location or `inside` it, as `Step.outputs` spells it."""
+        text = f": {json.dumps(location)[:-1]}" + ("/" if inside else '"')
         condition = (
             "length(replace(outputs, ?, '')) < length(outputs) ORDER BY steps.id DESC LIMIT 1"
         )

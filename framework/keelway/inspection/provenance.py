@@ -37,6 +37,13 @@ def provenance(subject: str, catalog: DataCatalog, store: Store) -> Provenance:
     """`subject` is a dataset's name, a path or a URL."""
     name = _entry_meant(subject, catalog)
     locations = [_present_location(name, catalog)] if name else list(_around(subject))
+    if name and Traits(catalog[name]).has_partitions:
+        # A node with `each` saves it key by key, and the latest of those saves stands for it.
+        whole = store.latest_step_saving(mask(locations[0]))
+        part = store.latest_step_saving(mask(locations[0]), inside=True)
+        if part and not (whole and whole.attempt > part.attempt):
+            files = json.loads(part.outputs or "{}").values()
+            name, locations = None, [it for it in files if it.startswith(f"{mask(locations[0])}/")]
     for location in locations:
         step = store.latest_step_saving(mask(location))
         if step and (attempt := store.attempt(step.attempt)):

@@ -388,3 +388,11 @@ def test_a_custom_runners_task_runs_every_key():
 def test_a_node_that_misuses_each_is_refused(arguments, message):
     with pytest.raises(InvalidValueError, match=message):
         Node(add, outputs="out", **arguments)
+
+
+def test_provenance_names_the_run_that_made_one_key(days):
+    days("run", "--run-id", "all")
+    days("run", "--run-id", "one", "--partitions", DAYS[1])
+    for subject, run in (f"data/clean/{DAYS[0]}.json", "all"), ("clean", "one"):
+        told = json.loads(days("catalog", "provenance", subject, "--format", "json").output)
+        assert (told["run_id"], told["node"], told["changed_since"]) == (run, "clean", False)
