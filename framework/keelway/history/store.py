@@ -224,7 +224,7 @@ class Store:
         return {step.key: step for step in map(Step._make, rows)}
 
     def latest_step_saving(self, location: str, *, inside: bool = False) -> Step | None:
-        """The newest step with an output at this location or `inside` it, as `Step.outputs` spells it."""
+        """The newest step with an output at this location or `inside` it."""
         text = f": {json.dumps(location)[:-1]}" + ("/" if inside else '"')
         condition = (
             "length(replace(outputs, ?, '')) < length(outputs) ORDER BY steps.id DESC LIMIT 1"
