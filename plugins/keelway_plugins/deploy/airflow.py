@@ -6,6 +6,7 @@ from typing import Any
 
 from keelway.config.params import as_list_item
 from keelway_plugins.deploy import kubernetes, pods
+from keelway_plugins.deploy.errors import DeployError
 from keelway_plugins.deploy.names import key
 from keelway_plugins.deploy.settings import Settings
 from keelway_plugins.deploy.target import Target
@@ -114,7 +115,7 @@ def files(target: Target) -> dict[str, str]:
     settings, in_pods = target.settings, target.settings.run_in == "pods"
     name = file_name(target, target.tenant.name if target.tenant else None)
     constants = _pod_constants(target) if in_pods else _local_constants(target)
-    constants |= _date_constants(settings)
+    constants |= _date_constants(target)
     constants["TASKS"] = {
         key(task.name): {
             "nodes": list(map(as_list_item, task.nodes)),
@@ -151,7 +152,13 @@ def _scheduling(settings: Settings) -> dict[str, str]:
     return parts
 
 
-def _date_constants(settings: Settings) -> dict[str, Any]:
+def _date_constants(target: Target) -> dict[str, Any]:
+    settings = target.settings
+    if settings.interval_partitions and not any(node.each for node in target.pipeline.nodes):
+        raise DeployError(
+            "'interval_partitions' limits the nodes that have each=, and there is none. Take it "
+            "out of deploy.yml, or pass the dates with 'date_params'."
+        )
     constants = {
         "TIMEZONE": settings.timezone,
         "DATE_PARAMS": dict(settings.date_params),

@@ -277,7 +277,8 @@ def test_a_pod_gets_its_history_its_registry_and_a_token_only_for_vault(project,
     assert pod()["automountServiceAccountToken"]
 
 
-def test_a_job_refuses_dates_that_it_cannot_pass(project):
+def test_dates_that_cannot_be_passed_are_refused(project):
     project(files={"conf/base/deploy.yml": f"image: {IMAGE}\ninterval_partitions: true"})
 
     assert "A Job has no logical date" in deploy("kubernetes", status=1)
+    assert "nodes that have each=, and there is none" in deploy("airflow", status=1)

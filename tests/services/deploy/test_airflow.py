@@ -115,6 +115,11 @@ def test_a_dag_writes_the_local_report_under_one_run_id_and_version_despite_a_re
 
 
 def test_a_monthly_run_gets_its_month_in_its_own_time_zone(keelway, flights, in_airflow):
+    (flights / "src/flights/pipeline_registry.py").write_text(
+        "from keelway import Node, Pipeline\n"
+        "def register_pipelines():\n"
+        "    return {'__default__': Pipeline([Node(len, 'days', 'sizes', each='days')])}"
+    )
     (flights / "conf/base/deploy.yml").write_text(
         "schedule: '@monthly'\ntimezone: Europe/Berlin\ninterval_partitions: true\n"
         "date_params: {day: ds, window.until: data_interval_end}"
