@@ -56,7 +56,6 @@ class Offboarding:
                 f"{tenants_file} has no tenant '{name}', so its storage is not known. Put its "
                 "entry back, or leave out --purge."
             )
-        self._state_dir = project.state_dir
         self._receipts = project.state_dir / "receipts" / name
         self._state = State(project, name, self._tenant.id if self._tenant else "")
 
@@ -152,8 +151,8 @@ class Offboarding:
         return {(it["what"], it["where"]): it["count"] for it in noted["found"]}
 
     def _write(self, path: Path, content: dict[str, Any]) -> None:
-        make_folder(self._state_dir)
-        path.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(self._receipts.parent)
+        self._receipts.mkdir(exist_ok=True)
         about = {"version": FORMAT_VERSION, "tenant": self._name, "purge": self._purges}
         with replacing(path) as file:
             file.write(json.dumps(about | content, indent=2).encode() + b"\n")
