@@ -7,6 +7,7 @@ from keelway_starters import Starter
 
 TEMPLATES = Path(str(files("keelway_starters") / "templates"))
 
+COMPANY_DAILY = Starter(str(TEMPLATES), "company-daily")
 COMPANY_DEFAULT = Starter(str(TEMPLATES), "company-default")
 COMPANY_MINIMAL = Starter(str(TEMPLATES), "company-minimal")
 COMPANY_ML = Starter(str(TEMPLATES), "company-ml")

@@ -44,6 +44,8 @@ class AbstractDataset(ABC, Generic[Saved, Loaded]):
     _EPHEMERAL = False
     # It cannot be used from a worker process.
     _SINGLE_PROCESS = False
+    # What it loads cannot be used by two nodes at once.
+    _SINGLE_THREAD = False
     # A save that fails or is killed leaves the earlier data whole.
     _atomic = False
     # A save adds to the earlier data, so saving twice doubles it.

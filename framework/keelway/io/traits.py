@@ -94,6 +94,10 @@ class Traits:
         return self._outer._SINGLE_PROCESS
 
     @property
+    def needs_one_thread(self) -> bool:
+        return getattr(self.storing, "_SINGLE_THREAD", False) is True
+
+    @property
     def can_tell_existence(self) -> bool:
         return self._outer._can_tell_existence()
 
@@ -112,7 +116,11 @@ class Traits:
         if isinstance(dataset, MemoryDataset):
             return True
         is_known = self.is_approved or type(dataset).save.__module__.startswith(DATASETS_PACKAGE)
-        if not is_known or self.appends or self._setting("partitionBy", "partition_cols"):
+        if (
+            not is_known
+            or self.appends
+            or self._setting("partitionBy", "partition_cols", "partition_by")
+        ):
             return False
         is_file = bool(getattr(getattr(dataset, "_filepath", None), "suffix", None))
         is_replaced_table = self._setting("if_exists") == "replace"

@@ -47,6 +47,8 @@ class Node:
 
     #: The inputs that it takes one key at a time.
     each: tuple[str, ...] = ()
+    #: Internal: outputs that it is not given but must wait for, since a query of its reads them.
+    follows: tuple[str, ...] = ()
 
     def __init__(
         self,
@@ -161,6 +163,12 @@ class Node:
         return copy
 
     _copy = replace  # Kedro's name for it, which plugins call.
+
+    def following(self, datasets: tuple[str, ...]) -> "Node":
+        """Internal: a copy of this node with these as its `follows`."""
+        copy = self.replace()
+        copy.follows = datasets
+        return copy
 
     @property
     def func(self) -> Callable[..., Any]:

@@ -96,7 +96,7 @@ class Wiring:
         return [node for node in self.nodes.values() if node.each]
 
     def parents(self, node: Node) -> list[Node]:
-        return [self.producers[dataset] for dataset in node.reads if dataset in self.producers]
+        return [self.producers[it] for it in node.reads + node.follows if it in self.producers]
 
     def children(self, node: Node) -> list[Node]:
         return [reader for dataset in node.writes for reader in self.readers.get(dataset, ())]
@@ -114,7 +114,7 @@ class Wiring:
         children: list[list[int]] = [[] for _ in nodes]
         waiting = [0] * len(nodes)
         for index, node in enumerate(nodes):
-            for dataset in node.reads:
+            for dataset in node.reads + node.follows:
                 if dataset in writer:
                     children[writer[dataset]].append(index)
                     waiting[index] += 1

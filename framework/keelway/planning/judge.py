@@ -64,7 +64,8 @@ class Judge:
     def data_inputs(self, node: Node) -> list[tuple[str, str]]:
         """Its whole ones, under their names and without their formats. The recipe has the rest."""
         pairs = (p for p in zip(node.input_names, node.reads, strict=True) if p[0] not in node.each)
-        return [it for it in pairs if it[1] in self._producers or it[0] in self.places.traits]
+        given = [it for it in pairs if it[1] in self._producers or it[0] in self.places.traits]
+        return given + [(name, name) for name in node.follows]
 
     def without_fingerprint(self, dataset: str) -> str:
         """What stands for data in memory or in a database: how this run made it, if it did."""

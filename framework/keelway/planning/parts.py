@@ -2,33 +2,36 @@
 
 import os
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING
 
 from keelway.io import DataCatalog
 from keelway.io.traits import Traits
 from keelway.pipeline import Node, Pipeline
 from keelway.pipeline.names import without_format
 from keelway.planning import fingerprints
-from keelway.planning.facts import Facts
+from keelway.planning.facts import UNJUDGED, Facts
 from keelway.planning.fingerprints import MISSING, UNKNOWN, are_same
+from keelway.planning.places import Places
 from keelway.planning.tracking import other_data_than_before
 from keelway.planning.values import data_digest
 from keelway.runner.control import WorkItem
 from keelway.runner.partitions.key_catalog import is_lazy
 from keelway.runner.partitions.keys import Keys
 
-if TYPE_CHECKING:
-    from keelway.planning.judge import Judge
-
 
 class Parts:
     """The judge's knowledge of keys."""
 
     def __init__(
-        self, pipeline: Pipeline, catalog: DataCatalog, limit: Sequence[str], judge: "Judge"
+        self,
+        pipeline: Pipeline,
+        catalog: DataCatalog,
+        limit: Sequence[str],
+        places: Places,
+        made: dict[str, tuple[str, str]],
     ) -> None:
+        """`made` is the judge's record of whole datasets."""
         self.keys = keys = Keys(pipeline, catalog, limit)
-        self._judge, self._places, self._read = judge, judge.places, pipeline.wiring.read
+        self._made_whole, self._places, self._read = made, places, pipeline.wiring.read
         self._local = {name for name in keys.in_files if self._places.traits[name].local_path()}
         taken = {name for node in pipeline.wiring.keyed for name in node.each}
         self._split_in_memory = set(filter(keys.is_mapping, taken)) - self._places.traits.keys()
@@ -66,7 +69,8 @@ class Parts:
         """For a part that cannot be compared: it counts as changed whenever the mapping does."""
         if name in self._places.traits and name not in self._of_whole:
             self._of_whole[name] = self._places.fingerprint(name) or ""
-        return self._of_whole.get(name) or self._judge.without_fingerprint(without_format(name))
+        made = self._made_whole.get(without_format(name))
+        return self._of_whole.get(name) or (made[1] if made else UNJUDGED)
 
     def changed_input(
         self, node: Node, key: str, facts: Facts, ignored: Collection[str]
@@ -143,7 +147,7 @@ class Parts:
                 halves = [[it[half] for it in parts] for half in (0, 2)]
                 keys = self.keys.of(node)
                 joined = (fingerprints.digest_of((keys, it)) if all(it) else "" for it in halves)
-                self._judge.made[name] = name, "/".join(joined)
+                self._made_whole[name] = name, "/".join(joined)
 
     def overwritten_output(self, node: Node) -> str | None:
         """A stored output that is about to be read whole, and is not as this run has made it."""

@@ -77,7 +77,7 @@ class Planner:
         if pipeline.wiring.keyed:
             from keelway.planning.parts import Parts  # Most runs have no keys.
 
-            self.judge.parts = Parts(pipeline, catalog, question.only_keys, self.judge)
+            self.judge.parts = Parts(pipeline, catalog, question.only_keys, places, self.judge.made)
             self.keys = self.judge.parts.keys
         #: The items of each node with `each`, where looking ahead could tell its keys.
         self.key_items: dict[Node, list[WorkItem]] = {}
@@ -192,7 +192,7 @@ class Planner:
                 self.ahead[item] = verdict
 
         for node in self.pipeline.nodes:
-            pairs = zip(node.input_names, node.reads, strict=True)
+            pairs = zip(node.input_names + node.follows, node.reads + node.follows, strict=True)
             open_ = {name: wiring.producers[it] for name, it in pairs if it in wiring.producers}
             open_ = {name: producer for name, producer in open_.items() if producer in changing}
             before = len(reasons)

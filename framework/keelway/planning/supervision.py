@@ -134,7 +134,7 @@ class Supervision:
         parts.gather(node)
         self._confirms.node_is_done(node)
         has_run = node in self._had_work or bool(parts.keys.to_drop(node))
-        if skipped := sum(item.node is node for item in self._skipped):
+        if skipped := sum(item.node == node for item in self._skipped):
             logger.info("%s is up to date for %d of its keys", node.name, skipped)
         if has_run:
             self._look_again()
@@ -240,6 +240,6 @@ class Supervision:
             if item.key is not None and set(item.node.writes) & set(node.reads) <= set(node.each):
                 yield WorkItem(node, item.key)
             elif node.each:
-                yield from (it for it in self.facts if it.node is node)
+                yield from (it for it in self.facts if it.node == node)
             else:
                 yield WorkItem(node)

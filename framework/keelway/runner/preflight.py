@@ -52,12 +52,12 @@ def require_inputs(pipeline: Pipeline, catalog: DataCatalog) -> None:
 def _refuse_shared_files(pipeline: Pipeline, catalog: DataCatalog, outputs: list[str]) -> None:
     """`outputs` are in running order. Updating a file that nobody else reads is plainly meant."""
     wiring = pipeline.wiring
-    earlier: dict[tuple[Location, ...], str] = {}
+    earlier: dict[tuple[object, ...], str] = {}
     for name in outputs if len(outputs) > 1 else ():
         traits = Traits(catalog[name])
         if not (traits.is_files or traits.replaces) or not (locations := traits.locations()):
             continue
-        place = tuple(map(Location.parse, locations))
+        place = traits.table_name, *map(Location.parse, locations)
         other, earlier[place] = earlier.get(place), name
         if other is None:
             continue

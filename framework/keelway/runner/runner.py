@@ -13,11 +13,13 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from keelway.errors import InvalidValueError
 from keelway.io import DataCatalog
+from keelway.io.traits import Traits
 from keelway.pipeline import Pipeline
 from keelway.runner.control import RunControl
 from keelway.runner.failures import SECONDS_TO_NOTICE_A_SIGNAL
 from keelway.runner.preflight import missing_outputs, prepare_datasets
 from keelway.runner.schedule import Job, Schedule
+from keelway.runner.table_order import entries_of, in_table_order
 from keelway.runner.task import NodeRunner
 
 if TYPE_CHECKING:
@@ -106,6 +108,7 @@ class AbstractRunner(ABC):
             >>> SequentialRunner().run(pipeline, catalog)["count"].load()
             2
         """
+        pipeline = in_table_order(pipeline, entries_of(catalog))
         if only_missing_outputs:
             pipeline = self._filter_pipeline_for_missing_outputs(pipeline, catalog)
         prepare_datasets(pipeline, catalog)
@@ -145,6 +148,8 @@ class AbstractRunner(ABC):
 
     def _work_through(self, pipeline: Pipeline, schedule: Schedule, nodes: NodeRunner) -> None:
         workers = self._get_required_workers_count(pipeline)
+        if workers > 1 and any(Traits(it).needs_one_thread for it in nodes.catalog.built.values()):
+            workers = 1
         executor = self._get_executor(workers)
         if executor is None:
             nodes.run_all(schedule)

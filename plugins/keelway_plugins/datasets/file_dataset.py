@@ -3,7 +3,7 @@
 import io
 import os
 from abc import ABC
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import PurePath, PurePosixPath
@@ -35,6 +35,8 @@ class FileDataset(AbstractVersionedDataset[Saved, Loaded], ABC):
     DEFAULT_LOAD_ARGS: ClassVar[Arguments] = {}
     DEFAULT_SAVE_ARGS: ClassVar[Arguments] = {}
     _LIBRARIES: ClassVar[tuple[str, ...]] = ()
+    # The `save_args` with which its library saves a folder of partitions.
+    _PARTITION_ARGUMENTS: ClassVar[tuple[str, ...]] = ()
     # Its library is given text, so an encoding in `load_args` or `save_args` is ours to apply.
     _OPENS_TEXT = False
     _ENCODING_FIX = "name its encoding with fs_args: {open_args_load: {encoding: ...}}"
@@ -76,7 +78,8 @@ class FileDataset(AbstractVersionedDataset[Saved, Loaded], ABC):
             _move_text_arguments(self._save_args, self._fs_open_args_save)
         self._mode = take_mode(self._save_args, self._fs_open_args_save)
         self._appends = self._mode == "a"
-        self._atomic = not self._appends
+        self._is_in_folders = any(map(self._save_args.get, self._PARTITION_ARGUMENTS))
+        self._atomic = not (self._appends or self._is_in_folders)
         if self._appends and version:
             raise DatasetError("A saved version never changes, so it cannot be appended to.")
         super().__init__(self._filepath, version, self._storage.exists, self._storage.glob)
@@ -184,6 +187,14 @@ class FileDataset(AbstractVersionedDataset[Saved, Loaded], ABC):
             if not self._appends:
                 file = self._through_codec(stack, file, "w", arguments)
             yield _as_text(stack, file, {"encoding": "utf-8"} | arguments) if text else file
+
+    def _write_partitions(self, write: Callable[[str], None]) -> None:
+        """For a dataset that `_is_in_folders`. `write` saves to the local folder that it gets."""
+        from keelway_plugins.datasets.tables.parquet_folders import replace_partitions
+
+        if self._mode != "w":
+            raise DatasetError("A save replaces the partitions that it holds. Remove 'mode'.")
+        replace_partitions(self._storage, self._save_path(), write)
 
     def _read_bytes(self) -> bytes:
         """What `_reading` gives, but quicker for the many small files of a partitioned dataset."""

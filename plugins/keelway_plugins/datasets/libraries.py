@@ -5,6 +5,8 @@ from importlib.util import find_spec
 from keelway.plugins import missing_extra
 
 _EXTRAS = {
+    "deltalake": "delta",
+    "ibis": "ibis",
     "matplotlib": "plots",
     "openpyxl": "pandas",
     "pandas": "pandas",

@@ -16,7 +16,7 @@ from keelway_plugins.datasets.compression import compression_of
 from keelway_plugins.datasets.file_dataset import Arguments, FileDataset
 from keelway_plugins.datasets.libraries import require
 from keelway_plugins.datasets.previews import TablePreview
-from keelway_plugins.datasets.tables import sheet_layout
+from keelway_plugins.datasets.tables import parquet_folders, sheet_layout
 from keelway_plugins.datasets.tables.column_types import ColumnTypes
 from keelway_plugins.datasets.tables.csv_appends import CSVAppend
 from keelway_plugins.datasets.tables.csv_cleaning import Cleaned
@@ -201,24 +201,24 @@ class JSONDataset(_FrameFile):
 
 
 class ParquetDataset(_FrameFile):
-    """Loads a file or a folder of them, and saves one file."""
+    """Loads a file or a folder of them. Saves one file or, with `partition_cols`, folders."""
+
+    _PARTITION_ARGUMENTS = ("partition_cols",)
 
     def load(self) -> Any:
         import pandas as pd
 
         path = self._load_path()
-        if self._protocol == "file":
+        if self._protocol == "file" and not os.path.isdir(path):
             return pd.read_parquet(path, **self._load_args)
         if not self._storage.is_file(path):
-            return pd.read_parquet(path, filesystem=self._fs, **self._load_args)
+            return parquet_folders.read_frame(self._storage, path, self._load_args)
         return pd.read_parquet(self._opened(lazily=True), **self._load_args)
 
     def save(self, data: Any) -> None:
-        if "partition_cols" in self._save_args:
-            raise DatasetError(
-                "ParquetDataset saves one file, so it cannot take 'partition_cols'. "
-                "Use partitions.PartitionedDataset."
-            )
+        if self._is_in_folders:
+            self._write_partitions(partial(parquet_folders.write_frame, data, self._save_args))
+            return
         with self._writing() as file:
             data.to_parquet(file, **self._save_args)
 

@@ -25,6 +25,7 @@ class EagerPolarsDataset(FileDataset[Any, Any]):
     _ENCODING_FIX = "name its encoding with load_args: {encoding: ...}"
     _FORMATS: tuple[str, ...] = ("avro", "csv", "excel", "ipc", "json", "ndjson", "parquet")
     _READER = "read"
+    _PARTITION_ARGUMENTS = ("partition_by",)
 
     def __init__(
         self,
@@ -77,6 +78,11 @@ class EagerPolarsDataset(FileDataset[Any, Any]):
             raise DatasetError(
                 f"{self._label} saves Polars frames, and got a {type(data).__name__}."
             )
+        if self._is_in_folders:
+            write = getattr(frame, f"write_{self._file_format}")
+            if len(frame):
+                self._write_partitions(lambda folder: write(folder, **self._save_args))
+            return
         # An append needs the names to put the values under them, even where no header is wanted.
         names = {"include_header": True} if self._appends and self._file_format == "csv" else {}
         with self._writing() as file:
@@ -143,10 +149,21 @@ class EagerPolarsDataset(FileDataset[Any, Any]):
             )
         require(self, "pyarrow")
         import polars as pl
-        from pyarrow.dataset import dataset
+        import pyarrow as pa
+        from pyarrow.dataset import dataset, partitioning
 
         source = self._storage.glob(path) if glob.has_magic(path) else path
-        arguments = {"partitioning": "hive"} | self._load_args
+        # Polars keeps the columns of the folders' names in the files too, with their types.
+        plain = dataset(source, filesystem=self._fs)
+        names = [
+            it.partition("=")[0]
+            for file in plain.files[:1]
+            for it in file.split("/")[:-1]
+            if "=" in it
+        ]
+        is_typed = names and set(names) <= set(plain.schema.names)
+        typed = pa.schema(map(plain.schema.field, names)) if is_typed else None
+        arguments = {"partitioning": partitioning(typed, flavor="hive")} | self._load_args
         frame = pl.scan_pyarrow_dataset(dataset(source, filesystem=self._fs, **arguments))
         return frame if self._READER == "scan" else frame.collect()
 

@@ -15,10 +15,13 @@ from keelway_plugins.datasets.file_dataset import Arguments
 from keelway_plugins.datasets.libraries import require
 from keelway_plugins.datasets.previews import TablePreview
 from keelway_plugins.datasets.tables.named_index import with_named_index
+from keelway_plugins.datasets.tables.sql_rows import UPSERTING, TableRows
 from keelway_plugins.datasets.text import TextDataset
 
 # The others commit when a table is dropped or made, whatever transaction is open.
 _ROLL_BACK_TABLE_CHANGES = ("postgresql", "sqlite", "mssql", "duckdb", "redshift")
+# Warehouses have no indexes to keep.
+_HAVE_KEYS = ("postgresql", "sqlite", "mssql", "mysql", "mariadb", "oracle")
 _ESCAPE_WITH_BACKSLASH = ("mysql", "mariadb", "snowflake", "bigquery", "databricks", "clickhouse")
 # Not a root, a drive, `:memory:`, MotherDuck's `md:`, or options alone.
 _RELATIVE_FILE = r"((?:sqlite|duckdb)(?:\+\w+)?:///(?:file:)?)(?![/\\?]|\w*:)(.+)"
@@ -92,7 +95,11 @@ class _DatabaseDataset(AbstractDataset[Any, Any], ABC):
 
 
 class SQLTableDataset(_DatabaseDataset):
-    """A save is one transaction, so one that fails leaves the table as it was."""
+    """A save is one transaction, so one that fails leaves the table as it was.
+
+    With `upsert_keys`, it updates the rows that have the same values in those columns, and inserts
+    the others.
+    """
 
     def __init__(
         self,
@@ -102,6 +109,7 @@ class SQLTableDataset(_DatabaseDataset):
         load_args: Arguments | None = None,
         save_args: Arguments | None = None,
         metadata: Arguments | None = None,
+        upsert_keys: str | list[str] | None = None,
     ) -> None:
         super().__init__(credentials, load_args, metadata)
         if not table_name:
@@ -110,7 +118,16 @@ class SQLTableDataset(_DatabaseDataset):
         self._save_args = {"index": False, **(save_args or {})}
         self._index_is_settled = "index" in (save_args or {})
         self._is_read = False
-        self._appends = self._save_args.get("if_exists") == "append"
+        self._keys = [upsert_keys] if isinstance(upsert_keys, str) else list(upsert_keys or ())
+        if "upsert_keys" in self._save_args:
+            raise DatasetError("Move 'upsert_keys' out of 'save_args', up to the entry itself.")
+        if self._keys and self._dialect not in UPSERTING:
+            raise DatasetError(
+                f"'upsert_keys' works on PostgreSQL and SQLite, not {self._dialect}."
+            )
+        if self._keys and self._save_args.setdefault("if_exists", "append") != "append":
+            raise DatasetError("'upsert_keys' keeps the table's other rows. Remove 'if_exists'.")
+        self._appends = self._save_args.get("if_exists") == "append" and not self._keys
         self._atomic = (
             self._dialect in _ROLL_BACK_TABLE_CHANGES
             and self._connection_args.get("isolation_level") != "AUTOCOMMIT"
@@ -140,7 +157,12 @@ class SQLTableDataset(_DatabaseDataset):
             # Python's driver opens a transaction only at the first INSERT, after the DROP.
             if self._dialect == "sqlite" and not connection.connection.in_transaction:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
-            data.to_sql(name=self._table_name, con=connection, **arguments)
+            if self._keys:
+                TableRows(connection, self._table_name, arguments).upsert(data, self._keys)
+            elif arguments.get("if_exists") == "replace" and self._dialect in _HAVE_KEYS:
+                TableRows(connection, self._table_name, arguments).replace(data)
+            else:
+                data.to_sql(name=self._table_name, con=connection, **arguments)
 
     def preview(self, nrows: int = 5) -> TablePreview:
         import pandas as pd
@@ -170,7 +192,11 @@ class SQLTableDataset(_DatabaseDataset):
 
 
 class SQLQueryDataset(_DatabaseDataset):
-    """Values in `load_args.params` are bound to `:name` marks, and never become part of the SQL."""
+    """Values in `load_args.params` are bound to `:name` marks, and never become part of the SQL.
+
+    `reads` names the entries whose data the query reads, where its text does not show them. The
+    runner takes it from the entry, to put their writers first.
+    """
 
     def __init__(
         self,
@@ -182,6 +208,7 @@ class SQLQueryDataset(_DatabaseDataset):
         execution_options: Arguments | None = None,
         metadata: Arguments | None = None,
         encoding: str | None = None,
+        reads: str | list[str] | None = None,
     ) -> None:
         super().__init__(credentials, load_args, metadata)
         if bool(sql) == bool(filepath):

@@ -17,6 +17,7 @@ from keelway.io.dataset_types import short_type
 from keelway.masking import mask_values
 from keelway.pipeline import Pipeline
 from keelway.project import Project
+from keelway.runner.table_order import in_table_order
 from keelway.session.options import SessionOptions
 from keelway.session.run.selection import Selection
 from keelway.tenancy import Tenant, read_tenants
@@ -115,7 +116,8 @@ def targets(
                 # A flag for all tenants must not move one that has a value of its own.
                 sources.insert(1 if tenant_names else 2, _own_settings(tenant, tenants_file))
             settings = read_settings(sources)
-            yield Target(project, pipeline, catalog, settings, tenant, tenants_file, given, loader)
+            ordered = in_table_order(pipeline, catalog.entry, project.path)
+            yield Target(project, ordered, catalog, settings, tenant, tenants_file, given, loader)
 
 
 def _catalog(project: Project, loader: Any) -> CatalogConfigResolver:

@@ -63,6 +63,7 @@ def _flows(pipeline: Pipeline) -> Iterator[_Link]:
         for name, dataset in zip(node.input_names, node.reads, strict=True):
             if dataset in producers:
                 yield _Link(producers[dataset], node, name)
+        yield from (_Link(producers[name], node, name) for name in node.follows)
 
 
 def _confirmations(pipeline: Pipeline) -> Iterator[_Link]:

@@ -88,3 +88,75 @@ class DatabaseContract:
         with pytest.raises(DatasetError, match="other") as failure:
             table(if_exists="append").save(frame)
         assert "CONFIDENTIAL" not in "".join(traceback.format_exception(failure.value))
+
+    @pytest.fixture
+    def execute(self, table):
+        def execute(*statements):
+            with table().engine.begin() as connection:
+                results = [connection.exec_driver_sql(it) for it in statements]
+                return [tuple(row) for row in results[-1]] if results[-1].returns_rows else None
+
+        return execute
+
+    @pytest.fixture
+    def by_city(self, con, name):
+        return SQLTableDataset(table_name=name, credentials={"con": con}, upsert_keys=["city"])
+
+    @pytest.mark.parametrize("exists", [False, True])
+    def test_an_upsert_updates_and_inserts_and_a_repeat_changes_nothing(
+        self, by_city, table, exists
+    ):
+        (table() if exists else by_city).save(FRAME)
+        for _ in range(2):
+            by_city.save(pd.DataFrame({"flights": [None, 9], "city": ["O'Hare", "Oslo"]}))
+        rows = by_city.load().set_index("city")["flights"].fillna(-1).to_dict()
+        assert rows == {"Zürich": 3, "O'Hare": -1, "100%": 5, "Oslo": 9}
+        by_city.save(FRAME.head(0))
+        assert len(by_city.load()) == 4
+
+    @pytest.mark.parametrize(
+        ("rows", "message"),
+        [
+            ({"city": ["Oslo", "Oslo"], "flights": [1, 2]}, "repeat the 'city'"),
+            ({"city": ["Oslo", None], "flights": [1, 2]}, "missing in 1 of the rows"),
+            ({"town": ["Oslo"]}, "which the data lacks"),
+            ({"city": ["Oslo"], "seats": [1]}, "has no column 'seats'"),
+            ({"city": ["Oslo"], "flights": [1.5]}, "holds whole numbers"),
+        ],
+    )
+    def test_rows_that_an_upsert_would_spoil_change_nothing(self, by_city, rows, message):
+        by_city.save(FRAME)
+        with pytest.raises(DatasetError, match=message):
+            by_city.save(pd.DataFrame(rows))
+        assert by_city.load().equals(FRAME)
+
+    def test_an_upsert_that_fails_at_a_later_row_changes_none(self, by_city, execute, name):
+        execute(f"create table {name} (city text primary key, flights int check (flights < 5))")
+        with pytest.raises(DatasetError):
+            by_city.save(FRAME)
+        assert by_city.load().empty
+
+    def test_replacing_the_rows_keeps_the_keys_and_indexes(self, table, execute, name):
+        from sqlalchemy import inspect
+
+        execute(
+            f"create table {name} (city text primary key, flights int)",
+            f"create index {name}_i on {name} (flights)",
+            f"insert into {name} values ('Oslo', 1)",
+        )
+        table(if_exists="replace").save(FRAME)
+        with pytest.raises(DatasetError):
+            table(if_exists="replace").save(pd.concat([FRAME, FRAME]))
+        assert table().load().equals(FRAME)
+        described = inspect(table().engine)
+        assert described.get_pk_constraint(name)["constrained_columns"] == ["city"]
+        assert [it["name"] for it in described.get_indexes(name)] == [f"{name}_i"]
+
+    def test_replacing_the_rows_never_deletes_those_of_another_table(self, table, execute, name):
+        execute(
+            f"create table {name} (city text primary key, flights int)",
+            f"create table {name}_gates (city text, "
+            f"foreign key (city) references {name} (city) on delete cascade)",
+        )
+        with pytest.raises(DatasetError, match="ON DELETE CASCADE"):
+            table(if_exists="replace").save(FRAME)

@@ -282,3 +282,16 @@ def test_dates_that_cannot_be_passed_are_refused(project):
 
     assert "A Job has no logical date" in deploy("kubernetes", status=1)
     assert "nodes that have each=, and there is none" in deploy("airflow", status=1)
+
+
+def test_a_task_that_queries_a_table_waits_for_the_task_that_writes_it(project, tmp_path):
+    entries = """
+        orders: {type: pandas.SQLTableDataset, table_name: orders, credentials: db}
+        recent: {type: pandas.SQLQueryDataset, sql: select * from orders, credentials: db}
+    """
+    nodes = 'node(f, "raw", "orders", name="write"), node(f, "recent", "report", name="read")'
+    name = project(nodes, files={"conf/base/catalog_more.yml": entries})
+
+    deploy("airflow")
+
+    assert constants(tmp_path / f"deploy/airflow/{name}.py")["TASKS"]["read"]["after"] == ["write"]

@@ -6,6 +6,7 @@ A node that reads its output whole waits for that end, and one that reads it by 
 
 from collections.abc import Iterator
 from heapq import heappop, heappush
+from itertools import zip_longest
 from typing import Any
 
 from keelway.errors import KeelwayError
@@ -55,7 +56,7 @@ class KeySchedule(Schedule):
         self._children = [[] for _ in self._items]
         self._waiting = [0] * len(self._items)
         for node, place in self._place_of.items():
-            for name, dataset in zip(node.input_names, node.reads, strict=True):
+            for name, dataset in zip_longest(node.input_names, node.reads + node.follows):
                 if producer := self._wiring.producers.get(dataset):
                     is_by_key = name in node.each and producer.each
                     parent = (beginnings if is_by_key else self._place_of)[producer]

@@ -22,6 +22,7 @@ from keelway.runner import AbstractRunner
 from keelway.runner.control import Observer, RunControl, WorkerInitializer
 from keelway.runner.preflight import prepare_datasets, require_inputs
 from keelway.runner.runner import log_success
+from keelway.runner.table_order import entries_of, in_table_order
 from keelway.session.catalog import Usages
 from keelway.session.context import Context
 from keelway.session.hooks import refuse_misspelt_hooks
@@ -58,6 +59,7 @@ class Execution:
         earlier = resumed.details.load_versions if resumed else {}
         versions = {**earlier, **opened.request.load_versions}
         self._catalog = opened.context.catalog_for(lambda: [self.whole], save_version, versions)
+        self._pipeline = in_table_order(self._pipeline, entries_of(self._catalog))
         self._retries = read_retries(opened.context.config_loader, self._pipeline)
 
     def plan(self) -> Plan:

@@ -53,7 +53,11 @@ class Save:
         )
         if not is_known or self.entry.get("overwrite") is True:
             return bool(is_known)
-        if self.appends or self._arguments.keys() & {"partitionBy", "partition_cols"}:
+        if self.appends or self._arguments.keys() & {
+            "partitionBy",
+            "partition_cols",
+            "partition_by",
+        }:
             return False
         has_suffix = posixpath.splitext(str(self.entry.get("filepath", "")))[1]
         return bool(has_suffix) or self._arguments.get("if_exists") == "replace"
