@@ -12,6 +12,7 @@ from keelway.io.clearing import Clearing
 from keelway.io.definitions import build_dataset, copy_entry, parse_dataset_definition
 from keelway.io.traits import Traits
 from keelway.io.usage import Usage
+from keelway.io.validators.errors import DataValidationError
 from keelway.io.versions import generate_timestamp
 from keelway_plugins.datasets.checkpoints import Checkpoint
 from keelway_plugins.datasets.file_dataset import Arguments, FileDataset
@@ -146,6 +147,8 @@ class PartitionedDataset(AbstractDataset[Mapping[str, Any], dict[str, Any]]):
             # The finished ones may have taken hours. Appends wait, or the next try doubles them.
             if not self._appends:
                 drafts.publish()
+            if isinstance(error, DataValidationError):  # It names the partition already.
+                raise
             failure = DatasetError(
                 f"The function for the partition '{name}' raised {type(error).__name__}: {error}"
             )
