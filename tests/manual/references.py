@@ -42,7 +42,10 @@ def _option_row(option, context):
     return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
 
 
-GENERATED = {"docs/cli.md": command_reference, "docs/python-api.md": lambda: reference(Api(ROOT))}
+GENERATED = {
+    "docs/reference/cli.md": command_reference,
+    "docs/reference/python-api.md": lambda: reference(Api(ROOT)),
+}
 
 if __name__ == "__main__":
     for name, write in GENERATED.items():

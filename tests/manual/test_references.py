@@ -4,7 +4,7 @@ import pytest
 
 from tests.manual.references import GENERATED, ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*/*.md"))]
 
 
 @pytest.mark.parametrize("name", GENERATED)
@@ -33,11 +33,15 @@ def test_every_link_in_the_manual_leads_somewhere():
 
 
 def test_the_readme_lists_every_page():
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in prose(PAGES[0])] == []
+    assert [
+        page.name for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in prose(PAGES[0])
+    ] == []
 
 
 def test_every_file_that_the_architecture_names_exists():
     bases = [ROOT, ROOT / "framework/keelway", ROOT / "policies/keelway_policies"]
-    named = re.findall(r"`([\w/]+/(?:\w+\.py)?)`", prose(ROOT / "docs/architecture.md"))
+    named = re.findall(
+        r"`([\w/]+/(?:\w+\.py)?)`", prose(ROOT / "docs/contributors/architecture.md")
+    )
     assert named
     assert [path for path in named if not any((base / path).exists() for base in bases)] == []

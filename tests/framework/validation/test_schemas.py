@@ -139,7 +139,7 @@ def test_a_schema_holds_for_each_partition_and_chunk(tmp_path):
     parts = catalog("POSITIVE", path=tmp_path, **entry)
     with pytest.raises(DataValidationError, match="in 'y'"):
         parts.save("a", {"x": pd.DataFrame({"n": [1]}), "y": lambda: pd.DataFrame({"n": [0]})})
-    assert not list(tmp_path.iterdir())
+    assert [path.name for path in tmp_path.iterdir()] == ["x"]
     (tmp_path / "x").write_text("n\n1\n")
     (tmp_path / "y").write_text("n\n1\n-7\n")
     loaders = parts.load("a")

@@ -169,9 +169,9 @@ def test_rules_lists_and_explains(run):
 
 
 def test_the_manual_is_current(run):
-    page = Path(__file__).parents[3] / "docs/rules.md"
+    page = Path(__file__).parents[3] / "docs/reference/rules.md"
     assert page.read_text("utf-8") == run("rules", "--markdown").stdout, (
-        "Run: keelway rules --markdown > docs/rules.md"
+        "Run: keelway rules --markdown > docs/reference/rules.md"
     )
 
 

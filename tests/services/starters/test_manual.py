@@ -15,7 +15,7 @@ def test_the_tutorial_from_a_fresh_clone_to_a_merged_upgrade(repository, tmp_pat
         template.write_text(f"# {NEWS}{template.read_text()}")
     shell.run("git -C upstream commit -qam 'Add a convention'")
 
-    shell.follow((repository / "docs/tutorial.md").read_text(encoding="utf-8"))
+    shell.follow((repository / "docs/authors/tutorial.md").read_text(encoding="utf-8"))
 
     assert shell.run("git branch --show-current; git status --short") == "main\n"
     assert NEWS in (shell.folder / "AGENTS.md").read_text()
@@ -51,7 +51,7 @@ def test_from_a_new_platform_to_a_merged_upgrade(repository, wheel, install, tmp
         gitea.add_repository("data/churn", topics=["keelway"], empty=True)
         shell = Shell(tmp_path, install(wheel, "pip"), FORGE_TOKEN=gitea.token)
         shell.log_in(gitea, tmp_path / "gitconfig")
-        page = (repository / "docs/your-platform.md").read_text(encoding="utf-8")
+        page = (repository / "docs/owners/your-platform.md").read_text(encoding="utf-8")
         page = page.replace("https://git.example.com", gitea.url)
         before, after = page.split("## The team merges it")
 
