@@ -12,7 +12,8 @@ _INTRODUCTION = """\
 <!-- Written by `keelway rules --markdown`. To change it, change the rule. -->
 
 What [`keelway check`](../owners/gate.md) looks for, and the severity under each packaged
-[profile](../owners/policy.md). Only an error fails the gate. A severity in brackets applies to a project
+[profile](../owners/policy.md). Only an error fails the gate. A severity in brackets applies
+to a project
 that still runs on Kedro. A rule may report a doubtful case at a lower severity than this.
 
 | Rule | Holds when | minimal | standard | strict |

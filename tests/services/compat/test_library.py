@@ -43,7 +43,8 @@ def test_calls_give_what_they_give_in_kedro(probe, tmp_path):
     assert not differences, "\n".join(differences)
 
 
-# docs/authors/from-kedro.md gives the reasons. Each has a name, a pattern for the calls so far, and one
+# docs/authors/from-kedro.md gives the reasons.
+# Each has a name, a pattern for the calls so far, and one
 # for Kedro's outcome.
 KNOWN_DIFFERENCES = [
     (

@@ -6,8 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-_BLOCK = re.compile(r"^```(\w+)\n(.*?)^```\n(?:\n```text\n(.*?)^```$)?", re.M | re.S)
-_FILE_NAME = re.compile(r"(?:#|//) (Add to )?(.+)\n")
+_BLOCK = re.compile(
+    r"^(<!-- not run: .+? -->\n)?```(\w+)\n(.*?)^```\n(?:\n```text\n(.*?)^```$)?", re.M | re.S
+)
+_FILE_NAME = re.compile(r"(?:#|//) (Add to )?(\S*[./]\S*\w)\n")
 
 
 class Shell:
@@ -49,16 +51,21 @@ class Shell:
     def follow(self, text):
         """Do what a page says, and compare with the output that it shows, where `…` is any text.
 
-        A block in another language than `sh` is a file, named by the comment on its first line.
+        A block whose first line is a comment with a path is that file. Python that starts with an
+        import is run. Any other block that is not `sh` is only shown to the reader.
         """
-        for language, body, shown in _BLOCK.findall(text):
-            if language == "sh":
+        for is_left_out, language, body, shown in _BLOCK.findall(text):
+            name = _FILE_NAME.match(body)
+            if is_left_out:
+                continue
+            if language == "python" and body.startswith(("from ", "import ")):
+                self.run(f"python - <<'END_OF_PROGRAM'\n{body}END_OF_PROGRAM")
+            elif language == "sh":
                 output = self.run(body, status=1 if "# fails" in body else 0)
                 for line in shown.splitlines():
                     pattern = ".*".join(map(re.escape, line.strip().split("…")))
                     assert re.search(pattern, output), f"{line!r} is not in:\n{output}"
-            else:
-                name = _FILE_NAME.match(body)
+            elif name:
                 file = self.folder / name[2]
                 file.parent.mkdir(parents=True, exist_ok=True)
                 with open(file, "a" if name[1] else "w", encoding="utf-8") as written:
