@@ -8,6 +8,7 @@ from keelway.history.records import RunRecord, Step
 from keelway.history.store import Store
 
 _SIZES = ("rows", "bytes")
+_COUNTS = ("rows", "bad_rows", "warnings")
 TOTALS = (
     "runs", "succeeded", "failed", "running", "seconds", "cpu_seconds", "peak_bytes",
     "loaded_rows", "loaded_bytes", "saved_rows", "saved_bytes",
@@ -17,7 +18,23 @@ Measures = dict[str, dict[str, dict[str, Any]]]
 
 
 def measures_in(step: Step) -> Measures:
-    return {"loaded": {}, "saved": {}, **json.loads(step.datasets or "{}")}
+    measures = json.loads(step.datasets or "{}")
+    return {use: measures.get(use, {}) for use in ("loaded", "saved")}
+
+
+def checks_of(store: Store, run: RunRecord) -> list[dict[str, Any]]:
+    """The counts of validators, in failed steps too. Data that several nodes load counts once."""
+    latest = {(it.name, it.key): it for it in store.measured_steps_of(run.run_id)}
+    by_node: dict[tuple[str, str, str], dict[str, int]] = {}
+    for step in latest.values():
+        for name, counts in json.loads(step.datasets or "{}").get("checked", {}).items():
+            total = by_node.setdefault((name, counts["on"], step.name), dict.fromkeys(_COUNTS, 0))
+            for it in _COUNTS:
+                total[it] = counts[it] + (total[it] if counts["by_key"] else 0)
+    # A node that reads only some partitions has seen fewer rows.
+    ordered = sorted(by_node.items(), key=lambda it: (it[0][:2], it[1]["rows"]))
+    most = {(name, on): counts for (name, on, _), counts in ordered}
+    return [{"dataset": name, "on": on, **counts} for (name, on), counts in most.items()]
 
 
 def datasets_of(store: Store, run: RunRecord) -> Measures:

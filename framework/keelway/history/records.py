@@ -83,6 +83,7 @@ class Step(NamedTuple):
     recipe: str | None = None
     facts: str | None = None
     # JSON: under "loaded" and "saved", the version, bytes, rows and numbers of each stored dataset.
+    # Under "checked", the rows, bad rows and warnings that each dataset's validator counted.
     datasets: str | None = None
 
 

@@ -274,6 +274,10 @@ class DataCatalog:
         """Internal: have each dataset that is built from now on told how its project uses it."""
         self._usage = usage
 
+    def is_made_by_a_node(self, ds_name: str) -> bool:
+        """Internal: whether the pipelines of the catalog's project save the dataset."""
+        return self._usage is not None and self._usage(ds_name).is_written
+
     def prepare(self, ds_name: str, usage: Usage) -> None:
         """Internal: tell one dataset how it is used. It may refuse that, with a `DatasetError`."""
         self._prepare(self[ds_name], usage)
@@ -312,7 +316,7 @@ class DataCatalog:
         except DatasetError as error:
             _name_dataset(error, ds_name)
             raise
-        return self.validation.on_load(ds_name, data)
+        return self.validation.on_load(ds_name, data, self)
 
     def save(self, ds_name: str, data: Any) -> None:
         """Check data with the dataset's validator, and then save it.
@@ -325,7 +329,7 @@ class DataCatalog:
         dataset = self[ds_name]
         if self.guard is not None:
             self.check_locations(ds_name, write=True)
-        data = self.validation.on_save(ds_name, data)
+        data = self.validation.on_save(ds_name, data, self)
         if is_stored(dataset):
             logger.info("Saving %s (%s)", ds_name, type(dataset).__name__)
         try:

@@ -2,9 +2,10 @@
 
 import re
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial, total_ordering
 from hashlib import sha256
+from types import MappingProxyType
 from typing import Any
 
 from keelway.errors import InvalidValueError, KeelwayWarning, did_you_mean, listed
@@ -49,6 +50,8 @@ class Node:
     each: tuple[str, ...] = ()
     #: Internal: outputs that it is not given but must wait for, since a query of its reads them.
     follows: tuple[str, ...] = ()
+    #: Internal: by dataset, the quarantine that is among its outputs, though `func` returns none.
+    quarantines: Mapping[str, str] = MappingProxyType({})
 
     def __init__(
         self,
@@ -164,10 +167,18 @@ class Node:
 
     _copy = replace  # Kedro's name for it, which plugins call.
 
+    def setting_aside(self, name: str, quarantine: str) -> "Node":
+        """Internal: a copy that also saves the bad rows of one of its datasets."""
+        node = self.following(self.follows)
+        node.quarantines = {**self.quarantines, name: quarantine}
+        node.output_names += (quarantine,)
+        node.writes += (without_format(quarantine),)
+        return node
+
     def following(self, datasets: tuple[str, ...]) -> "Node":
         """Internal: a copy of this node with these as its `follows`."""
-        copy = self.replace()
-        copy.follows = datasets
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self), follows=datasets)
         return copy
 
     @property

@@ -125,6 +125,9 @@ class Tracking:
     def retried(self, error: Exception) -> None:
         self.failed_tries.append((time.time(), error_text(error)))
 
+    def checked(self, counts: dict[str, dict[str, Any]]) -> None:
+        self.measures["checked"] = counts
+
     def _fingerprint(self, name: str, like: str | None = None, most: int | None = None) -> Any:
         with observation.paused():
             most = self._most_bytes if most is None else most

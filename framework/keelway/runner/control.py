@@ -89,6 +89,9 @@ class Tracker(Protocol):
 
     def retried(self, error: Exception) -> None: ...
 
+    def checked(self, counts: dict[str, dict[str, Any]]) -> None:
+        """By dataset, how many bad rows and warnings its validator has found."""
+
 
 class Supervisor(Protocol):
     """Decides which work items run, and keeps their record. Each call may refuse, by raising."""

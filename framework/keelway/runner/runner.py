@@ -109,11 +109,19 @@ class AbstractRunner(ABC):
             2
         """
         pipeline = in_table_order(pipeline, entries_of(catalog))
-        if only_missing_outputs:
-            pipeline = self._filter_pipeline_for_missing_outputs(pipeline, catalog)
-        prepare_datasets(pipeline, catalog)
-        started = time.perf_counter()
-        self._run(pipeline, catalog, hook_manager, run_id)
+        sides = dict(catalog.validation.sides)
+        try:
+            if catalog.validation.has_quarantines(catalog):
+                from keelway.runner.quarantine import with_quarantines  # Most runs have none.
+
+                pipeline = with_quarantines(pipeline, catalog)
+            if only_missing_outputs:
+                pipeline = self._filter_pipeline_for_missing_outputs(pipeline, catalog)
+            prepare_datasets(pipeline, catalog)
+            started = time.perf_counter()
+            self._run(pipeline, catalog, hook_manager, run_id)
+        finally:
+            catalog.validation.sides = sides
         if self._control is AbstractRunner._control:  # A session says so by itself.
             log_success(started)
         return {name: catalog[name] for name in sorted(pipeline.outputs())}

@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from heapq import heappop, heappush
+from typing import TYPE_CHECKING
 
 from keelway.errors import KeelwayError
 from keelway.io import DataCatalog
@@ -11,13 +12,16 @@ from keelway.io.traits import is_stored
 from keelway.pipeline import Node, Pipeline
 from keelway.runner.control import Data, RunControl, Supervisor, Tracker, WorkItem
 
+if TYPE_CHECKING:
+    from keelway.io.validators.findings import Findings
+
 logger = logging.getLogger(__name__)
 
 
 class Job:
     """A work item that may start now."""
 
-    __slots__ = ("item", "last_reader_of", "parts", "place", "tracker")
+    __slots__ = ("findings", "item", "last_reader_of", "parts", "place", "tracker")
 
     def __init__(
         self,
@@ -33,6 +37,8 @@ class Job:
         self.place = place
         # For a key: see `KeyCatalog`. Once the job has run, the key's outputs in memory.
         self.parts: Data = {}
+        # While it runs, if the catalog has validators.
+        self.findings: Findings | None = None
 
 
 class Schedule:

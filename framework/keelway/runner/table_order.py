@@ -36,7 +36,8 @@ def in_table_order(pipeline: Pipeline, entry_of: Entries, root: Path = Path()) -
     for node in pipeline.nodes:
         if names := {it for name in node.input_names for it in sources.get(name, ())}:
             later = set(pipeline.from_nodes(node.name).nodes)
-            follows = tuple(sorted(name for name in names if producers[name] not in later))
+            earlier = (name for name in names if producers[name] not in later)
+            follows = tuple(sorted({*node.follows, *earlier}))
             changed |= {node: node.following(follows)} if follows != node.follows else {}
     try:
         return Pipeline([changed.get(it, it) for it in pipeline.nodes]) if changed else pipeline

@@ -1,7 +1,8 @@
 """Carries out one node: loads its inputs, calls it, saves its outputs, with hooks around each."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from types import GeneratorType
 from typing import TYPE_CHECKING, Any
 
@@ -83,6 +84,58 @@ class NodeRunner:
 
             datasets = KeyCatalog(self.catalog, node, key, job.parts)
         retry = self.retries.get(node.name) if self.retries else None
+        specs = self.catalog.validation.specs
+        if specs and not specs.keys().isdisjoint(node.input_names + node.output_names):
+            self._run_validated(job, datasets, retry, before_saving)
+        else:
+            self._make(job, datasets, retry, before_saving)
+        for name in node.confirms if tracker is None or tracker.confirms else ():
+            self.catalog.confirm(name)
+
+    def _run_validated(
+        self,
+        job: Job,
+        datasets: Datasets,
+        retry: Retry | None,
+        before_saving: Callable[[Job], None] | None,
+    ) -> None:
+        """Also saves the bad rows, and has the validators' counts recorded."""
+        # A catalog without validators needs neither.
+        from keelway.io.validators.findings import Findings
+        from keelway.runner import quarantine
+
+        job.findings = findings = Findings()
+
+        @cache
+        def announce() -> None:
+            if before_saving:
+                before_saving(job)
+
+        def save(name: str, bad_rows: Any) -> None:
+            announce()
+            self._save(job, datasets, name, bad_rows, retry)
+
+        try:
+            self._make(job, datasets, retry, lambda _: announce())
+            by_quarantine = quarantine.bad_rows_of(job.item, findings, self.catalog)
+        except Exception:  # Whatever failed, an earlier run's bad rows must not pass for these.
+            quarantine.keep_after_failure(job.item, findings, self.catalog, save)
+            raise
+        finally:
+            job.findings = None
+            if job.tracker and (counts := quarantine.counts_of(job.item, findings)):
+                job.tracker.checked(counts)
+        for name, bad_rows in by_quarantine.items():
+            save(name, bad_rows)
+
+    def _make(
+        self,
+        job: Job,
+        datasets: Datasets,
+        retry: Retry | None,
+        before_saving: Callable[[Job], None] | None,
+    ) -> None:
+        tracker = job.tracker
         if retry:
             compute = partial(self._compute, job, datasets, ())
             failed = tracker.retried if tracker else None
@@ -92,8 +145,6 @@ class NodeRunner:
         if before_saving:
             before_saving(job)
         self._store(job, datasets, outputs, retry)
-        for name in node.confirms if tracker is None or tracker.confirms else ():
-            self.catalog.confirm(name)
 
     def report_error(
         self, item: WorkItem, error: BaseException, inputs: Data | None = None
@@ -140,8 +191,10 @@ class NodeRunner:
         if not self._hooks and job.item.key is None:
             arrays.hand_over(self.catalog, outputs)
         if GeneratorType in map(type, outputs.values()):
+            numbers: Counter[str] = Counter()
             for name, chunk in self._chunks(job.item, datasets, outputs):
-                self._save(job, datasets, name, chunk, retry)
+                numbers[name] += type(outputs[name]) is GeneratorType
+                self._save(job, datasets, name, chunk, retry, numbers[name])
         elif self.is_async:
             _in_threads(lambda it: self._save(job, datasets, it, outputs[it], retry), list(outputs))
         else:
@@ -161,13 +214,23 @@ class NodeRunner:
         node, tracker = job.item.node, job.tracker
         if self._hooks:
             self._call_hook("before_dataset_loaded", dataset_name=name, node=node)
-        data = tracker.load(datasets, name) if tracker else datasets.load(name)
+        if job.findings is None:
+            data = tracker.load(datasets, name) if tracker else datasets.load(name)
+        else:
+            with job.findings.collecting(name):
+                data = tracker.load(datasets, name) if tracker else datasets.load(name)
         if self._hooks:
             self._call_hook("after_dataset_loaded", dataset_name=name, data=data, node=node)
         return data
 
     def _save(
-        self, job: Job, datasets: Datasets, name: str, data: Any, retry: Retry | None
+        self,
+        job: Job,
+        datasets: Datasets,
+        name: str,
+        data: Any,
+        retry: Retry | None,
+        chunk: int | None = None,
     ) -> None:
         node, tracker = job.item.node, job.tracker
         if tracker and not tracker.wants_saved(name, data):
@@ -175,6 +238,8 @@ class NodeRunner:
         if self._hooks:
             self._call_hook("before_dataset_saved", dataset_name=name, data=data, node=node)
         save = partial(tracker.save, datasets) if tracker else datasets.save
+        if job.findings:
+            save = job.findings.collecting(name, chunk)(save)
         # A failed save that was not atomic may have left half its rows; again would double them.
         if retry and Traits(datasets[name]).is_atomic:
             retry.call(f"Saving {name}", partial(save, name, data), None)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from keelway.io.validators.errors import CheckFailure, DataValidationError
-from keelway.validation.pandera_reports import failures_in, spark_failures
+from keelway.validation.pandera_reports import failures_in, faults_by_row, spark_failures
 
 
 def adapt(obj: Any, options: dict[str, Any]) -> "PanderaValidator | None":
@@ -84,6 +84,25 @@ class PanderaValidator:
             return self._validate_in_memory(data, library)
         except (errors.SchemaError, errors.SchemaErrors) as error:
             raise _failed(failures_in(error, data)) from error
+
+    @property
+    def finds_rows(self) -> bool:
+        """Internal: whether it can serve a quarantine."""
+        return self._library in ("pandas", "polars")
+
+    def row_faults(self, frame: Any) -> dict[int, list[str]]:
+        """Internal: why each failing row fails, by its place in the frame."""
+        if library_of(frame) != self._library:
+            return {}
+        if self._library == "pandas" and self._schema.index is None and not frame.index.is_unique:
+            frame = frame.reset_index(drop=True)
+        try:
+            self._schema.validate(frame, lazy=True)
+        except sys.modules["pandera.errors"].SchemaErrors as error:
+            return faults_by_row(error, frame)
+        except Exception:  # Pandera itself fails on some tables, and `validate` has reported that.
+            return {}
+        return {}
 
     def _validate_in_memory(self, data: Any, library: str | None) -> Any:
         try:

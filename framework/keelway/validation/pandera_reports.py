@@ -20,17 +20,67 @@ _FOLLOWS_FROM = {
 }
 
 
+_ABOUT_THE_TABLE = {*_ABOUT_A_COLUMN, "CHECK_ERROR", "WRONG_DATATYPE"}
+
+
 def failures_in(error: Any, data: Any) -> list[CheckFailure]:
+    if not len(data if hasattr(data, "__len__") else "?") and any(
+        _reason(fault) == "WRONG_DATATYPE" for fault in _faults(error)
+    ):
+        return [CheckFailure("The table has no rows, so its columns have no types")]
+    failures = (_failure(fault, data) for fault in _faults(error))
+    return list({str(failure): failure for failure in failures}.values())
+
+
+def _faults(error: Any) -> list[Any]:
     faults = getattr(error, "schema_errors", [error])
     reasons: dict[str | None, set[str]] = {}
     for fault in faults:
         reasons.setdefault(_column(fault), set()).add(_reason(fault))
-    failures: dict[str, CheckFailure] = {}
+    return [
+        it for it in faults if reasons[_column(it)].isdisjoint(_FOLLOWS_FROM.get(_reason(it), ()))
+    ]
+
+
+def faults_by_row(error: Any, frame: Any) -> dict[int, list[str]]:
+    """By each failing row's place. What is wrong with the table as a whole is left out."""
+    faults = [it for it in _faults(error) if _reason(it) not in _ABOUT_THE_TABLE]
+    # The checks of a column that kept its wrong type have not seen its real values.
+    untyped = {
+        _column(it)
+        for it in _faults(error)
+        if _reason(it) in ("DATATYPE_COERCION", "WRONG_DATATYPE")
+    }
+    found: dict[int, list[str]] = {}
     for fault in faults:
-        if reasons[_column(fault)].isdisjoint(_FOLLOWS_FROM.get(_reason(fault), ())):
-            failure = _failure(fault, data)
-            failures.setdefault(str(failure), failure)
-    return list(failures.values())
+        if _reason(fault) == "DATAFRAME_CHECK" and untyped and _column(fault) in {*untyped, None}:
+            continue
+        failure = _failure(fault, frame)
+        reason = f"{failure.column}: {failure.message}" if failure.column else failure.message
+        for place in _places(fault, frame):
+            found.setdefault(place, []).append(reason)
+    return found
+
+
+def _places(fault: Any, frame: Any) -> list[int]:
+    passed, cases = fault.check_output, fault.failure_cases
+    if hasattr(frame, "collect_schema"):
+        if not hasattr(passed, "collect_schema"):
+            return []
+        mask = passed.lazy().collect().get_column("check_output")
+        return list((~mask).arg_true()) if len(mask) == len(frame) else []
+    # The cases may be only the first few, and leave out missing values.
+    is_mask = getattr(passed, "dtype", None) == "bool" and getattr(passed, "shape", ()) == (
+        len(frame),
+    )
+    if is_mask and hasattr(passed, "index") and passed.index.equals(frame.index):
+        return list((~passed).to_numpy().nonzero()[0].tolist())
+    if "index" not in _names(cases):
+        return []
+    labels = frame.index
+    # Pandera reports a row of an index with several levels as text.
+    labels = labels.to_flat_index().map(str) if labels.nlevels > 1 else labels
+    return list(labels.isin(cases["index"].dropna()).nonzero()[0].tolist())
 
 
 def spark_failures(report: Mapping[str, Any]) -> list[CheckFailure]:

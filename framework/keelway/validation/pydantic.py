@@ -19,6 +19,28 @@ class PydanticValidator:
         self._model = model
         self._strict = strict
 
+    @property
+    def finds_rows(self) -> bool:
+        return not self._model.__pydantic_root_model__
+
+    def row_faults(self, table: Any) -> dict[int, list[str]]:
+        """Why each failing row fails, by its place in the table."""
+        from pydantic import TypeAdapter, ValidationError  # An extra.
+
+        faults: dict[int, list[str]] = {}
+        model = self._model
+        try:
+            TypeAdapter(list[model]).validate_python(_records(table), strict=self._strict)  # type: ignore[valid-type]
+        except ValidationError as report:
+            columns = set(getattr(table, "columns", ()))
+            for error in report.errors():
+                row, *path = error["loc"]
+                # A column that is missing is no fault of a row.
+                if not (columns and error["type"] == "missing" and len(path) == 1):
+                    field = f"{'.'.join(map(str, path))}: " if path else ""
+                    faults.setdefault(int(row), []).append(field + error["msg"])
+        return faults
+
     def validate(self, data: Any) -> Any:
         from pydantic import RootModel, TypeAdapter, ValidationError  # An extra.
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from keelway.errors import InvalidValueError, KeelwayError
 from keelway.io import Version
-from keelway.io.validators.calls import by_parts, checked
+from keelway.io.validators.calls import by_parts, checked, has_parts
 from keelway.io.validators.errors import (
     CheckFailure,
     DataValidationError,
@@ -153,8 +153,9 @@ def _load_unchecked(catalog: Any, name: str, version: str | None) -> Any:
 
 
 def _check_all(validator: Validator, spec: ValidatorSpec, name: str, data: Any) -> Any:
-    result = by_parts(validator, data, partial(checked, validator, spec.class_path, name, "api"))
-    if not getattr(validator, "checks_one_table", False):
+    check = partial(checked, validator, spec.class_path, name, "api")
+    result = by_parts(validator, spec, data, check)
+    if not has_parts(validator, spec, data):
         return result
     # Lazy parts are checked only as they are read. One at a time is held in memory.
     if isinstance(result, Iterator):

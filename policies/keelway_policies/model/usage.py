@@ -19,6 +19,11 @@ def unused_entries(project: ProjectModel) -> Iterator[tuple[Dataset, str | None]
         return
     used = {*pipelines.readers, *pipelines.writers}
     used.update(name for node in pipelines.nodes for name in node.confirms)
+    for catalog in project.catalogs.values():
+        checks = (it.validator for it in catalog.datasets.values())
+        used.update(
+            str(it["quarantine"]) for it in checks if isinstance(it, dict) and "quarantine" in it
+        )
     idle = {name for catalog in project.catalogs.values() for name in catalog.datasets} - used
     idle -= set(_named_in_code(project, idle))
     reported = set()

@@ -4,13 +4,14 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from keelway.errors import Position
+from keelway.errors import Position, did_you_mean
 from keelway.kedro_names import variable
 
 if TYPE_CHECKING:
+    from keelway.io.data_catalog import DataCatalog
+    from keelway.io.validators.calls import Part
     from keelway.io.validators.lookup import Validator
     from keelway.io.validators.spec import ValidatorSpec
 
@@ -30,6 +31,11 @@ class DatasetValidators:
         self._resolved: dict[str, Validator] = {}
         self._passed_on_save: set[str] = set()
         self._trusted: set[str] = set()
+        #: The datasets whose bad rows a run's nodes save, each with when: on "load" or on "save".
+        self.sides: dict[str, str] = {}
+        # Outside a run: the datasets that were saved, and the parts whose bad rows were appended.
+        self._saved: set[str] = set()
+        self._appended: dict[str, set[Part]] = {}
 
     @property
     def enabled(self) -> bool:
@@ -74,17 +80,46 @@ class DatasetValidators:
                 self._resolved.setdefault(name, resolve_validator(self.specs[name]))
         return self._resolved[name]
 
-    def on_load(self, name: str, data: Any) -> Any:
+    def has_quarantines(self, catalog: "DataCatalog") -> bool:
+        factories = (it.get("validator") for it in catalog.config_resolver.factories.values())
+        return any(spec.quarantine for spec in self.specs.values()) or any(
+            isinstance(it, dict) and "quarantine" in it for it in factories
+        )
+
+    def quarantine_of(self, name: str, catalog: "DataCatalog") -> str | None:
+        """The entry for a dataset's bad rows, if its validator is on. Raises if it cannot work."""
+        from keelway.io.validators.errors import ValidationConfigurationError
+
+        if name not in self.specs and "validator" in (catalog.config_resolver.entry(name) or {}):
+            catalog.get(name)  # A factory's validator is declared when its dataset is built.
+        spec = self.specs.get(name)
+        if not (spec and spec.quarantine and spec.enabled and self.enabled):
+            return None
+        validator = self.validator(name)
+        with self._placed(name, prefix=f"The validator of '{name}': "):
+            if spec.quarantine not in catalog:
+                hint = did_you_mean(spec.quarantine, catalog) or " Add an entry of that name."
+                raise ValidationConfigurationError(
+                    f"Its quarantine '{spec.quarantine}' is not in the catalog.{hint}"
+                )
+            if not getattr(validator, "finds_rows", False):
+                raise ValidationConfigurationError(
+                    f"'{spec.class_path}' cannot say which rows fail. A quarantine needs a Pandera "
+                    "schema for pandas or Polars, or the Pydantic model of one row."
+                )
+        return spec.quarantine
+
+    def on_load(self, name: str, data: Any, catalog: "DataCatalog") -> Any:
         if name not in self.specs or name in self._trusted:
             return data
-        return self._enforce(name, "load", data)
+        return self._enforce(name, "load", data, catalog)
 
-    def on_save(self, name: str, data: Any) -> Any:
+    def on_save(self, name: str, data: Any, catalog: "DataCatalog") -> Any:
         # The dataset refuses None itself, with a better message than a schema would give.
         if name not in self.specs or data is None:
             return data
         self.released(name)
-        return self._enforce(name, "save", data)
+        return self._enforce(name, "save", data, catalog)
 
     def saved(self, name: str) -> None:
         if name in self._passed_on_save and self.specs[name].skip_load_after_save:
@@ -94,29 +129,34 @@ class DatasetValidators:
         self._passed_on_save.discard(name)
         self._trusted.discard(name)
 
-    def _enforce(self, name: str, mode: str, data: Any) -> Any:
-        from keelway.io.validators.calls import by_parts, checked
-        from keelway.io.validators.errors import DataValidationError
+    def _enforce(self, name: str, mode: str, data: Any, catalog: "DataCatalog") -> Any:
+        from keelway.io.validators.direct import check_and_set_aside
+        from keelway.io.validators.findings import Inspection, current
 
         spec = self.specs[name]
         if not (spec.enabled and mode in spec.on and self.enabled):
             return data
-        validator = self.validator(name)
+        sets_aside = bool(self.quarantine_of(name, catalog)) and self._is_side(name, mode, catalog)
+        inspection = Inspection(name, mode, spec, self.validator(name), sets_aside=sets_aside)
+        if findings := current.get():
+            inspection = findings.add(inspection)
         if mode == "save":
             self._passed_on_save.add(name)
-        check = partial(checked, validator, spec.class_path, name, mode)
+            inspection.on_fault = lambda: self.released(name)
+        if not sets_aside or name in self.sides:
+            return inspection.check(data)
+        if mode == "save":
+            self._saved.add(name)
+        appended = self._appended.setdefault(name, set()) if mode == "load" else set()
+        return check_and_set_aside(inspection, data, catalog, appended)
 
-        def enforce(part: Any, label: str | None) -> Any:
-            try:
-                return check(part, label)
-            except DataValidationError as error:
-                self.released(name)
-                if spec.severity == "error":
-                    raise
-                logger.warning("%s", error)
-                return part
-
-        return by_parts(validator, data, enforce)
+    def _is_side(self, name: str, mode: str, catalog: "DataCatalog") -> bool:
+        """Data that lost its bad rows when it was saved has none to put in their place."""
+        if name in self.sides:
+            return self.sides[name] == mode
+        if mode == "save" or "save" not in self.specs[name].on:
+            return True
+        return not (name in self._saved or catalog.is_made_by_a_node(name))
 
     @contextmanager
     def _placed(self, name: str, prefix: str) -> Iterator[None]:

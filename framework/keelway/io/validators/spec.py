@@ -1,7 +1,9 @@
 """What a catalog entry says under `validator`."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from fractions import Fraction
 from typing import Any
 
 from keelway.errors import did_you_mean
@@ -14,7 +16,10 @@ _DEFAULTS: dict[str, Any] = {
     "enabled": True,
     "skip_load_after_save": False,
     "options": {},
+    "quarantine": None,
+    "max_bad": None,
 }
+SHARE = r"^\s*(100(\.0*)?|\d{1,2}(\.\d*)?|\.\d+)\s*%\s*$"
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,8 @@ class ValidatorSpec:
         enabled: With False, a run does not check.
         skip_load_after_save: Trust data that this run checked when it saved it.
         options: Arguments for the class, or for Pandera's `validate`.
+        quarantine: The catalog entry in which failing rows are set aside.
+        max_bad: How many rows may be set aside: a number, or a share such as "5%".
     """
 
     class_path: str
@@ -36,6 +43,14 @@ class ValidatorSpec:
     enabled: bool = True
     skip_load_after_save: bool = False
     options: dict[str, Any] = field(default_factory=dict)
+    quarantine: str | None = None
+    max_bad: int | str | None = None
+
+    def allows(self, bad: int, rows: int) -> bool:
+        """Whether so many bad rows are within `max_bad`. Without one, some row must be good."""
+        if isinstance(self.max_bad, str):
+            return bad * 100 <= Fraction(self.max_bad.replace("%", "").strip()) * rows
+        return bad <= (max(rows - 1, 0) if self.max_bad is None else self.max_bad)
 
     @classmethod
     def from_dataset_config(cls, ds_name: str, config: Any) -> "ValidatorSpec":
@@ -54,7 +69,7 @@ class ValidatorSpec:
         if isinstance(settings["on"], str):
             settings["on"] = [settings["on"]]
         settings["options"] = settings["options"] or {}
-        if fault := _fault(settings):
+        if fault := _fault(settings) or _quarantine_fault(ds_name, settings):
             raise ValidationConfigurationError(f"The validator of '{ds_name}': {fault}")
         settings["on"] = tuple(mode for mode in _MODES if mode in settings["on"])
         return cls(settings.pop("class").strip(), **settings)
@@ -84,4 +99,18 @@ def _fault(settings: dict[Any, Any]) -> str:
             return f"'{key}' is {settings[key]!r}. Write true or false, without quotes."
     if not isinstance(settings["options"], Mapping):
         return "'options' must hold names and values, such as {lazy: true}."
+    return ""
+
+
+def _quarantine_fault(name: str, settings: dict[Any, Any]) -> str:
+    quarantine, limit = settings["quarantine"], settings["max_bad"]
+    if quarantine is None:
+        return "" if limit is None else "'max_bad' needs 'quarantine', the entry for the bad rows."
+    if not isinstance(quarantine, str) or quarantine in ("", name):
+        return "Give 'quarantine' the name of another catalog entry, such as bad_rows."
+    is_share = isinstance(limit, str) and re.match(SHARE, limit)
+    if not (limit is None or is_share or (type(limit) is int and limit >= 0)):
+        return f"'max_bad' is {limit!r}. Write a share such as 5%, or a whole number of rows."
+    for option in settings["options"].keys() & {"head", "tail", "sample"}:
+        return f"With '{option}', most bad rows would not reach the quarantine. Remove one of them."
     return ""

@@ -55,7 +55,8 @@ class KeyCatalog:
         is_file = isinstance(part, Stored)
         data = partial(self._load_file, name) if is_file else isolated(part, copy_mode)
         # A validator gets what a whole load or save would give it, with this one key.
-        data = self._own_part(name, self._catalog.validation.on_load(name, {self._key: data}))
+        checked = self._catalog.validation.on_load(name, {self._key: data}, self._catalog)
+        data = self._own_part(name, checked)
         return data() if is_file and is_lazy(data) else data
 
     def _load_file(self, name: str) -> Any:
@@ -69,7 +70,8 @@ class KeyCatalog:
         self._catalog.check_locations(name, write=True)
         if data is not None:
             data = data() if is_lazy(data) and is_stored(self[name]) else data
-            data = self._own_part(name, self._catalog.validation.on_save(name, {self._key: data}))
+            checked = self._catalog.validation.on_save(name, {self._key: data}, self._catalog)
+            data = self._own_part(name, checked)
         try:
             (dataset := self[name]).save(data)
         except DatasetError as error:

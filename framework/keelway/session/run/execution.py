@@ -60,7 +60,20 @@ class Execution:
         versions = {**earlier, **opened.request.load_versions}
         self._catalog = opened.context.catalog_for(lambda: [self.whole], save_version, versions)
         self._pipeline = in_table_order(self._pipeline, entries_of(self._catalog))
+        if self._catalog.validation.has_quarantines(self._catalog):
+            from keelway.runner.quarantine import with_quarantines  # Most runs have none.
+
+            is_task = opened.options.run_id and opened.options.save_version
+            self._pipeline = with_quarantines(
+                self._pipeline, self._catalog, self._is_made, self.whole if is_task else None
+            )
         self._retries = read_retries(opened.context.config_loader, self._pipeline)
+
+    def _is_made(self, name: str) -> bool:
+        pipelines = [self.whole]
+        with suppress(Exception):  # A pipeline that the run does not need may fail to import.
+            pipelines += self._project.pipelines().values()
+        return any(name in pipeline.all_outputs() for pipeline in pipelines)
 
     def plan(self) -> Plan:
         return self._planner().plan()
@@ -151,6 +164,8 @@ class Execution:
         catalog.tell_usage(None)
         prepare_datasets(pipeline, catalog)
         pipelines = [self.whole, *self._project.imported_pipelines()]
+        if catalog.validation.sides:
+            pipelines.append(pipeline)  # It alone has the quarantines as outputs.
         usages = Usages(catalog, self._project.path, lambda: pipelines, in_run=True)
         for name in sorted(it for it in pipeline.wiring.names if is_stored(catalog[it])):
             catalog.prepare(name, usages(name))

@@ -21,16 +21,16 @@ if TYPE_CHECKING:
 @options.history_options
 def show(run_id: str | None, form: str, as_json: bool, **flags: Any) -> None:
     """Show the nodes, the data and the attempts of one run, by default the latest."""
-    from keelway.history.figures import datasets_of
+    from keelway.history.figures import checks_of, datasets_of
     from keelway.history.summary import folded, nodes_of, status_text
 
     store = options.open_history(**flags)
     run = store.find_run(run_id)
-    nodes = nodes_of(store, run)
+    nodes, checks = nodes_of(store, run), checks_of(store, run)
     numbers = {attempt.id: number for number, attempt in enumerate(run.attempts, 1)}
     if as_json or form == "json":
         listed = [it._asdict() | {"tries": [_try(s, numbers) for s in it.tries]} for it in nodes]
-        wording.echo_json(wording.run_as_json(store, run) | {"nodes": listed})
+        wording.echo_json(wording.run_as_json(store, run) | {"nodes": listed, "validation": checks})
         return
     started, status, details = moment(run.started), status_text(store, run), run.deciding.details
     click.echo(f"Run {run.run_id}: {status}, started {started}, {duration(run.seconds)}")
@@ -49,6 +49,10 @@ def show(run_id: str | None, form: str, as_json: bool, **flags: Any) -> None:
     ]
     echo_table(("node", "status", "time", "saved to"), rows)
     _echo_datasets(datasets_of(store, run))
+    if checks:
+        click.echo()
+        heading = ("validated", "on", "rows", "set aside", "warnings")
+        echo_table(heading, [list(map(cell, it.values())) for it in checks])
     if len(run.attempts) > 1:
         attempts = [(str(numbers[it.id]), wording.attempt_as_json(it)) for it in run.attempts]
         rows = [(n, it["status"], it["started"], duration(it["seconds"])) for n, it in attempts]
