@@ -96,8 +96,12 @@ class PanderaValidator:
             return {}
         if self._library == "pandas" and self._schema.index is None and not frame.index.is_unique:
             frame = frame.reset_index(drop=True)
+        # For Polars, Pandera gives up at a missing column that it should coerce.
+        columns = getattr(self._schema, "columns", {}).items()
+        missing = [name for name, it in columns if not it.regex and name not in frame.columns]
         try:
-            self._schema.validate(frame, lazy=True)
+            schema = self._schema.remove_columns(missing) if missing else self._schema
+            schema.validate(frame, lazy=True)
         except sys.modules["pandera.errors"].SchemaErrors as error:
             return faults_by_row(error, frame)
         except Exception:  # Pandera itself fails on some tables, and `validate` has reported that.
