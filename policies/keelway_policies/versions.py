@@ -24,7 +24,18 @@ def versions_of(requirement: Requirement) -> SpecifierSet:
 
 
 def overlap(one: SpecifierSet, other: SpecifierSet) -> bool:
-    """Whether some version is in both. If so, one lies at or just above a bound of either."""
+    """Whether some version is in both."""
+    return any((one & other).contains(each, prereleases=True) for each in _samples(one, other))
+
+
+def within(one: SpecifierSet, other: SpecifierSet) -> bool:
+    """Whether every version in the first is in the second."""
+    inside = one.filter(_samples(one, other), prereleases=True)
+    return all(other.contains(each, prereleases=True) for each in inside)
+
+
+def _samples(one: SpecifierSet, other: SpecifierSet) -> list[Version]:
+    """Those at and just above each bound, where alone an answer can change."""
     candidates = [Version("0")]
     for specifier in (*one, *other):
         with suppress(InvalidVersion):
@@ -32,4 +43,4 @@ def overlap(one: SpecifierSet, other: SpecifierSet) -> bool:
             *start, last = bound.release
             above = [(*bound.release, 0, 0, 1), (*start, last + 1)]
             candidates += [bound, *(Version(".".join(map(str, each))) for each in above)]
-    return any((one & other).contains(each, prereleases=True) for each in candidates)
+    return candidates

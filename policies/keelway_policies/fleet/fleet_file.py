@@ -33,6 +33,7 @@ _WAVE = {
 }
 _SCHEMA = _mapping(
     "policy",
+    "tenants",
     **_OPTIONS,
     version={"maximum": FORMAT_VERSION, "enum": [FORMAT_VERSION, str(FORMAT_VERSION)]},
     forge=_mapping("kind", "url", "token_env") | {"type": ["object", "null"]},
@@ -85,6 +86,7 @@ class Fleet:
     entries: tuple[Entry, ...]
     # In rollout order. None, always last, is the wave of the repositories that name none.
     waves: tuple[str | None, ...]
+    tenants: Path | None
 
 
 def read_fleet(path: Path) -> Fleet:
@@ -113,7 +115,9 @@ class _Reader:
         if policy and "://" not in policy and not policy.startswith("git@"):
             policy = str(folder / Path(policy).expanduser())
         waves = self._waves(None if top.get("waves") is None else list(by_wave), entries)
-        return Fleet(folder, forge, policy, entries, (*waves, None))
+        tenants = _texts(top).get("tenants")
+        tenants_file = folder / Path(tenants).expanduser() if tenants else None
+        return Fleet(folder, forge, policy, entries, (*waves, None), tenants_file)
 
     def _forge(self, data: dict[str, Any]) -> ForgeSettings:
         values = _texts(data)

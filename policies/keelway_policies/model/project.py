@@ -87,6 +87,13 @@ class ProjectModel:
         """The folder of its package, such as `src/churn`."""
         return posixpath.normpath(posixpath.join(self.source_dir, *self.package_name.split(".")))
 
+    def absolute_name(self, name: str, path: str) -> str:
+        """Internal: a dotted name from the file at `path`, with any leading dots worked out."""
+        if not (level := len(name) - len(name.lstrip("."))):
+            return name
+        package = posixpath.relpath(path, self.source_dir).split("/")[:-level]
+        return ".".join([*package, name[level:]])
+
     def metadata_position(self, key: str) -> Position:
         """Where a key of `metadata` stands in `pyproject.toml`."""
         source = self.files.read("pyproject.toml")

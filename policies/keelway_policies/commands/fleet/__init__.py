@@ -2,7 +2,7 @@
 
 import click
 
-from keelway_policies.commands.fleet import check, exceptions, impact, report, status, upgrade
+from keelway_policies.commands.fleet import check, exceptions, impact, report, status, upgrade, uses
 
 
 @click.group(
@@ -10,6 +10,7 @@ from keelway_policies.commands.fleet import check, exceptions, impact, report, s
         status.status,
         check.check,
         exceptions.exceptions,
+        uses.uses,
         impact.impact,
         upgrade.upgrade,
         report.report,

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from keelway_policies.fleet.report.documents import Document
     from keelway_policies.fleet.repositories import Repositories
     from keelway_policies.fleet.survey.surveying import Survey
+    from keelway_policies.fleet.survey.usage.question import Question
     from keelway_policies.policy import Policy
 
 fleet_option = click.option(
@@ -32,6 +33,12 @@ jobs_option = click.option(
 )
 to_option = click.option(
     "--to", metavar="REF", help="The starter revision to aim for. Default: the newest."
+)
+tenants_option = click.option(
+    "--tenants",
+    envvar="KEELWAY_TENANTS",
+    metavar="FILE",
+    help="The tenants file that fills in ${tenant:root}, in place of the fleet file's.",
 )
 format_option = click.option(
     "--format",
@@ -62,7 +69,10 @@ def run_survey(
     with_ages: bool = False,
     policy_source: str | None = None,
     against: "Policy | None" = None,
+    tenants: str | None = None,
+    question: "Question | None" = None,
 ) -> "Survey":
+    from keelway.tenancy.tenants_file import read_tenants
     from keelway_policies.fleet.job import Job, scratch_folder
     from keelway_policies.fleet.survey.policy_change import with_future_rules
     from keelway_policies.fleet.survey.surveying import survey
@@ -70,6 +80,7 @@ def run_survey(
     repositories, policy = open_fleet(path, policy_source)
     if against:
         policy, against = with_future_rules(policy), with_future_rules(against)
+    tenants_file = tenants or repositories.fleet.tenants
     with scratch_folder() as scratch:
         return survey(
             repositories,
@@ -78,6 +89,8 @@ def run_survey(
             with_rollout=with_rollout,
             with_ages=with_ages,
             against=against,
+            tenants=tuple(read_tenants(tenants_file).values()) if tenants_file else (),
+            question=question,
         )
 
 

@@ -4,9 +4,7 @@ from collections.abc import Iterable
 from datetime import date
 from typing import Any
 
-from keelway.errors import did_you_mean
 from keelway_policies.findings import Finding, Severity
-from keelway_policies.fleet.errors import FleetError
 from keelway_policies.fleet.forges import PullRequest
 from keelway_policies.fleet.rollout.waves import Outcome
 from keelway_policies.fleet.survey import policy_change
@@ -23,7 +21,7 @@ _VERSION = 1
 
 def status_document(survey: Survey) -> Document:
     rows = [_status(it, project) for it in survey.repositories for project in it.projects]
-    return _document(survey, projects=rows)
+    return document_of(survey, projects=rows)
 
 
 def _status(repository: Surveyed, project: Project) -> Document:
@@ -51,7 +49,7 @@ def check_document(survey: Survey) -> Document:
     findings = [row for project in projects for row in _findings(project, project.findings)]
     # Projects of one repository share its CI files, and so their findings.
     unique = list({tuple(finding.values()): finding for finding in findings}.values())
-    return _document(
+    return document_of(
         survey,
         passed=not survey.problems and all(finding["severity"] != "error" for finding in unique),
         projects=len(projects),
@@ -92,7 +90,7 @@ def change_document(survey: Survey, old: Policy) -> Document:
     """What would happen if the survey's policy took the place of `old`."""
     effects = list(policy_change.effects(survey, old))
     harmful = (policy_change.STARTS_TO_FAIL, policy_change.FAILS_FURTHER, policy_change.TOO_OLD)
-    return _document(
+    return document_of(
         survey,
         passed=not survey.problems and not any(it.kind in harmful for it in effects),
         projects=len(survey.projects),
@@ -112,7 +110,7 @@ def change_document(survey: Survey, old: Policy) -> Document:
 
 
 def exceptions_document(survey: Survey) -> Document:
-    return _document(survey, exceptions=[*map(_exception, exemptions(survey))])
+    return document_of(survey, exceptions=[*map(_exception, exemptions(survey))])
 
 
 def _exception(it: Exemption) -> Document:
@@ -138,35 +136,6 @@ def _day(day: date | None) -> str | None:
     return day.isoformat() if day else None
 
 
-def impact_document(survey: Survey, location: str) -> Document:
-    writers, affected = survey.lineage.writers(location), survey.lineage.downstream(location)
-    if not writers and not affected:
-        unread = f" {len(survey.problems)} could not be read." if survey.problems else ""
-        raise FleetError(
-            f"No project in the fleet reads or writes {location}.{unread}"
-            f"{did_you_mean(location, survey.lineage.locations)}"
-        )
-    return _document(
-        survey,
-        location=location,
-        writers=[
-            {"project": it.name, "team": it.team, "dataset": use.dataset} for it, use in writers
-        ],
-        downstream=[
-            {
-                "distance": it.distance,
-                "project": it.project.name,
-                "team": it.project.team,
-                "dataset": it.use.dataset,
-                "reads": it.use.location,
-                "writes": it.writes,
-            }
-            for it in affected
-        ],
-        incomplete=[it.name for it in survey.projects if it.has_gaps],
-    )
-
-
 def outcome_row(outcome: Outcome) -> Document:
     return {
         "repository": outcome.member.name,
@@ -190,6 +159,6 @@ def _request(request: PullRequest | None) -> Document | None:
     return {"number": request.number or None, "state": request.state, "url": request.url}
 
 
-def _document(survey: Survey, **content: Any) -> Document:
+def document_of(survey: Survey, **content: Any) -> Document:
     problems = [{"repository": name, "problem": text} for name, text in survey.problems]
     return {"version": _VERSION, **content, "problems": problems}

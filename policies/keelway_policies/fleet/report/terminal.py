@@ -4,7 +4,6 @@ from collections import Counter
 
 import click
 
-from keelway.errors import listed
 from keelway.graph.page import counted
 from keelway_policies.fleet.checkout import BRANCH
 from keelway_policies.fleet.report.cells import cell, plain, table
@@ -46,28 +45,6 @@ def print_status(document: Document) -> None:
     print_problems(document)
 
 
-def print_impact(document: Document) -> None:
-    writers = dict.fromkeys(f"{it['project']} (team {it['team']})" for it in document["writers"])
-    written = f"is written by {', '.join(writers)}" if writers else "has no writer in the fleet"
-    click.echo(plain(f"{document['location']} {written}.") + "\n")
-    if rows := document["downstream"]:
-        table(
-            ("Distance", "Project", "Team", "Reads", "Then writes"),
-            [
-                (str(it["distance"]), it["project"], it["team"], it["reads"], _few(it["writes"]))
-                for it in rows
-            ],
-        )
-        projects, teams = (len({row[key] for row in rows}) for key in ("project", "team"))
-        click.echo(f"\nDownstream: {counted(projects, 'project')} in {counted(teams, 'team')}.")
-    else:
-        click.echo("Nothing is downstream of it.")
-    if incomplete := document["incomplete"]:
-        note = f"Some datasets or pipelines of {listed(incomplete)} are known only in a run."
-        click.echo(plain(f"{note} They were not followed."))
-    print_problems(document)
-
-
 def print_outcome(row: Document, *, dry_run: bool) -> None:
     action = row["action"] and ("would be " if dry_run else "") + row["action"]
     notes = "; ".join(filter(None, (action, row["detail"], _link(row["request"]))))
@@ -101,7 +78,3 @@ def print_problems(document: Document) -> None:
 
 def _link(request: Document | None) -> str:
     return "" if request is None else request["url"] or f"branch {BRANCH}"
-
-
-def _few(names: list[str]) -> str:
-    return f"{names[0]} and {len(names) - 1} more" if len(names) > 1 else "".join(names) or "-"

@@ -42,9 +42,15 @@ def cross_faults(lineage: Lineage) -> list[Fault]:
     return [*_collisions(lineage), *_handovers(lineage)]
 
 
+def _certain(end: End, others: list[End]) -> list[End]:
+    """Two tables of one name may be on two servers, which is no ground for a finding."""
+    return [it for it in others if not end.use.place.joins_by_name(it.use.place)]
+
+
 def _collisions(lineage: Lineage) -> Iterator[Fault]:
     for end in lineage.ends:
-        writers = lineage.writers(end.use.location) if end.use.is_written else []
+        writers = lineage.writers(end.use.place) if end.use.is_written else []
+        writers = _certain(end, writers)
         if others := {it.project.name for it in writers if it.project is not end.project}:
             yield (
                 end,
@@ -58,7 +64,7 @@ def _collisions(lineage: Lineage) -> Iterator[Fault]:
 def _handovers(lineage: Lineage) -> Iterator[Fault]:
     for writer, readers in lineage.handovers():
         use = writer.use
-        outside = [it for it in readers if it.project.team != writer.project.team]
+        outside = [it for it in _certain(writer, readers) if it.project.team != writer.project.team]
         if not outside:
             continue
         read_by = f"{use.location} is read in another team, by "
@@ -66,6 +72,6 @@ def _handovers(lineage: Lineage) -> Iterator[Fault]:
         if use.is_pickle or any(it.use.is_pickle for it in outside):
             message = f"'{use.dataset}' is a pickle, and {read_by}. Loading a pickle runs code."
             yield writer, NO_PICKLE, message, "Use a data format such as Parquet."
-        elif not use.has_validator:
+        elif not use.contract:
             message = f"'{use.dataset}' has no validator, and {read_by}."
             yield writer, VALIDATOR, message, "Add a 'validator' to its catalog entry."

@@ -4,10 +4,35 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
+from typing import Literal, NamedTuple
 
 from keelway.io import Location
+from keelway.io.queries import Table
 
 _GLOB = re.compile(r"[*?[]")
+
+
+class Place(NamedTuple):
+    """A file, a folder or a table."""
+
+    #: Its canonical location or, for a table without a server, its schema and name.
+    name: str
+    table: Table | None = None
+    #: Of a table. "file" is SQLite's or DuckDB's, and "any" is for a name that a person asks about.
+    server: Literal["known", "unknown", "file", "any"] = "known"
+
+    @property
+    def is_exact(self) -> bool:
+        return self.server in ("known", "file")
+
+    def joins_by_name(self, other: "Place") -> bool:
+        """Whether the two may be one table, though that cannot be confirmed."""
+        servers = {self.server, other.server}
+        is_open = "any" in servers or ("unknown" in servers and "file" not in servers)
+        return bool(is_open and self.table and other.table and self.table.may_be(other.table))
+
+    def lies_in(self, other: "Place") -> bool:
+        return self.name.count("/") >= other.name.count("/") and _overlap(self.name, other.name)
 
 
 def canonical(location: str, base: str) -> str:

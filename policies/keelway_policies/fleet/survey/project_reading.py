@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
@@ -10,11 +10,13 @@ from packaging.specifiers import SpecifierSet
 
 from keelway.pipeline.names import without_format
 from keelway.plugins import install_source
+from keelway.tenancy.tenant import Tenant
 from keelway_policies.fleet.repositories import Member
 from keelway_policies.fleet.rollout.upgrading import starter_of
 from keelway_policies.fleet.survey import cross_checks
-from keelway_policies.fleet.survey.facts import Project, Use
-from keelway_policies.fleet.survey.locations import canonical
+from keelway_policies.fleet.survey.entries import Entries
+from keelway_policies.fleet.survey.facts import Project
+from keelway_policies.fleet.survey.usage.question import Question
 from keelway_policies.gate.results import GateResult, ProjectResult
 from keelway_policies.model import ProjectModel
 from keelway_policies.policy import Policy
@@ -25,32 +27,20 @@ _LATER_RELEASES = SpecifierSet(">0.1.0")
 _own_source = cache(install_source)
 
 
-def project_facts(member: Member, gate: GateResult, result: ProjectResult) -> Project:
+def project_facts(
+    member: Member,
+    gate: GateResult,
+    result: ProjectResult,
+    tenants: Sequence[Tenant],
+    question: Question | None,
+) -> Project:
     model, policy = result.model, result.policy
     folder = Path(os.path.relpath(model.root, gate.folder)).as_posix()
     # Relative paths can be shared only inside one repository, or between folders on one disk.
-    base = model.root.as_posix() if member.folder else f"repo://{member.name}/{folder}"
-    datasets = [
-        dataset
-        for catalog in model.catalogs_but(policy.scratch_environments)
-        for dataset in catalog.datasets.values()
-        if dataset.is_read or dataset.is_written
-    ]
-    uses: dict[tuple[str, str], Use] = {}
-    for dataset in datasets:
-        if dataset.location:
-            name, location = without_format(dataset.name), canonical(dataset.location, base)
-            use = Use(
-                name,
-                dataset.key,
-                location,
-                dataset.position,
-                dataset.is_read,
-                dataset.is_written,
-                dataset.is_pickle,
-                bool(dataset.validator),
-            )
-            uses[name, location] = _joined(uses.get((name, location), use), use)
+    top = member.folder.as_posix() if member.folder else f"repo://{member.name}"
+    catalogs = model.catalogs_but(policy.scratch_environments)
+    entries = Entries(model, catalogs, f"{top}/{folder}", tenants)
+    datasets = [it for catalog in catalogs for it in catalog.datasets.values()]
     flow: dict[str, set[str]] = defaultdict(set)
     for node in model.pipelines.nodes:
         for name in node.inputs:
@@ -63,7 +53,7 @@ def project_facts(member: Member, gate: GateResult, result: ProjectResult) -> Pr
         platform=platform,
         is_supported=is_supported,
         starter=starter_of(model.root),
-        has_validators=any(dataset.validator for dataset in datasets),
+        has_validators=any(it.validator for it in datasets if it.is_read or it.is_written),
         finds_pipelines=model.uses_find_pipelines,
         findings=result.findings,
         waived=result.waived,
@@ -75,20 +65,12 @@ def project_facts(member: Member, gate: GateResult, result: ProjectResult) -> Pr
         severities={
             name: policy.severity(gate.rules[name], model.is_kedro) for name in cross_checks.RULES
         },
-        uses=list(uses.values()),
+        uses=entries.uses,
         flow=dict(flow),
-        has_gaps=not model.pipelines.is_complete
-        or any(not dataset.location and not dataset.is_memory for dataset in datasets),
-    )
-
-
-def _joined(first: Use, other: Use) -> Use:
-    """One dataset at one place, as several environments or formats declare it."""
-    writers = [use for use in (first, other) if use.is_written] or [first, other]
-    return replace(
-        writers[0],
-        is_read=first.is_read or other.is_read,
-        has_validator=all(use.has_validator for use in writers),
+        has_all_pipelines=model.pipelines.is_complete,
+        gaps=entries.gaps,
+        tags=entries.tags,
+        mentions=question.ask(model) if question else [],
     )
 
 

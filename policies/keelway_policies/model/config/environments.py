@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Collection
 from contextlib import suppress
+from copy import copy
 from functools import cache, cached_property
 from typing import Any
 
@@ -17,9 +18,17 @@ from keelway_policies.model.config.loader_files import UNKNOWN, loader_files
 from keelway_policies.model.repository.files import cause_of
 from keelway_policies.model.repository.tracking import Repository
 
-__all__ = ["RUNTIME_MARK", "UNKNOWN", "Environment", "is_unresolved", "read_environments"]
+__all__ = [
+    "RUNTIME_MARK",
+    "TENANT_MARK",
+    "UNKNOWN",
+    "Environment",
+    "is_unresolved",
+    "read_environments",
+]
 
 RUNTIME_MARK = "<runtime parameter>"
+TENANT_MARK = "<tenant {}>"
 
 
 def is_unresolved(value: object) -> bool:
@@ -47,6 +56,17 @@ class Environment:
         if not any("runtime_params" in file.source.text for file in self._folder.config_files):
             return {}
         return self._load(self._new_loader(lambda *_: RUNTIME_MARK), "catalog")
+
+    def with_tenant_marks(self) -> "Environment | None":
+        """A copy whose catalog has `TENANT_MARK` for each `${tenant:key}`. None if none is used."""
+        if not any(
+            re.search(r"\$\{\s*tenant\s*:", it.source.text) for it in self._folder.config_files
+        ):
+            return None
+        marked = copy(self)
+        loader = self._new_loader(lambda key, default=UNKNOWN: default, tenant=TENANT_MARK.format)
+        marked.catalog = self._load(loader, "catalog")
+        return marked
 
     @cached_property
     def parameter_names(self) -> dict[str, Any]:
@@ -87,7 +107,7 @@ class Environment:
         return None
 
     def _new_loader(
-        self, runtime_parameter: Any, given: dict[str, Any] | None = None
+        self, runtime_parameter: Any, given: dict[str, Any] | None = None, **others: Any
     ) -> OmegaConfigLoader:
         folder = self._folder
         texts = (file.source.text for file in folder.config_files)
@@ -100,7 +120,7 @@ class Environment:
             "base_env": folder.settings.base_env,
             "default_run_env": self.name,
             "runtime_params": given,
-            "custom_resolvers": resolvers | {"runtime_params": runtime_parameter},
+            "custom_resolvers": resolvers | others | {"runtime_params": runtime_parameter},
         }
         loader = OmegaConfigLoader(self._files.location, **arguments)
         loader.files = self._files

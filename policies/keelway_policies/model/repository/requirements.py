@@ -51,7 +51,7 @@ def read_requirements(files: Files) -> list[Requirement]:
         seen.update(includes)
     for path in files.paths:
         if _TOML_LOCKS.fullmatch(path):
-            found += _in_toml_lock(files, path)
+            found += in_toml_lock(files, path)
         elif path == "Pipfile":
             found += _in_tables(files, path, [("packages",), ("dev-packages",)])
         elif path == "Pipfile.lock":
@@ -146,7 +146,7 @@ def _poetry_range(text: str) -> SpecifierSet:
         return SpecifierSet()
 
 
-def _in_toml_lock(files: Files, path: str) -> Iterator[Requirement]:
+def in_toml_lock(files: Files, path: str) -> Iterator[Requirement]:
     data, source = files.toml(path), files.read(path)
     if data is None or source is None:
         return

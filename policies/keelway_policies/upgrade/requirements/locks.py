@@ -47,12 +47,12 @@ def is_lock(draft: Draft, path: str) -> bool:
     return source is not None and is_compiled(source, draft.exists)
 
 
-def workspace_root(draft: Draft) -> str | None:
+def workspace_root(files: Files) -> str | None:
     """The folder above the project, such as `../..`, whose `uv.lock` covers it."""
-    for parent in draft.root.parents:
-        if parent.is_relative_to(draft.boundary) and (parent / "uv.lock").is_file():
-            folder = os.path.relpath(parent, draft.root).replace(os.sep, "/")
-            member = draft.root.relative_to(parent).as_posix()
+    for parent in files.root.parents:
+        if parent.is_relative_to(files.boundary) and (parent / "uv.lock").is_file():
+            folder = os.path.relpath(parent, files.root).replace(os.sep, "/")
+            member = files.root.relative_to(parent).as_posix()
             if f'= "{member}"'.encode() in (parent / "uv.lock").read_bytes():
                 return folder
     return None

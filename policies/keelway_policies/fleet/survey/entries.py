@@ -1,0 +1,169 @@
+"""Reads from a project's catalogs where its data is, and what its entries say of that data."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from keelway.errors import Position
+from keelway.pipeline.names import without_format
+from keelway.tenancy.tenant import Tenant
+from keelway_policies.fleet.survey.contracts import contract_of
+from keelway_policies.fleet.survey.facts import Gap, TagStatement, Use
+from keelway_policies.fleet.survey.locations import Place, canonical
+from keelway_policies.fleet.survey.tables import is_in_database, is_query, table_places
+from keelway_policies.model import Dataset, ProjectModel
+from keelway_policies.model.config.catalog import Catalog, wrapped
+from keelway_policies.model.config.environments import TENANT_MARK, UNKNOWN
+
+_TENANT_VALUE = re.compile(TENANT_MARK.format(r"(\w+)"))
+
+
+class Entries:
+    """`base` is where the project's relative paths start."""
+
+    def __init__(
+        self, model: ProjectModel, catalogs: list[Catalog], base: str, tenants: Sequence[Tenant]
+    ) -> None:
+        self._model, self._base, self._tenants = model, base, tenants
+        self._uses: dict[object, Use] = {}
+        self._gaps: list[Gap] = []
+        self._datasets: list[Dataset] = []
+        if not model.pipelines.is_complete:
+            self._gaps.append(Gap(None, "some of its pipelines are known only in a run"))
+        for catalog in catalogs:
+            self._read(catalog)
+
+    @property
+    def uses(self) -> list[Use]:
+        return list(self._uses.values())
+
+    @property
+    def gaps(self) -> list[Gap]:
+        return list(dict.fromkeys(self._gaps))
+
+    @property
+    def tags(self) -> list[TagStatement]:
+        """An entry is rid of a tag only if it says so in every environment."""
+        said = [(it, [*_tag_statements(it)]) for it in self._datasets]
+        dropped: dict[str, set[str]] = {}
+        for dataset, statements in said:
+            own = {it.tag for it in statements if not it.holds}
+            dropped.setdefault(without_format(dataset.name), own).intersection_update(own)
+        every = (it for _, statements in said for it in statements)
+        return list(dict.fromkeys(it for it in every if it.holds or it.tag in dropped[it.dataset]))
+
+    def _read(self, catalog: Catalog) -> None:
+        if not catalog.is_complete or catalog.faults:
+            self._gaps.append(Gap(None, f"its catalog for '{catalog.name}' cannot be read in full"))
+        if marked := catalog.environment.with_tenant_marks():
+            catalog = Catalog(marked, self._model.pipelines)
+            if any(it.conf_source or it.conf_overlay for it in self._tenants):
+                self._gaps.append(
+                    Gap(None, "the config that tenants have of their own is not read")
+                )
+        self._datasets += catalog.datasets.values()
+        for dataset in catalog.datasets.values():
+            if not dataset.is_memory:
+                self._add(dataset, dataset, catalog)
+                named = dataset.entry.get("reads") or []
+                for name in map(str, named if isinstance(named, list) else [named]):
+                    if other := catalog.datasets.get(name):
+                        self._add(replace(dataset, is_written=False), other, catalog)
+                    else:
+                        self._miss(dataset, f"it reads '{name}', which has no entry")
+
+    def _add(self, dataset: Dataset, stored: Dataset, catalog: Catalog) -> None:
+        """`stored` says where the data is. For a query with `reads`, it is another entry."""
+        of_tenant = _TENANT_VALUE.search(repr(stored.entry)) is not None
+        contract = contract_of(dataset, self._model)
+        for tenant in self._tenants if of_tenant and self._tenants else [None]:
+            filled = replace(stored, entry=_filled(stored.entry, tenant)) if of_tenant else stored
+            places = self._places(filled, catalog.name)
+            if None in places or not (places or stored.entry.get("reads")):
+                cause = "its location is known only in a run"
+                cause = "its query does not show all its tables" if is_query(filled) else cause
+                is_for_file = of_tenant and not tenant
+                self._miss(dataset, "its location needs a tenants file" if is_for_file else cause)
+            for place in filter(None, places):
+                use = Use(
+                    without_format(dataset.name),
+                    dataset.key,
+                    place,
+                    dataset.position,
+                    dataset.is_read,
+                    dataset.is_written,
+                    dataset.is_pickle,
+                    contract,
+                    "a table" if place.table else _format(dataset),
+                    tenant.name
+                    if tenant and places != self._without_tenant(stored, catalog)
+                    else None,
+                )
+                key = use.dataset, place, use.tenant
+                self._uses[key] = _joined(self._uses.get(key, use), use)
+
+    def _without_tenant(self, dataset: Dataset, catalog: Catalog) -> list[Place | None]:
+        return self._places(replace(dataset, entry=_filled(dataset.entry, None)), catalog.name)
+
+    def _places(self, dataset: Dataset, environment: str) -> list[Place | None]:
+        """None stands for one that cannot be told."""
+        if is_in_database(dataset):
+            return table_places(dataset, self._model, environment, self._base)
+        return [Place(canonical(dataset.location, self._base))] if dataset.location else []
+
+    def _miss(self, dataset: Dataset, cause: str) -> None:
+        if dataset.is_read or dataset.is_written:
+            self._gaps.append(Gap(without_format(dataset.name), cause))
+
+
+def _filled(value: Any, tenant: Tenant | None) -> Any:
+    if isinstance(value, dict):
+        return {key: _filled(it, tenant) for key, it in value.items()}
+    if not isinstance(value, str):
+        return value
+    known = (
+        {"name": tenant.name, "root": tenant.storage[0], "region": tenant.region} if tenant else {}
+    )
+    return _TENANT_VALUE.sub(lambda mark: known.get(mark[1]) or UNKNOWN, value)
+
+
+def _joined(first: Use, other: Use) -> Use:
+    """One dataset at one place, as several environments or formats declare it."""
+    writers = [use for use in (first, other) if use.is_written] or [first, other]
+    return replace(
+        writers[0],
+        is_read=first.is_read or other.is_read,
+        contract=writers[0].contract if all(use.contract for use in writers) else None,
+    )
+
+
+def _format(dataset: Dataset) -> str:
+    """What a reader must expect in storage, whichever library writes it."""
+    entries = [*wrapped(dataset.entry)]
+    kind = posixpath.splitext(f"x.{dataset.types[-1]}")[1][1:] if dataset.types else ""
+    kind = {"SparkDataset": "parquet", "DeltaTableDataset": "delta"}.get(kind, kind)
+    name = str(entries[-1].get("file_format") or kind.removesuffix("Dataset")).lower()
+    return f"versioned {name}" if any(it.get("versioned") for it in entries) else name
+
+
+def _tag_statements(dataset: Dataset) -> Iterator[TagStatement]:
+    for entry in wrapped(dataset.entry):
+        metadata = entry.get("metadata")
+        for key in ("tags", "drops_tags") if isinstance(metadata, dict) else ():
+            yield from _statements(dataset.name, dataset.position, entry["metadata"], key)
+
+
+def _statements(
+    dataset: str, position: Position, metadata: dict[str, Any], key: str
+) -> Iterator[TagStatement]:
+    """The tags are a list, a text with commas, or a mapping to a reason."""
+    written = metadata.get(key) or []
+    if not isinstance(written, dict):
+        written = dict.fromkeys(map(str, written if isinstance(written, list) else [written]))
+    for names, reason in written.items():
+        for tag in filter(None, map(str.strip, str(names).casefold().split(","))):
+            if reason is not False:
+                why = reason if isinstance(reason, str) else None
+                yield TagStatement(without_format(dataset), tag, key == "tags", why, position)

@@ -1,0 +1,1 @@
+"""Whether a project uses a package, a dataset type, a hook, a contract, an image or a name."""
