@@ -83,7 +83,7 @@ REPOSITORIES = {
         "requirements.txt": "pandas>=1.5\nkedro~=1.0\n",
         "Dockerfile": "ARG BASE\nFROM $BASE\n",
         "src/board/settings.py": "from board.hooks import AuditHooks\n\nHOOKS = (AuditHooks(),)\n",
-        "src/board/hooks.py": "import pandas as pd\n\n\nclass AuditHooks:\n    read = pd.read_pickle\n",
+        "src/board/hooks.py": "import pandas as pd\nclass AuditHooks:\n    x = pd.read_pickle\n",
     },
     "growth/mailer": project_files(
         "mailer",
@@ -255,9 +255,7 @@ def test_a_new_column_passes_and_data_that_an_unread_repository_may_need_does_no
 
 
 def test_published_contracts_are_compared_as_they_are_installed(fleet, checkout, monkeypatch):
-    models = (
-        "from pydantic import BaseModel\nclass A(BaseModel):\n id: int\nclass B(BaseModel): ..."
-    )
+    models = "from pydantic import BaseModel\nclass A(BaseModel):\n id: int\nclass B(BaseModel):0"
     published = {
         "acme.py": models,
         "acme-1.dist-info/METADATA": "Name: acme\nVersion: 1\n",
