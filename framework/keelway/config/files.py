@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache, cached_property
@@ -12,9 +13,12 @@ from keelway.config.errors import ConfigError
 from keelway.config.reader import Document, read_yaml
 from keelway.config.slips import meant_by
 from keelway.config.sources import SUFFIXES, Source, open_source
-from keelway.errors import Position
+from keelway.errors import KeelwayWarning, Position
 
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+
+# What people call a kind of file, where no slip of the keys explains it.
+_OTHER_NAMES = {"parameters": "params?", "credentials": "creds?", "catalog": "data[_-]?catalog"}
 
 
 class ConfigFiles:
@@ -69,6 +73,22 @@ class ConfigFiles:
             if path not in taken or not path.lower().endswith(SUFFIXES):
                 cause = f"This file is not read. Did you mean {kind}.yml?"
                 raise ConfigError(cause, self._at(path))
+
+    def warn_of_other_names(
+        self, env: str, kind: str, patterns: Iterable[str], every_pattern: Iterable[str]
+    ) -> None:
+        """It only warns, since the project's own code may read a file such as `params.yml`."""
+        if kind not in _OTHER_NAMES:
+            return
+        name = rf"(?i)(^|/){_OTHER_NAMES[kind]}([_.-][^/]*)?\.ya?ml$"
+        suspects = {path for path in self.matching(env, ["**"]) if re.search(name, path)}
+        for path in sorted(suspects and suspects - {*self.matching(env, every_pattern)}):
+            warnings.warn(
+                f"{self.shown(path)} is not read, since its name fits none of the patterns for "
+                f"{kind}: {', '.join(patterns)}. Rename it to {kind}.yml.",
+                KeelwayWarning,
+                stacklevel=1,
+            )
 
     def digest(self, envs: Iterable[str], without: Iterable[str]) -> str:
         """Of every config file in these environments, but for those that match `without`."""

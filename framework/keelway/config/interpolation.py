@@ -60,7 +60,8 @@ class Interpolation:
         self._resolvers = resolvers
         self._locate = locate
         self._is_secret = is_secret
-        self._typed = typed_texts(given or {})
+        self._given = given or {}
+        self._typed = typed_texts(self._given)
         self._references = set() if references is None else references
         self._in_progress: dict[Keys, None] = {}
         self._is_inside_text = False
@@ -165,6 +166,11 @@ class Interpolation:
     def _error(self, keys: Keys, cause: str, kind: type = Unresolvable) -> ConfigError:
         from keelway.config.full_grammar import ERRORS
 
+        given: Any = self._given
+        for key in keys:
+            given = given if isinstance(given, list) else isinstance(given, dict) and given.get(key)
+        if given:
+            return ERRORS[kind](f"--params: In '{_dotted(keys)}', {cause}")
         return ERRORS[kind](f"In '{_dotted(keys)}', {cause}", self._locate(*keys))
 
 

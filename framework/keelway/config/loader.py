@@ -213,6 +213,7 @@ class OmegaConfigLoader(AbstractConfigLoader):
         for env in self.environments():
             with self.files.listing_once():
                 self.files.refuse_misnamed(env, kind, every_pattern)
+                self.files.warn_of_other_names(env, kind, patterns, every_pattern)
                 found = self.files.documents(env, patterns)
             files[env] = [item for item in found if not any(item is other for other in read)]
             read += files[env]

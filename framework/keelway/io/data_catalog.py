@@ -21,6 +21,7 @@ from keelway.io.definitions import (
     build_dataset,
     copy_entry,
     entry_error,
+    in_own_file,
     lacks_type,
     parse_dataset_definition,
 )
@@ -83,7 +84,8 @@ class DataCatalog:
         self.validation = DatasetValidators(enabled=validation_enabled, locate=resolver.locate)
         for name, entry in resolver.entries.items():
             if "type" not in entry:
-                raise entry_error(name, lacks_type(entry), resolver.position(name))
+                placed = in_own_file(lacks_type(entry), "type", partial(resolver.position, name))
+                raise entry_error(name, *placed)
             if "validator" in entry:
                 self.validation.declare(name, entry["validator"])
         for name, dataset in (datasets or {}).items():

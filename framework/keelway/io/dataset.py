@@ -144,6 +144,12 @@ class AbstractDataset(ABC, Generic[Saved, Loaded]):
             except (KeelwayError, FileNotFoundError, NotADirectoryError):
                 raise
             except Exception as error:  # A dataset's own code may raise anything.
+                if isinstance(error, AttributeError | TypeError):
+                    from keelway.io.wrong_data import misfit  # Only a mistake needs it.
+
+                    if cause := misfit(type(self), data):
+                        _mask_chain(error)
+                        raise DatasetError(f"Could not save {self._label}: {cause}") from error
                 raise self._failure("save", error) from error
 
         return reporting_save

@@ -1,6 +1,7 @@
 """Finds the class that a catalog entry's `type` names."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 from keelway.errors import DatasetError, did_you_mean
@@ -66,8 +67,26 @@ def _imported(path: str) -> Any:
 
 
 def _unknown(name: str) -> DatasetError:
+    from difflib import get_close_matches  # Only a mistake needs it.
+
     approved = [*_BUILT_IN, *(entry.name for entry in entry_points(_GROUP))]
-    hint = did_you_mean(name, approved) or (
-        " Types outside the approved set need kedro-datasets, or a full dotted path."
+    short = short_type(name)
+    # Most names of types look alike, so only a slip of the keys is a sure sign of another.
+    slips = [it for it in approved if get_close_matches(short.lower(), [it.lower()], cutoff=0.92)]
+    hint = did_you_mean(short, slips)
+    if not hint and (module := short.partition(".")[0]) != short and short.endswith("Dataset"):
+        hint = (
+            " Types outside the approved set come from the package kedro-datasets. "
+            + (
+                "The one that is installed does not have it."
+                if find_spec(DATASETS_PACKAGE)
+                else f"If it is one of those, install 'kedro-datasets[{module}]'."
+            )
+            + " For a class of your own, give its full dotted path."
+        )
+    hint = (
+        hint
+        or did_you_mean(name, approved)
+        or (" Types outside the approved set need kedro-datasets, or a full dotted path.")
     )
     return DatasetError(f"There is no dataset type '{name}'.{hint}")

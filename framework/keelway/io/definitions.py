@@ -101,7 +101,17 @@ def build_dataset(
     except Exception as error:  # A dataset's constructor may raise anything.
         expected = isinstance(error, DatasetError | MissingExtraError)
         cause = str(error) if expected else f"{type(error).__name__}: {error}"
-        raise entry_error(name, cause, locate and (locate(key) or locate())) from error
+        placed = in_own_file(cause, key, locate) if locate else (cause, None)
+        raise entry_error(name, *placed) from error
+
+
+def in_own_file(cause: str, key: str, locate: Locate) -> tuple[str, Position | None]:
+    """The cause and its place. Only an entry that this one replaces may have the key at fault."""
+    entry, setting = locate(), locate(key)
+    if entry and setting and entry.path != setting.path:
+        whole = f"An entry is replaced whole, so nothing of the one in {setting.path} is kept."
+        return f"{cause} {whole}", entry
+    return cause, setting or entry
 
 
 def entry_error(name: str, cause: str, position: Position | None) -> DatasetError:

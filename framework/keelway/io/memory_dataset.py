@@ -75,7 +75,7 @@ def isolated(data: Any, copy_mode: str | None = None) -> Any:
     if copy_mode == "assign" or (copy_mode is None and kind in _IMMUTABLE):
         return data
     if copy_mode is not None:
-        return data.copy() if copy_mode == "copy" else deepcopy(data)
+        return data.copy() if copy_mode == "copy" else _deep_copy(data)
     # A library that was never imported cannot have made this value.
     pandas, numpy = sys.modules.get("pandas"), sys.modules.get("numpy")
     if pandas and isinstance(data, pandas.DataFrame | pandas.Series):
@@ -88,7 +88,18 @@ def isolated(data: Any, copy_mode: str | None = None) -> Any:
     # Spark, Dask and Ibis frames are immutable plans, tied to a connection that cannot be copied.
     if kind.__name__ == "DataFrame" or library == "ibis":
         return data
-    return deepcopy(data)
+    return _deep_copy(data)
+
+
+def _deep_copy(data: Any) -> Any:
+    try:
+        return deepcopy(data)
+    except Exception as error:  # Copying runs the value's own code, which may raise anything.
+        raise DatasetError(
+            f"A {type(data).__name__} cannot be copied ({error}), and each node gets its own copy "
+            "of data in memory. To share the one object, give it the catalog entry "
+            "'{type: MemoryDataset, copy_mode: assign}'."
+        ) from error
 
 
 def _copies_on_write(pandas: Any) -> bool:

@@ -43,9 +43,12 @@ def require_inputs(pipeline: Pipeline, catalog: DataCatalog) -> None:
         name = missing[0]
         reader = next(node for node in pipeline.nodes if name in node.inputs)
         fix = "Add it to the parameters." if is_parameter(name) else "Add it to the catalog."
+        known = [*catalog, *pipeline.all_outputs()]
+        other = name.removeprefix("params:") if is_parameter(name) else f"params:{name}"
+        hint = f" Did you mean '{other}'?" if other in known else did_you_mean(name, known)
         raise InvalidValueError(
             f"Nothing provides {listed(missing)}. Node {reader.name} reads '{name}'."
-            f"{did_you_mean(name, [*catalog, *pipeline.all_outputs()]) or f' {fix}'}"
+            f"{hint or f' {fix}'}"
         )
 
 

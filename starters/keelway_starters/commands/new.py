@@ -49,7 +49,11 @@ def new(config: str | None, **options: Any) -> None:
     wanted, parent = requested(config=Path(config) if config else None, **options)
     project = create_project(wanted, parent, asking="project_name" not in wanted.answers)
     steps = [f"cd {shlex.quote(os.path.relpath(project))}"]
-    if (project / "requirements.txt").exists():
+    readme = project / "README.md"
+    lines = readme.read_text("utf-8", "replace").splitlines() if readme.is_file() else []
+    if installs := [line.strip() for line in lines if line.strip().startswith("pip install ")]:
+        steps.append(installs[0])
+    elif (project / "requirements.txt").exists():
         steps.append("pip install -r requirements.txt")
     click.echo(f"Created {project}. Its README says how to go on:\n")
     click.echo("\n".join(f"  {step}" for step in steps))

@@ -1,6 +1,7 @@
 """`keelway graph`"""
 
 # `keelway --help` loads this module, so each function imports what it alone needs.
+import os
 import sys
 from contextlib import redirect_stdout
 from typing import Any
@@ -48,4 +49,6 @@ def graph(style: str | None, output: Any, **flags: Any) -> None:
         text = to_html(flow)
     else:
         text = getattr(text_formats, f"to_{style}")(flow)
+    if folder := os.path.dirname(output.name):
+        os.makedirs(folder, exist_ok=True)
     output.write(text)

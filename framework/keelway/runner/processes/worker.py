@@ -121,6 +121,11 @@ def unpickled(data: Pickled) -> dict[str, Any]:
 def _pickled_error(error: BaseException, node: str) -> bytes:
     """For the way to another process, with its traceback as text."""
     failure = (failure_of(error) or Failure(node))._replace(traceback=user_traceback(error))
+    if type(error).__name__ == "BdbQuit":
+        cause = (
+            "reached a breakpoint, but a worker process has no terminal. Use the default runner."
+        )
+        return pickle.dumps(_Noted(RunError(f"Node {failure.node} {cause}"), failure))
     text = str(error) if isinstance(error, KeelwayError) else failure.traceback
     sendable: BaseException = RunError(text)
     # Exceptions with their own constructor often pickle, and then fail to unpickle.

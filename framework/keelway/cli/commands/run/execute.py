@@ -7,7 +7,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import click
@@ -28,7 +28,7 @@ _SESSION_FLAGS = (
     "resume_if_failed",
 )  # fmt: skip
 _BESIDE_RESUME = {
-    "resume", "dry_run", "runner", "runner_params", "runtime_params", "tenant", "tenants",
+    "resume", "dry_run", "pdb", "runner", "runner_params", "runtime_params", "tenant", "tenants",
 }  # fmt: skip
 
 
@@ -38,8 +38,10 @@ def execute(flags: dict[str, Any]) -> dict[str, Any] | None:
     if flags["resume"] and any(flags[n] for n in flags.keys() - _BESIDE_RESUME - {*_scope_flags()}):
         raise click.UsageError(
             "--resume repeats the run's own flags. Beside it, give only the choice of tenants, "
-            "--runner, --runner-params, --dry-run, and --params for secrets."
+            "--runner, --runner-params, --dry-run, --pdb, and --params for secrets."
         )
+    if many and flags.get("pdb"):
+        raise click.UsageError("--pdb works on one run. Choose one tenant with --tenant.")
     if many:
         from keelway.cli.commands.run.many import run_many  # A run of one tenant needs none of it.
 
@@ -61,6 +63,11 @@ def run_one(flags: dict[str, Any]) -> dict[str, Any] | None:
             _show_plan(session.plan(request, resume=run_id or bool(flags["resume"])))
             return None
         with _reporting(session, flags) as observers:
+            if flags.get("pdb"):
+                from keelway.cli.commands.run import debugger  # It imports pdb.
+
+                debugger.require_one_process(runner)
+                observers.append(debugger.Debugger())
             if flags["resume"]:
                 is_chosen = flags["runner"] or flags["runner_params"]
                 return session.resume(run_id, runner if is_chosen else None, observers)
@@ -110,7 +117,9 @@ def _stopping_on_sigterm() -> Iterator[None]:
 def _reporting(session: Session, flags: dict[str, Any]) -> Iterator[list[Observer]]:
     tally = Tally()
     try:
-        with progress() as bars:
+        with ExitStack() as stack:
+            # A progress bar would draw over the debugger's prompt.
+            bars = [] if flags.get("pdb") else stack.enter_context(progress())
             yield [tally, *bars]
     except BaseException as error:  # An interrupted run can be resumed too.
         if tally.has_started:

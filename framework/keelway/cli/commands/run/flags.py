@@ -69,6 +69,7 @@ def _read_keys(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...
 )
 @click.option("--keep-going", is_flag=True, help="Finish what a failure does not touch.")
 @click.option("--dry-run", is_flag=True, help="List what would run, and why. Writes nothing.")
+@click.option("--pdb", is_flag=True, help="Open the debugger in the frame of a node that fails.")
 @click.option("--run-id", help="For the tasks of one orchestrated run to share.")
 @click.option(
     "--resume-if-failed",
