@@ -20,7 +20,8 @@ _PROVIDERS = {
     "azure": ("azure", ".azure", "azure-pipelines.yml"),
 }
 PROVIDERS = tuple(_PROVIDERS)
-JOBS = ("project", "platform", "fleet-rollout", "base-image")
+_PLATFORM_JOBS = ("platform", "fleet-rollout", "base-image")
+JOBS = ("project", "shared-data", *_PLATFORM_JOBS)
 NO_CI = "none"
 _CI_FILE = (
     r"\.(github|gitea)/workflows/[^/]+\.ya?ml|\.(gitlab|circleci|azure|azure-pipelines)/.+\.ya?ml"
@@ -89,7 +90,7 @@ def _places(provider: str, job: str) -> dict[str, str]:
         return {"steps": f"{folder}/keelway.yml", "caller": own_file}
     if job != "platform":
         return {job: f"{folder}/{job}.yml"}
-    places = {name: f"{folder}/{name}.yml" for name in JOBS[1:]}
+    places = {name: f"{folder}/{name}.yml" for name in _PLATFORM_JOBS}
     first = {"github": {}, "gitlab": {"caller": own_file}, "azure": {"platform": own_file}}
     return places | first[family]
 

@@ -26,6 +26,7 @@ from tests.policies.gate.projects import commit_all, make_project
 SOURCE = "git+https://git.example.com/data/keelway.git@v0.1.0"
 COMMANDS = {
     "project": {"compat enable", "check", "graph"},
+    "shared-data": {"fleet check"},
     "fleet-rollout": {"fleet upgrade", "fleet report"},
     "base-image": {"image build", "image verify"},
 }

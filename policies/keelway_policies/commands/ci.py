@@ -20,7 +20,7 @@ def ci() -> None:
 @click.argument("path", default=".", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option(
     "--job", type=click.Choice(JOBS), default="project", show_default=True,
-    help="The projects' checks, all the CI of a platform's repository, or one scheduled job.",
+    help="The projects' checks, all the CI of a platform's repository, or one further job.",
 )  # fmt: skip
 @click.option(
     "--platform-source",

@@ -1,10 +1,14 @@
 """An auditor's questions, put to a fleet of Keelway and Kedro projects and one that is missing."""
 
+import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 import yaml
 
+from keelway_ci import ci_files
 from tests.policies.fleet.scenes import FleetCommand, commit, git, project_files, write
 
 SCHEMAS = """\
@@ -255,7 +259,7 @@ def test_a_new_column_passes_and_data_that_an_unread_repository_may_need_does_no
 
 
 def test_published_contracts_are_compared_as_they_are_installed(fleet, checkout, monkeypatch):
-    models = "from pydantic import BaseModel\nclass A(BaseModel):\n id: int\nclass B(BaseModel):0"
+    models = "from pydantic import BaseModel as M\nclass A(M):\n id: int\nclass B(M): ..."
     published = {
         "acme.py": models,
         "acme-1.dist-info/METADATA": "Name: acme\nVersion: 1\n",
@@ -274,3 +278,24 @@ def test_a_checkout_must_be_of_one_repository_and_not_that_repository_itself(fle
     assert fleet.json("check", "--with", checkout, "--repository", "sales/shop")["passed"]
     itself = fleet.path.parent / "sales/shop"
     assert "nothing to compare" in fleet("check", "--with", itself, status=2).output
+
+
+def test_the_ci_job_fails_on_a_harmful_change(fleet, checkout, tmp_path):
+    items = [{"path": str(fleet.path.parent / it), "team": it} for it in ("sales/shop", "bi/board")]
+    platform = commit(tmp_path / "platform", {"fleet.yml": yaml.safe_dump({"repos": items})})
+    # The job's new environment is one whose pip does nothing, so this Keelway is the one it runs.
+    tools = write(
+        tmp_path / "bin",
+        {"python": '#!/bin/sh\nmkdir -p "$3/bin"; ln -s /usr/bin/true "$3/bin/pip"'},
+    )
+    (tools / "python").chmod(0o755)
+    job = yaml.safe_load(ci_files("gitlab", "file:///k", "shared-data")[".gitlab/shared-data.yml"])
+    env = os.environ | {
+        "PATH": os.pathsep.join([str(tools), os.path.dirname(sys.executable), os.environ["PATH"]]),
+        "KEELWAY_FLEET_REPOSITORY": platform.as_uri(),
+        "TMPDIR": str(tmp_path),
+    }
+    write(checkout, catalog_with(orders=table("orders", "old")))
+    command = ["bash", "-ec", *job["shared-data"]["script"]]
+    done = subprocess.run(command, cwd=checkout, env=env, capture_output=True, text=True)
+    assert (done.returncode, "Agree on it with 'bi/board'" in done.stdout) == (1, True), done.stderr

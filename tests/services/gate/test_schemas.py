@@ -11,7 +11,9 @@ from tests.services.starters.shell import Shell
 SOURCE = "git+https://git.example.com/data/keelway.git@v0.1.0#subdirectory=a"
 
 
-@pytest.fixture(params=[["project", "fleet-rollout", "base-image"], ["platform"]], ids="+".join)
+@pytest.fixture(
+    params=[["project", "shared-data", "fleet-rollout", "base-image"], ["platform"]], ids="+".join
+)
 def jobs(request):
     return request.param
 
