@@ -24,6 +24,10 @@ def unused_entries(project: ProjectModel) -> Iterator[tuple[Dataset, str | None]
         used.update(
             str(it["quarantine"]) for it in checks if isinstance(it, dict) and "quarantine" in it
         )
+    for named in (
+        it.entry.get("reads") or [] for it in project.datasets if it.name in pipelines.readers
+    ):
+        used.update(map(str, named if isinstance(named, list) else [named]))
     idle = {name for catalog in project.catalogs.values() for name in catalog.datasets} - used
     idle -= set(_named_in_code(project, idle))
     reported = set()

@@ -231,6 +231,7 @@ def catalog_with(**entries):
     ("files", "change", "detail"),
     [
         (project_files("shop", SHOP_STEPS[2:], SHOP), "removed", "no longer written"),
+        ({"conf/base/credentials.yml": "db: {con: 'postgresql://new/shop'}"}, "moved", "://new/"),
         (catalog_with(orders=table("orders", "old")), "moved", "shop/old/orders"),
         (catalog_with(customers=parquet("s3://lake/customers")), "contract", "loses its validator"),
         (
@@ -258,12 +259,26 @@ def test_a_new_column_passes_and_data_that_an_unread_repository_may_need_does_no
     assert "may need 's3://lake/stock'" in fleet("check", "--with", checkout, status=2).output
 
 
+def test_writing_over_what_another_repository_writes_harms_its_readers(fleet, checkout):
+    write(checkout, catalog_with(stock=parquet("s3://bi/counts")))
+    (found,) = fleet.json("check", "--with", checkout, status=1)["breaks"]
+    assert (found["change"], found["detail"]) == ("overwritten", "bi/board writes there already")
+
+
+def test_a_table_name_gives_no_finding_but_is_drawn_and_reads_counts_as_a_use(fleet, tmp_path):
+    rules = {(it["repository"], it["rule"]) for it in fleet.json("check", status=2)["findings"]}
+    assert ("growth/mailer", "unreadable-file") in rules
+    assert not {"shared-data-has-validator", "unused-catalog-entry"} & {rule for _, rule in rules}
+    fleet("report", "--output", tmp_path / "report.html")
+    assert "By schema and table alone" in (tmp_path / "report.html").read_text("utf-8")
+
+
 def test_published_contracts_are_compared_as_they_are_installed(fleet, checkout, monkeypatch):
     models = "from pydantic import BaseModel as M\nclass A(M):\n id: int\nclass B(M): ..."
     published = {
         "acme.py": models,
-        "acme-1.dist-info/METADATA": "Name: acme\nVersion: 1\n",
-        "acme-1.dist-info/entry_points.txt": "[keelway.contracts]\norders@1=acme:A\norders@2=acme:B",
+        "a-1.dist-info/METADATA": "Name: a\nVersion: 1\n",
+        "a-1.dist-info/entry_points.txt": "[keelway.contracts]\norders@1=acme:A\norders@2=acme:B",
     }
     monkeypatch.setenv("PYTHONPATH", str(write(checkout.parent / "site", published)))
     write(checkout, catalog_with(orders=SHOP["orders"] | {"validator": "orders@2"}))

@@ -25,7 +25,10 @@ def lineage_views(lineage: Lineage) -> list[View]:
     for end, rule, _, _ in cross_faults(lineage):
         faults[end.use.location].add(rule)
     links: list[tuple[Project, str, bool]] = []
+    by_name: set[str] = set()
     for writer, readers in lineage.handovers():
+        if any(writer.use.place.joins_by_name(it.use.place) for it in readers):
+            by_name.add(writer.use.location)
         links.append((writer.project, writer.use.location, True))
         links += [(reader.project, writer.use.location, False) for reader in readers]
     for project, use in lineage.ends:
@@ -35,7 +38,10 @@ def lineage_views(lineage: Lineage) -> list[View]:
         return []
 
     steps = {project: _project_vertex(project) for project, _, _ in links}
-    data = {location: _data_vertex(location, faults[location]) for _, location, _ in links}
+    data = {
+        location: _data_vertex(location, faults[location], location in by_name)
+        for _, location, _ in links
+    }
     edges = [
         (steps[project].key, data[place].key) if writes else (data[place].key, steps[project].key)
         for project, place, writes in dict.fromkeys(links)
@@ -55,9 +61,12 @@ def _project_vertex(project: Project) -> Vertex:
     )
 
 
-def _data_vertex(location: str, rules: set[str]) -> Vertex:
+def _data_vertex(location: str, rules: set[str], is_by_name: bool) -> Vertex:
     found = [fault for rule, fault in _FAULTS.items() if rule in rules]
     caption = ", ".join(text for text, _ in found)
+    facts = {"Faults": caption} if caption else {}
+    if is_by_name:
+        facts["Joined"] = "By schema and table alone, since the server is unknown."
     return Vertex(
         f"data:{location}",
         "data",
@@ -65,5 +74,5 @@ def _data_vertex(location: str, rules: set[str]) -> Vertex:
         location.rpartition("/")[2],
         caption,
         tone=found[0][1] if found else "",
-        facts={"Faults": caption} if caption else {},
+        facts=facts,
     )

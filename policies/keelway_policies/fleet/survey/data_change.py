@@ -1,6 +1,7 @@
 """What a team's change would do to the data that other teams read."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -13,13 +14,15 @@ from keelway_policies.fleet.repositories import Member
 from keelway_policies.fleet.survey.contracts import breach
 from keelway_policies.fleet.survey.facts import Project, Use
 from keelway_policies.fleet.survey.lineage import End, Lineage
+from keelway_policies.fleet.survey.locations import Place
 from keelway_policies.model.repository.tracking import repository_root
 
 REMOVED, MOVED, FORMAT, CONTRACT, UNCLEAR = "removed", "moved", "format", "contract", "cannot tell"
+OVERWRITTEN = "overwritten"
 
 
 class Change(NamedTuple):
-    """To a dataset that the repository writes today."""
+    """To a dataset that the repository writes today, or would start to write."""
 
     kind: str
     text: str
@@ -74,40 +77,49 @@ def _likely(members: list[Member], path: Path) -> list[Member]:
 
 def changes(before: list[Project], after: list[Project], fleet: Lineage) -> Iterator[Change]:
     """Each that could harm a reader, even where no reader is known."""
-    known = {use.place for project in before for use in project.uses if use.is_written}
-    written = [use for project in after for use in project.uses if use.is_written]
-    for project in before:
-        for old in (use for use in project.uses if use.is_written):
-            others = [it for it in fleet.writers(old.place) if it.project not in before]
-            if old.place.is_exact and any(it.use.place == old.place for it in others):
-                continue  # Another repository has taken it over.
-            same = [it for it in written if it.place == old.place]
-            moved = [
-                it
-                for it in written
-                if (it.dataset, it.tenant) == (old.dataset, old.tenant) and it.place not in known
-            ]
-            # An entry may be read by a pipeline that could not be worked out.
-            maybe = [it for it in fleet.unused(old.place) if not it.project.has_all_pipelines]
-            readers = [
-                it for it in (*fleet.readers(old.place), *maybe) if it.project.team != project.team
-            ]
-            harmed: dict[tuple[str, str], list[End]] = {}
-            for reader in (None, *readers):
-                still = same or [it for it in moved if reader and _holds(reader.use, it)]
-                harm = _altered(old, still, reader) if still else _lost(old, moved, after)
-                if harm:
-                    harmed.setdefault(harm, []).extend([reader] if reader else [])
-            yield from (Change(*harm, End(project, old), ends) for harm, ends in harmed.items())
+    today = [End(project, use) for project in before for use in project.uses if use.is_written]
+    known = {use.place for _, use in today}
+    at: dict[Place, list[Use]] = defaultdict(list)
+    fresh: dict[tuple[str, str | None], list[Use]] = defaultdict(list)
+
+    def others_at(place: Place) -> list[End]:
+        """The other repositories that certainly write there."""
+        writers = (it for it in fleet.writers(place) if it.project not in before)
+        return [it for it in writers if place.is_exact and it.use.place == place]
+
+    for new in (End(project, use) for project in after for use in project.uses if use.is_written):
+        at[new.use.place].append(new.use)
+        if new.use.place not in known:
+            fresh[new.use.dataset, new.use.tenant].append(new.use)
+            if others := others_at(new.use.place):
+                text = f"{others[0].project.name} writes there already"
+                yield Change(OVERWRITTEN, text, new, _readers(new, fleet))
+    for old in today:
+        use, harmed = old.use, defaultdict[tuple[str, str], list[End]](list)
+        if not at[use.place] and others_at(use.place):
+            continue  # Another repository has taken it over.
+        moved = fresh[use.dataset, use.tenant]
+        for reader in (None, *_readers(old, fleet)):
+            still = at[use.place] or [it for it in moved if reader and _finds(reader.use, use, it)]
+            if harm := _altered(use, still, reader) if still else _lost(use, moved, after):
+                harmed[harm] += [reader] if reader else []
+        yield from (Change(*harm, old, readers) for harm, readers in harmed.items())
 
 
-def _holds(reader: Use, moved: Use) -> bool:
+def _readers(writer: End, fleet: Lineage) -> list[End]:
+    """In other teams. An unused entry may be read by a pipeline that could not be worked out."""
+    place = writer.use.place
+    maybe = [it for it in fleet.unused(place) if not it.project.has_all_pipelines]
+    return [it for it in (*fleet.readers(place), *maybe) if it.project.team != writer.project.team]
+
+
+def _finds(reader: Use, old: Use, new: Use) -> bool:
     """Whether the reader finds the data at its new place, as one that reads the folder does."""
-    if reader.place.table:
-        return reader.place.table == moved.place.table and (
-            reader.place == moved.place or reader.place.joins_by_name(moved.place)
-        )
-    return moved.place.lies_in(reader.place)
+    if not reader.place.table:
+        return new.place.lies_in(reader.place)
+    # The same table is still another if the change names another server for it.
+    has_left = new.place.is_exact and (old.place.is_exact or reader.place.is_exact)
+    return reader.place.table == new.place.table and (reader.place == new.place or not has_left)
 
 
 def _lost(old: Use, moved: list[Use], after: list[Project]) -> tuple[str, str]:

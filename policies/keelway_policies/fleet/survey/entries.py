@@ -1,6 +1,5 @@
 """Reads from a project's catalogs where its data is, and what its entries say of that data."""
 
-import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -76,16 +75,10 @@ class Entries:
 
     def _add(self, dataset: Dataset, stored: Dataset, catalog: Catalog) -> None:
         """`stored` says where the data is. For a query with `reads`, it is another entry."""
-        of_tenant = _TENANT_VALUE.search(repr(stored.entry)) is not None
         contract = contract_of(dataset, self._model)
-        for tenant in self._tenants if of_tenant and self._tenants else [None]:
-            filled = replace(stored, entry=_filled(stored.entry, tenant)) if of_tenant else stored
-            places = self._places(filled, catalog.name)
+        for tenant, places in self._places_by_tenant(stored, catalog.name).items():
             if None in places or not (places or stored.entry.get("reads")):
-                cause = "its location is known only in a run"
-                cause = "its query does not show all its tables" if is_query(filled) else cause
-                is_for_file = of_tenant and not tenant
-                self._miss(dataset, "its location needs a tenants file" if is_for_file else cause)
+                self._miss(dataset, self._why_unplaced(stored))
             for place in filter(None, places):
                 use = Use(
                     without_format(dataset.name),
@@ -97,15 +90,30 @@ class Entries:
                     dataset.is_pickle,
                     contract,
                     "a table" if place.table else _format(dataset),
-                    tenant.name
-                    if tenant and places != self._without_tenant(stored, catalog)
-                    else None,
+                    tenant,
                 )
                 key = use.dataset, place, use.tenant
                 self._uses[key] = _joined(self._uses.get(key, use), use)
 
-    def _without_tenant(self, dataset: Dataset, catalog: Catalog) -> list[Place | None]:
-        return self._places(replace(dataset, entry=_filled(dataset.entry, None)), catalog.name)
+    def _places_by_tenant(
+        self, dataset: Dataset, environment: str
+    ) -> dict[str | None, list[Place | None]]:
+        """The one key is None where the places are the same for all."""
+
+        def places(tenant: Tenant | None) -> list[Place | None]:
+            return self._places(replace(dataset, entry=_filled(dataset.entry, tenant)), environment)
+
+        shared = places(None)
+        tenants = self._tenants if _TENANT_VALUE.search(repr(dataset.entry)) else ()
+        own: dict[str | None, list[Place | None]] = {it.name: places(it) for it in tenants}
+        return own if any(it != shared for it in own.values()) else {None: shared}
+
+    def _why_unplaced(self, dataset: Dataset) -> str:
+        if not self._tenants and _TENANT_VALUE.search(repr(dataset.entry)):
+            return "its location needs a tenants file"
+        if is_query(dataset):
+            return "its query does not show all its tables"
+        return "its location is known only in a run"
 
     def _places(self, dataset: Dataset, environment: str) -> list[Place | None]:
         """None stands for one that cannot be told."""
@@ -142,7 +150,7 @@ def _joined(first: Use, other: Use) -> Use:
 def _format(dataset: Dataset) -> str:
     """What a reader must expect in storage, whichever library writes it."""
     entries = [*wrapped(dataset.entry)]
-    kind = posixpath.splitext(f"x.{dataset.types[-1]}")[1][1:] if dataset.types else ""
+    kind = dataset.types[-1].rpartition(".")[2] if dataset.types else ""
     kind = {"SparkDataset": "parquet", "DeltaTableDataset": "delta"}.get(kind, kind)
     name = str(entries[-1].get("file_format") or kind.removesuffix("Dataset")).lower()
     return f"versioned {name}" if any(it.get("versioned") for it in entries) else name

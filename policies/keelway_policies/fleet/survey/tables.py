@@ -23,7 +23,10 @@ def is_query(dataset: Dataset) -> bool:
 
 
 def is_in_database(dataset: Dataset) -> bool:
-    return is_query(dataset) or isinstance(_table_name(_innermost(dataset)), str)
+    entry = _innermost(dataset)
+    # Beside a file, as in ibis.FileDataset, a table's name is only a label.
+    is_table = isinstance(_table_name(entry), str) and entry.keys().isdisjoint(("filepath", "path"))
+    return is_table or is_query(dataset)
 
 
 def table_places(

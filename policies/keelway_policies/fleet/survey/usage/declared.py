@@ -110,18 +110,20 @@ def images(text: str, model: ProjectModel) -> Iterator[Mention]:
         if "$" in image.name.rpartition("/")[2]:
             yield doubt(image.position, f"its base image {written} is known only in a build")
         elif f"/{image.name}".endswith(f"/{name}"):
-            has_tag = not tag or re.match(rf"{re.escape(tag)}($|[.-])", image.tag or "latest")
-            if image.digest == digest if digest else has_tag:
-                yield Mention(image.position, f"FROM {written}")
-            elif (
-                not image.digest
-                if digest
-                else (
+            if digest:
+                is_same, is_open = image.digest == digest, not image.digest
+            else:
+                is_same = not tag or bool(
+                    re.match(rf"{re.escape(tag)}($|[.-])", image.tag or "latest")
+                )
+                is_open = (
                     "$" in image.tag
                     or image.tag in ("", "latest")
                     or tag.startswith(f"{image.tag}.")
                 )
-            ):
+            if is_same:
+                yield Mention(image.position, f"FROM {written}")
+            elif is_open:
                 yield doubt(image.position, f"its base image {written} may be that one")
         elif "$" in image.name and image.name.endswith("/" + name.rpartition("/")[2]):
             yield doubt(image.position, f"the registry of {written} is known only in a build")

@@ -36,7 +36,7 @@ class Question(NamedTuple):
 
     @classmethod
     def parse(cls, text: str, kind: str | None) -> "Question":
-        text = " ".join(text.split()).removesuffix("()")
+        text = re.sub(" ?@ ?", "@", " ".join(text.split())).removesuffix("()")
         fitting = next(it for pattern, it in _SPELLINGS.items() if re.fullmatch(pattern, text))
         kinds = (kind,) if kind else fitting
         try:
