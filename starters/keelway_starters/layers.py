@@ -11,7 +11,7 @@ from keelway_starters.packaged import is_packaged, is_starter
 from keelway_starters.yaml_file import VERSION_1, read_mapping
 
 _LIST = {"type": ["array", "null"]}
-_SCHEMA = {
+SCHEMA = {
     "properties": {
         "version": VERSION_1,
         "description": {"type": ["string", "null"]},
@@ -36,7 +36,7 @@ class Layer:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.file = folder / "starter.yml"
-        manifest = read_mapping(self.file, _SCHEMA) if self.file.is_file() else {}
+        manifest = read_mapping(self.file, SCHEMA) if self.file.is_file() else {}
         self.description: str = manifest.get("description") or ""
         self.without: list[str] = manifest.get("without") or []
         self.keep: list[str] = manifest.get("keep") or []

@@ -37,7 +37,7 @@ _STEP = {
     "required": ["find", "do"],
     "additionalProperties": False,
 }
-_SCHEMA = {
+SCHEMA = {
     "type": "object",
     "properties": {
         "version": VERSION_1,
@@ -95,7 +95,7 @@ def migration_files(layers: Sequence[Layer]) -> dict[str, Path]:
 
 def read_migration(file: Path, fill: Callable[[str, Path], str]) -> Migration:
     """`fill` puts the project's variables into a path."""
-    document = read_shaped(file.read_bytes(), f"migrations/{file.name}", _SCHEMA, StarterError)
+    document = read_shaped(file.read_bytes(), f"migrations/{file.name}", SCHEMA, StarterError)
     data = {key: value for key, value in document.data.items() if value}
 
     def refuse(message: str, *keys: str | int) -> StarterError:

@@ -14,15 +14,26 @@ from keelway_starters.template import Template
 from keelway_starters.yaml_file import read_mapping
 
 Questions = dict[str, dict[str, Any]]
+# Of `prompts.yml`. Other keys are let through, since Kedro's starters may have more.
+SCHEMA = {
+    "type": ["object", "null"],
+    "additionalProperties": {
+        "type": "object",
+        "properties": {
+            "title": {"description": "The words of the prompt."},
+            "text": {"description": "An explanation that is printed above the prompt."},
+            "regex_validator": {"description": "A regular expression that the answer must match."},
+            "error_message": {"description": "What to say of an answer that does not match."},
+        },
+        "expected": "a question, with a `title:` below it",
+    },
+}
 
 
 def questions_of(layers: Sequence[Layer]) -> Questions:
     questions: Questions = {}
     for file in (layer.folder / "prompts.yml" for layer in layers):
-        for name, question in (read_mapping(file) if file.is_file() else {}).items():
-            if not isinstance(question, dict):
-                raise StarterError(f"{file}: '{name}' needs a `title:` below it.")
-            questions[name] = question
+        questions |= read_mapping(file, SCHEMA) if file.is_file() else {}
     if not questions and "project_name" in variables_of(layers):
         questions["project_name"] = {"title": "Project name"}
     return questions

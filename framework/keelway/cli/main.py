@@ -11,8 +11,8 @@ from keelway.plugins.entry_points import PLATFORM, EntryPoint, entry_points, per
 
 _GROUP = "keelway.commands"
 _FRAMEWORK_COMMANDS = (
-    "catalog", "completion", "graph", "info", "package", "registry", "run", "runs", "server",
-    "tenant",
+    "catalog", "completion", "graph", "info", "package", "registry", "run", "runs", "schema",
+    "server", "tenant",
 )  # fmt: skip
 
 

@@ -19,7 +19,7 @@ from keelway.tenancy.overlaps import claims_of, overlaps_among
 from keelway.tenancy.tenant import Tenant
 
 FORMAT_VERSION = 1
-_KEYS = [field.name for field in fields(Tenant) if field.name not in ("name", "others")]
+KEYS = [field.name for field in fields(Tenant) if field.name not in ("name", "others")]
 # A name becomes a folder and an STS session name.
 NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,55}"
 FilePath = str | os.PathLike[str]
@@ -133,8 +133,8 @@ def _tenant(name: object, entry: Any, folder: str) -> Tenant:
     if not isinstance(entry, dict):
         raise _EntryError("It needs 'storage', indented under its name.")
     for key in entry:
-        if key not in _KEYS:
-            hint = did_you_mean(str(key), _KEYS) or f" The keys are {', '.join(_KEYS)}."
+        if key not in KEYS:
+            hint = did_you_mean(str(key), KEYS) or f" The keys are {', '.join(KEYS)}."
             raise _EntryError(f"There is no key '{key}'.{hint}", key)
     storage, read_only = (
         tuple(_prefix(text, key, folder) for text in _texts(entry, key))

@@ -138,6 +138,24 @@ class Source(NamedTuple):
     locate: Callable[[str], str]
 
 
+def schema_for_editors() -> dict[str, Any]:
+    from keelway.schemas.parts import block, config_file, or_interpolated
+
+    # An editor does not know our own formats.
+    plain = {
+        "whole": {"type": "integer"},
+        "schedule": {"type": "string"},
+        "zone": {"type": "string"},
+    }
+    keys = {
+        it.name: or_interpolated(
+            {**it.metadata, **plain.get(it.metadata.get("format", ""), {})}, {"type": "null"}
+        )
+        for it in fields(Settings)
+    }
+    return config_file(block(keys))
+
+
 def read_settings(sources: Sequence[Source]) -> Settings:
     """A later source replaces a key of an earlier one. `null` brings back its default."""
     properties = {item.name: dict(item.metadata) for item in fields(Settings)}

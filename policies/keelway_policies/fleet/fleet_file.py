@@ -31,7 +31,7 @@ _WAVE = {
     "then": _mapping("name", **_OPTIONS) | {"required": ["name"]},
     "else": _TEXT,
 }
-_SCHEMA = _mapping(
+SCHEMA = _mapping(
     "policy",
     "tenants",
     **_OPTIONS,
@@ -102,7 +102,7 @@ def read_fleet(path: Path) -> Fleet:
 class _Reader:
     def __init__(self, content: bytes, path: Path) -> None:
         self._path = path
-        self._document = read_shaped(content, str(path), _SCHEMA, FleetError)
+        self._document = read_shaped(content, str(path), SCHEMA, FleetError)
 
     def fleet(self) -> Fleet:
         top = self._document.data

@@ -68,3 +68,10 @@ def _empty(key: str) -> Any:
 @cache
 def schema() -> str:
     return files(__package__).joinpath("policy.schema.json").read_text(encoding="utf-8")
+
+
+def schema_for_editors() -> dict[str, Any]:
+    """The reader takes a key without a value for an empty one, so an editor must too."""
+    shape: dict[str, Any] = json.loads(schema())
+    keys = shape["properties"].items()
+    return shape | {"properties": {key: {"if": {"type": "null"}, "else": it} for key, it in keys}}

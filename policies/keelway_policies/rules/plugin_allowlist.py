@@ -12,7 +12,7 @@ _KEDRO_GROUPS = (
 )  # fmt: skip
 _OWN_GROUPS = (
     "approved_hooks", "commands", "contracts", "datasets", "hooks", "rules", "starters",
-    "tenant_roles", "validators",
+    "schemas", "tenant_roles", "validators",
 )  # fmt: skip
 
 

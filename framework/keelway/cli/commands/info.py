@@ -11,7 +11,7 @@ from keelway.plugins.entry_points import PLATFORM, entry_points, permitted_entry
 
 _KINDS = (
     "hooks", "cli_hooks", "commands", "project_commands", "global_commands", "init", "line_magic",
-    "starters", "datasets", "rules", "contracts", "approved_hooks", "validators",
+    "starters", "datasets", "rules", "contracts", "approved_hooks", "validators", "schemas",
 )  # fmt: skip
 
 

@@ -7,8 +7,8 @@ from keelway.errors import Position, did_you_mean
 from keelway.pipeline import Pipeline
 from keelway.runner.retries import Retry
 
-_SECTIONS = ("tags", "nodes")
-_LIMITS = {"attempts": (1, 100), "delay": (0, 3600), "backoff": (1, 10)}
+SECTIONS = ("tags", "nodes")
+LIMITS = {"attempts": (1, 100), "delay": (0, 3600), "backoff": (1, 10)}
 
 
 def read_retries(loader: AbstractConfigLoader, pipeline: Pipeline) -> dict[str, Retry]:
@@ -17,7 +17,7 @@ def read_retries(loader: AbstractConfigLoader, pipeline: Pipeline) -> dict[str, 
         return {}
     rules: dict[tuple[str, str], Retry] = {}
     for section, entries in loader.lazy("retries", ["retries.yml", "retries.yaml"]).items():
-        if section not in _SECTIONS or not isinstance(entries, dict | None):
+        if section not in SECTIONS or not isinstance(entries, dict | None):
             cause = "This file has the blocks 'tags' and 'nodes', each with names under it."
             raise ConfigError(cause, loader.locate("retries", section))
         for name, entry in (entries or {}).items():
@@ -34,10 +34,10 @@ def _retry(entry: Any, position: Position | None) -> Retry:
     if not isinstance(entry, dict) or "attempts" not in entry:
         raise ConfigError("Say how often to try, as in {attempts: 3, delay: 10}.", position)
     for key, value in entry.items():
-        if key not in _LIMITS:
-            hint = did_you_mean(str(key), _LIMITS) or " Use attempts, delay and backoff."
+        if key not in LIMITS:
+            hint = did_you_mean(str(key), LIMITS) or " Use attempts, delay and backoff."
             raise ConfigError(f"A retry has no setting '{key}'.{hint}", position)
-        least, most = _LIMITS[key]
+        least, most = LIMITS[key]
         is_number = type(value) is int or (type(value) is float and key != "attempts")
         if not is_number or not least <= value <= most:
             raise ConfigError(f"'{key}' is a number from {least} to {most}.", position)

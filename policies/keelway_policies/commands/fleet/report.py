@@ -1,6 +1,7 @@
 """`keelway fleet report`."""
 
 # `keelway --help` loads this module, so each function imports what it alone needs.
+from pathlib import Path
 from typing import Any
 
 import click
@@ -26,6 +27,7 @@ def report(path: str, output: Any, to: str | None, jobs: int | None) -> None:
     from keelway_policies.fleet.report.terminal import print_problems
 
     survey = run_survey(path, jobs, with_rollout=True, to=to, with_ages=True)
+    Path(output.name).parent.mkdir(parents=True, exist_ok=True)
     output.write(report_page(survey))
     print_problems(status_document(survey))
     click.echo(f"Wrote {output.name}.", err=True)

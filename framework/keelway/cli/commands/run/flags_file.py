@@ -19,11 +19,7 @@ def defaults_from(path: str, command: click.Command) -> dict[str, Any]:
         document.data.get("run", 0), dict | None
     ):
         raise ConfigError("Put the flags in a block under 'run:'.", document.locate())
-    options = {
-        name.lstrip("-").replace("-", "_"): option
-        for option in command.params
-        for name in (*option.opts, str(option.name))
-    }
+    options = _by_key(command)
     defaults = {}
     for key, value in (Interpolation(document.data, {}, document.locate).get("run") or {}).items():
         option = options.get(str(key).replace("-", "_"))
@@ -33,6 +29,26 @@ def defaults_from(path: str, command: click.Command) -> dict[str, Any]:
         if value is not None:
             defaults[str(option.name)] = _as_texts(value, option) if option.multiple else value
     return defaults
+
+
+def _by_key(command: click.Command) -> dict[str, click.Parameter]:
+    return {
+        name.lstrip("-").replace("-", "_"): option
+        for option in command.params
+        for name in (*option.opts, str(option.name))
+    }
+
+
+def schema() -> dict[str, Any]:
+    from keelway.cli.commands.run.flags import run
+
+    flags = {
+        spelling: {"description": getattr(option, "help", None) or ""}
+        for key, option in _by_key(run).items()
+        for spelling in (key, key.replace("_", "-"))
+    }
+    block = {"type": ["object", "null"], "properties": flags, "additionalProperties": False}
+    return {"type": "object", "properties": {"run": block}, "required": ["run"]}
 
 
 def _as_texts(value: Any, option: click.Parameter) -> list[str]:
