@@ -95,3 +95,10 @@ def run(**flags: Any) -> Any:
     from keelway.cli.commands.run.execute import execute
 
     return execute(flags)
+
+
+def file_schema() -> dict[str, Any]:
+    """Of the file that `--config` names."""
+    from keelway.cli.commands.run.flags_file import schema_for
+
+    return schema_for(run)

@@ -39,12 +39,10 @@ def _by_key(command: click.Command) -> dict[str, click.Parameter]:
     }
 
 
-def schema() -> dict[str, Any]:
-    from keelway.cli.commands.run.flags import run
-
+def schema_for(command: click.Command) -> dict[str, Any]:
     flags = {
         spelling: {"description": getattr(option, "help", None) or ""}
-        for key, option in _by_key(run).items()
+        for key, option in _by_key(command).items()
         for spelling in (key, key.replace("_", "-"))
     }
     block = {"type": ["object", "null"], "properties": flags, "additionalProperties": False}
