@@ -21,7 +21,7 @@ _PROVIDERS = {
 }
 PROVIDERS = tuple(_PROVIDERS)
 _PLATFORM_JOBS = ("platform", "fleet-rollout", "base-image")
-JOBS = ("project", "shared-data", *_PLATFORM_JOBS)
+JOBS = ("project", "data-diff", "shared-data", *_PLATFORM_JOBS)
 NO_CI = "none"
 _CI_FILE = (
     r"\.(github|gitea)/workflows/[^/]+\.ya?ml|\.(gitlab|circleci|azure|azure-pipelines)/.+\.ya?ml"

@@ -27,6 +27,7 @@ SOURCE = "git+https://git.example.com/data/keelway.git@v0.1.0"
 COMMANDS = {
     "project": {"compat enable", "check", "graph"},
     "shared-data": {"fleet check"},
+    "data-diff": {"compat enable", "run", "catalog diff"},
     "fleet-rollout": {"fleet upgrade", "fleet report"},
     "base-image": {"image build", "image verify"},
 }

@@ -23,8 +23,8 @@ def project_flow(options: SessionOptions, selection: Selection) -> Flow:
             # Only types are wanted, and those are the same for every tenant.
             loader.add_resolver("tenant", str)
         type_of = _types(loader)
-    project = options.project
-    return flow_of(selection.nodes(project), project.name, type_of, _last_run(options))
+        nodes = selection.nodes(options)
+    return flow_of(nodes, options.project.name, type_of, _last_run(options))
 
 
 def _types(loader: Any) -> Callable[[str], str | None]:

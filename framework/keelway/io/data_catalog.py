@@ -76,6 +76,8 @@ class DataCatalog:
         self._unbuilt = dict.fromkeys(resolver.entries)
         # Names that were put in by hand, and so are not what the config says of them.
         self._assigned: set[str] = set()
+        #: Internal: the names whose datasets are another environment's, and are only read.
+        self.deferred: set[str] = set()
         self._load_versions = dict(load_versions or {})
         self._save_version = save_version
         #: What hooks leave for their node hooks, since the catalog reaches every runner's workers.
@@ -272,6 +274,19 @@ class DataCatalog:
         """
         return ds_name in self._assigned
 
+    def defer(self, ds_name: str, other: "DataCatalog") -> None:
+        """Internal: read this dataset as another catalog has it, and move no checkpoint of it."""
+        self._datasets[ds_name] = other[ds_name]
+        self._unbuilt.pop(ds_name, None)
+        self.deferred.add(ds_name)
+        self._assigned.discard(ds_name)
+        if other.is_assigned(ds_name):
+            self._assigned.add(ds_name)
+        entry = other.config_resolver.resolve_pattern(ds_name)
+        self._config_resolver.entries[ds_name] = entry
+        if "validator" in entry:
+            self.validation.declare(ds_name, entry["validator"])
+
     def tell_usage(self, usage: Callable[[str], Usage] | None) -> None:
         """Internal: have each dataset that is built from now on told how its project uses it."""
         self._usage = usage
@@ -369,6 +384,9 @@ class DataCatalog:
                 f"'{ds_name}' is a {type(dataset).__name__}, which has nothing to confirm. "
                 "Remove it from the node's 'confirms'."
             )
+        if ds_name in self.deferred:
+            logger.info("Not confirming %s, whose checkpoint is another environment's", ds_name)
+            return
         self.check_locations(ds_name, write=False)
         dataset.confirm()
 

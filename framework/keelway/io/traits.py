@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from pathlib import PurePosixPath
 from typing import Any
 
+from keelway.errors import DatasetError
 from keelway.io.cached_dataset import CachedDataset
 from keelway.io.dataset import AbstractDataset, type_name
 from keelway.io.memory_dataset import MemoryDataset
@@ -146,6 +147,14 @@ class Traits:
         """Where each stored partition is, by its key."""
         return self.storing._partitions()  # type: ignore[attr-defined, no-any-return]
 
+    def partition_loaders(self) -> dict[str, Callable[[], Any]]:
+        """What loads each stored partition, also those that a checkpoint has marked as read."""
+        if hasattr(self.storing, "_every_loader"):
+            return self.storing._every_loader()  # type: ignore[no-any-return]
+        if self.is_incremental:
+            raise DatasetError("It gives only the partitions that have not been read yet.")
+        return self.storing.load()  # type: ignore[no-any-return]
+
     def partition(self, key: str, path: str | None) -> Dataset:
         """One partition as a dataset. `path` is from `partition_paths`, if it was there."""
         return self.storing._partition(key, path)  # type: ignore[attr-defined, no-any-return]
@@ -195,6 +204,27 @@ class Traits:
         if len(locations) != 1 or "://" in locations[0] or not self.is_files:
             return None
         return str(self.versioned._get_load_path()) if self.versioned else locations[0]
+
+    @property
+    def load_path(self) -> str | None:
+        """Of a dataset that is one file or folder, what a load reads, without its protocol."""
+        dataset = self.storing
+        is_file = isinstance(dataset, AbstractVersionedDataset)
+        return str(dataset._get_load_path()) if is_file else None  # type: ignore[attr-defined]
+
+    @property
+    def plain_file(self) -> tuple[str, str] | None:
+        """The format and the path, if another reader would get the same rows as a load does."""
+        dataset = self.storing
+        formats = {"ParquetDataset": "parquet", "CSVDataset": "csv"}
+        kind = formats.get(type(dataset).__name__) or getattr(dataset, "_file_format", None)
+        if not type(dataset).load.__module__.startswith(_APPROVED) or kind not in formats.values():
+            return None
+        has_settings = any(
+            getattr(dataset, it, None) for it in ("_load_args", "_fs_open_args_load")
+        )
+        path = None if has_settings or not self.filesystem else self.load_path
+        return (kind, path) if path and (kind == "parquet" or path.endswith(".csv")) else None
 
     @property
     def own_fingerprint(self) -> Callable[[], str | None] | None:

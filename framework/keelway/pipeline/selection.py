@@ -13,13 +13,14 @@ from keelway.pipeline.pipeline import Pipeline
 
 __all__ = ["combine", "names_in", "select"]
 
-_METHODS = ("tag", "namespace", "pipeline", "dataset")
+_METHODS = ("tag", "namespace", "pipeline", "dataset", "changed")
 _TERM = re.compile(
     r"(?:(?P<at>@)|(?P<up>\d{0,9})\+)?(?:(?P<method>\w+):)?(?P<value>[^+@][^+]*)"
     r"(?:\+(?P<down>\d{0,9}))?"
 )
 _OPERATORS = {"+": operator.add, "-": operator.sub, "&": operator.and_}
 _MOST_OPERATORS = 200
+Changed = Callable[[str], set[Node]]
 
 
 def select(
@@ -27,20 +28,27 @@ def select(
     registered: Mapping[str, Pipeline],
     include: Sequence[str],
     exclude: Sequence[str],
+    changed: Changed | None = None,
 ) -> Pipeline:
-    """The nodes that `include` matches (all, if it is empty), less those that `exclude` does."""
+    """The nodes that `include` matches (all, if it is empty), less those that `exclude` does.
+
+    `changed` gives the nodes that differ from a git revision. Only with it may none be left.
+    """
     if not include and not exclude:
         return pipeline
-    selector = _Selector(pipeline, registered)
+    selector = _Selector(pipeline, registered, changed)
     chosen = selector.union(include) if include else set(pipeline.wiring.nodes.values())
     chosen -= selector.union(exclude)
-    if not chosen:
+    if not chosen and not changed:
         raise InvalidValueError(f"No node is left after excluding {listed(exclude)}. Exclude less.")
     return Pipeline([node for node in pipeline.wiring.nodes.values() if node in chosen])
 
 
 class _Selector:
-    def __init__(self, pipeline: Pipeline, registered: Mapping[str, Pipeline]) -> None:
+    def __init__(
+        self, pipeline: Pipeline, registered: Mapping[str, Pipeline], changed: Changed | None
+    ) -> None:
+        self._changed = changed
         self.wiring = pipeline.wiring
         self._nodes = pipeline.wiring.nodes.values()
         self._registered = registered
@@ -60,7 +68,7 @@ class _Selector:
     def _intersection(self, word: str) -> set[Node]:
         terms = word.split(",")
         common = set.intersection(*map(self._term, terms)) if all(terms) else set()
-        if not common:
+        if not common and not (all(terms) and "changed:" in word):
             raise InvalidValueError(
                 f"No node matches '{word}'. A comma, with no space beside it, keeps the nodes "
                 "that match both sides. For the nodes of either side, use a space alone."
@@ -84,6 +92,10 @@ class _Selector:
         if method is not None and method not in _METHODS:
             hint = did_you_mean(method, _METHODS) or f" Use one of {listed(_METHODS)}."
             raise InvalidValueError(f"'{method}:' is not a kind of selector.{hint}")
+        if method == "changed":
+            if self._changed is None:
+                raise InvalidValueError("'changed:' needs a project. Use it in a run or a graph.")
+            return self._changed(value)
         if method == "pipeline":
             names = _glob(value, self._registered)
             matched = {node for name in names for node in self._registered[name].nodes}

@@ -11,5 +11,6 @@ the plan through a run.
   `reach`. `shared_state` finds the nodes that affect each other past the catalog.
 - The ways to leave work out: `views` and `resuming`. `unchanged` answers before any import.
 - The keys of a node with `each`: `parts` judges them, and `key_states` tells people how they stand.
+- The selector `changed:`, which compares with a git revision in place of history: `revisions`.
 - Runs at the same time: `overlaps`.
 """

@@ -1,7 +1,7 @@
 """How the surroundings differ from an earlier snapshot, and whether that reaches a given node."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -18,44 +18,19 @@ if TYPE_CHECKING:
 # A node calls the methods of these libraries' objects without naming the library.
 _PASSED_AS_DATA = {"numpy", "pandas", "polars", "pyarrow", "pyspark", "keelway"}
 _READ_NATIVELY = (".arrow", ".duckdb", ".feather", ".h5", ".nc", ".onnx", ".parquet")
-_NOTHING = Summary({}, "", [], [], computes=False, may_vary=False)
+NOTHING = Summary({}, "", [], [], computes=False, may_vary=False)
 
 
-class Changes:
+class CodeChanges:
     """Each change is held as the sentence that gives it as a reason."""
 
-    def __init__(self, then: Snapshot, surroundings: Surroundings, hooks: Collection[Root]) -> None:
-        self._then, self._surroundings, self._hooks = then, surroundings, hooks
-        self._now = now = surroundings.snapshot()
-        self._for_all = [
-            f"{name} changed"
-            for name in sorted({*then.settings, *now.settings})
-            if then.settings.get(name) != now.settings.get(name)
-        ]
+    def __init__(self, sources: Mapping[str, Source], hooks: Collection[Root]) -> None:
+        self.sources, self._hooks = dict(sources), hooks
+        self._for_all: list[str] = []
         self._by_name: dict[tuple[str, str], str] = {}
-        self._sources = dict(surroundings.sources)
-        for module in sorted({*then.modules, *now.at_start}):
-            self._compare(module)
-        for place in then.values.keys() & now.values.keys():
-            if then.values[place] != now.values[place]:
-                module, _, name = place.partition(":")
-                self._add(module, name, f"the value of {name} in {now.modules[module][0]} changed")
-        versions = surroundings.store.note(then.versions) or {}
-        self._versions = {n for n, it in versions.items() if surroundings.versions.get(n) != it}
         self._reached: dict[frozenset[Root], Reach] = {}
-        self.look_at_files()
 
-    def _compare(self, module: str) -> None:
-        path, digest = self._then.modules.get(module) or (self._now.modules[module][0], None)
-        source: Source | None = self._surroundings.source_now(module, path)
-        if module in self._then.at_start and module not in self._surroundings.sources:
-            source = None
-        if source:
-            self._sources[module] = source
-        if source and source.digest == digest:
-            return
-        old = self._surroundings.kept_summary(digest) if digest else _NOTHING
-        new = self._surroundings.summary(source) if source else _NOTHING
+    def compare(self, module: str, path: str, old: Summary | None, new: Summary) -> None:
         if old is None or old.effects != new.effects:
             self._for_all.append(f"what {path} does when it is imported changed")
             return
@@ -70,6 +45,60 @@ class Changes:
         self._by_name.setdefault((module, name), reason)
         if name != DOCSTRINGS:
             self._by_name.setdefault((module, WHOLE), reason)
+
+    def _reach(self, roots: frozenset[Root]) -> "Reach":
+        from keelway.planning.reach import Reach  # Needed only when something has changed.
+
+        if roots not in self._reached:
+            self._reached[roots] = Reach(self.sources, roots)
+        return self._reached[roots]
+
+    @cached_property
+    def _common(self) -> "Reach":
+        return self._reach(frozenset({*self._hooks, ("", "")})).add_effects()
+
+    @staticmethod
+    def _reached_change(reach: "Reach", by_name: Mapping[tuple[str, str], str]) -> str | None:
+        names = by_name.keys() & reach.names
+        if reach.is_everything:
+            names |= {name for name in by_name if name[1] != DOCSTRINGS}
+        return by_name[min(names)] if names else None
+
+
+class Changes(CodeChanges):
+    """Since a snapshot that history has kept."""
+
+    def __init__(self, then: Snapshot, surroundings: Surroundings, hooks: Collection[Root]) -> None:
+        super().__init__(surroundings.sources, hooks)
+        self._then, self._surroundings = then, surroundings
+        self._now = now = surroundings.snapshot()
+        self._for_all = [
+            f"{name} changed"
+            for name in sorted({*then.settings, *now.settings})
+            if then.settings.get(name) != now.settings.get(name)
+        ]
+        for module in sorted({*then.modules, *now.at_start}):
+            self._compare(module)
+        for place in then.values.keys() & now.values.keys():
+            if then.values[place] != now.values[place]:
+                module, _, name = place.partition(":")
+                self._add(module, name, f"the value of {name} in {now.modules[module][0]} changed")
+        versions = surroundings.store.note(then.versions) or {}
+        self._versions = {n for n, it in versions.items() if surroundings.versions.get(n) != it}
+        self.look_at_files()
+
+    def _compare(self, module: str) -> None:
+        path, digest = self._then.modules.get(module) or (self._now.modules[module][0], None)
+        source: Source | None = self._surroundings.source_now(module, path)
+        if module in self._then.at_start and module not in self._surroundings.sources:
+            source = None
+        if source:
+            self.sources[module] = source
+        if source and source.digest == digest:
+            return
+        old = self._surroundings.kept_summary(digest) if digest else NOTHING
+        new = self._surroundings.summary(source) if source else NOTHING
+        self.compare(module, path, old, new)
 
     def look_at_files(self) -> None:
         """Again after a node has run, since it may have written one."""
@@ -101,11 +130,8 @@ class Changes:
         own = self._reach(roots())
         by_name = self._by_name | self._reads
         for reach in (own, self._common):
-            names = by_name.keys() & reach.names
-            if reach.is_everything:
-                names |= {name for name in by_name if name[1] != DOCSTRINGS}
-            if names:
-                return by_name[min(names)]
+            if found := self._reached_change(reach, by_name):
+                return found
             texts = {fingerprints.digest_of(it) for text in reach.texts for it in pieces_of(text)}
             for path, pieces in named.items():
                 # Any other file that a hook names is more likely its log than its input.
@@ -118,17 +144,6 @@ class Changes:
         for name in sorted(self._versions and self._versions & self._libraries_that_count(own)):
             return f"the version of {name} changed"
         return None
-
-    def _reach(self, roots: frozenset[Root]) -> "Reach":
-        from keelway.planning.reach import Reach  # Needed only when something has changed.
-
-        if roots not in self._reached:
-            self._reached[roots] = Reach(self._sources, roots)
-        return self._reached[roots]
-
-    @cached_property
-    def _common(self) -> "Reach":
-        return self._reach(frozenset({*self._hooks, ("", "")})).add_effects()
 
     def _libraries_that_count(self, own: "Reach") -> set[str]:
         """All that were loaded, less those that only own code beyond the node's reach imports."""
@@ -145,6 +160,6 @@ class Changes:
 
     @cached_property
     def _imported_by_own_code(self) -> set[str]:
-        summaries = map(self._surroundings.summary, self._sources.values())
+        summaries = map(self._surroundings.summary, self.sources.values())
         imported = {name for it in summaries for name in it.imports}
         return distributions_behind(imported.intersection(self._then.libraries))

@@ -60,6 +60,11 @@ def is_installed(file: str) -> bool:
     )
 
 
+def folders() -> list[str]:
+    """The folders on `sys.path` from which own code can be imported."""
+    return [it for it in sys.path if os.path.isabs(it) and not is_installed(f"{it}/")]
+
+
 def is_loaded(file: str) -> bool:
     return file in _texts
 

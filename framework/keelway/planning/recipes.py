@@ -60,14 +60,8 @@ class Recipes:
         if id(node.func) not in self._functions:
             found = Description(node.func, is_thorough=False, without=self._outside.root)
             self._functions[id(node.func)] = found, self._outside.keyed(found.digest)
-        parts = {
-            "its function": self._functions[id(node.func)][1],
-            "its inputs or outputs": f"{node.declared_inputs} {node.declared_outputs}",
-        }
-        if node.each:
-            parts["its each="] = str(node.each)
-        if "tags" in self._hooks.words:
-            parts["a tag that a hook can read"] = str(sorted(node.tags))
+        parts = {"its function": self._functions[id(node.func)][1]}
+        parts |= wiring_parts(node, self._hooks)
         paths, unjudged = [], []
         for name in node.input_names + node.output_names:
             if is_stored(self._catalog[name]) or name in self._catalog.validation.specs:
@@ -116,14 +110,28 @@ class Recipes:
                 found.append(Description(parts, is_thorough=False))
                 # `pandas.CSVDataset` imports pandas only once it loads.
                 libraries.update(cls.__module__.split(".")[1:])
-        dotted = (text.replace(":", ".").partition(".") for it in found for text in it.texts)
-        roots = {(top, rest) for top, _, rest in dotted if rest and top.isidentifier()}
-        return frozenset(roots.union(*(it.roots for it in found), ((it, "_") for it in libraries)))
+        return roots_in(found) | {(it, "_") for it in libraries}
 
     def _validators(self, name: str) -> list[Any]:
         validation = self._catalog.validation
         is_on = name in validation.specs and validation.specs[name].enabled and validation.enabled
         return [validation.specs[name].class_path, validation.validator(name)] if is_on else []
+
+
+def wiring_parts(node: Node, hooks: "HookFacts") -> dict[str, str]:
+    parts = {"its inputs or outputs": f"{node.declared_inputs} {node.declared_outputs}"}
+    if node.each:
+        parts["its each="] = str(node.each)
+    if "tags" in hooks.words:
+        parts["a tag that a hook can read"] = str(sorted(node.tags))
+    return parts
+
+
+def roots_in(found: list[Description]) -> frozenset[Root]:
+    """The code that these values hold, or name by a dotted path."""
+    dotted = (text.replace(":", ".").partition(".") for it in found for text in it.texts)
+    roots = {(top, rest) for top, _, rest in dotted if rest and top.isidentifier()}
+    return frozenset(roots.union(*(it.roots for it in found)))
 
 
 def entry_parts(catalog: DataCatalog, name: str, outside: Outside) -> dict[str, str]:

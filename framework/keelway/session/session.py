@@ -3,7 +3,7 @@
 import logging
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from copy import deepcopy
+from copy import copy, deepcopy
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from keelway.errors import InvalidTypeError, KeelwayDeprecationWarning, SessionError
@@ -153,13 +153,34 @@ class Session:
         """
         return self._load_context(lambda: self.project.pipelines().values())
 
-    def _load_context(self, pipelines: Callable[[], Iterable[Pipeline]]) -> Context:
+    def catalog_in(
+        self, env: str, pipelines: Callable[[], Iterable[Pipeline]] = tuple
+    ) -> DataCatalog:
+        """Internal: another environment's catalog, with that environment's credentials.
+
+        Ask for it before the session's own, so that a hook which keeps what it is shown is left
+        with the session's own.
+        """
+        other = copy(self)
+        return other._move_to(env, pipelines)  # noqa: SLF001
+
+    def _move_to(self, env: str, pipelines: Callable[[], Iterable[Pipeline]]) -> DataCatalog:
+        self.options, self._approved_hooks = self.options._replace(env=env), []
+        with self.options.as_tenant():
+            self._hook_manager = hook_manager_of(self.project.settings)
+            # Its other hooks would report this run as one of that environment's.
+            return self._load_context(pipelines, only_hook="secrets").catalog_for(pipelines)
+
+    def _load_context(
+        self, pipelines: Callable[[], Iterable[Pipeline]], only_hook: str | None = None
+    ) -> Context:
         options, project, manager = self.options, self.project, self._hook_manager
         with options.as_tenant():
             loader = self._get_config_loader()
             for hook in self._approved_hooks:
                 manager.unregister(name=hook.registered_name)
-            self._approved_hooks = approved_hooks(loader)
+            wanted = approved_hooks(loader)
+            self._approved_hooks = [it for it in wanted if only_hook in (None, it.name)]
             for hook in self._approved_hooks:
                 if options.tenant:
                     options.tenant.check_hook(hook.name, hook.options, project.path)
@@ -206,6 +227,7 @@ class Session:
         stale_only: bool = False,
         keep_going: bool = False,
         partitions: Names = None,
+        defer: str | None = None,
         observers: Sequence[Observer] = (),
     ) -> dict[str, Any]:
         """Run the nodes that pass every filter. The arguments are the flags of `keelway run`.
@@ -229,6 +251,8 @@ class Session:
             keep_going: After a failure, finish all that does not depend on it.
             partitions: Only these keys of the nodes with `each`: keys, globs, or ranges such as
                 `2013-03-01..2013-03-31`.
+            defer: An environment from which to read what this run does not make. Nothing is
+                written there.
             observers: Told as each node starts and ends.
 
         Returns:
@@ -255,6 +279,7 @@ class Session:
             stale_only,
             keep_going,
             partitions=[partitions] if isinstance(partitions, str) else list(partitions or ()),
+            defer=defer,
         )
         return self.execute(request, runner, observers)
 
@@ -348,13 +373,18 @@ class Session:
         approved = {hook.registered_name for hook in self._approved_hooks}
         own = [(n, hook) for n, hook in manager.list_name_plugin() if hook and n not in approved]
         facts = hook_facts(own, str(self.project.path))
+
+        def pipelines() -> list[Pipeline]:
+            return [request.selection.pipelines(self.project)]
+
+        deferred = self.catalog_in(request.defer, pipelines) if request.defer else None
         if type(self).load_context is Session.load_context:
-            context = self._load_context(lambda: [request.selection.pipelines(self.project)])
+            context = self._load_context(pipelines)
         else:
             context = self.load_context()
         for hook in self._approved_hooks:
             facts.settings[f"the hook {hook.name}"] = Description(hook.options).digest
-        return Opened(self.options, request, context, manager, facts, earlier)
+        return Opened(self.options, request, context, manager, facts, earlier, deferred)
 
     def _execute(
         self,
@@ -370,9 +400,10 @@ class Session:
         with no_early_success(), options.as_tenant(), options.history(writes=True) as store:
             earlier = earlier or self._retried(request, store)
             options = self.options
+            kept = request._replace(selection=request.selection.with_commits(self.project))
             recorder = Recorder(
                 store,
-                options.to_record() | request.to_record(),
+                options.to_record() | kept.to_record(),
                 _selection_digest(request),
                 *(options.run_id, options.save_version, self.session_id, earlier),
                 env=options.recorded_env,
@@ -398,7 +429,9 @@ class Session:
         observers: Sequence[Observer],
     ) -> dict[str, Any]:
         run_params, shortcut = self._run_params(opened.request, runner), None
-        if opened.request.stale_only and not opened.resumed:
+        # What a revision or another environment holds is not in the shortcut's note.
+        looks_elsewhere = opened.request.defer or opened.request.selection.names_a_revision
+        if opened.request.stale_only and not (opened.resumed or looks_elsewhere):
             from keelway.session.run.shortcut import Shortcut  # A plain run has no use for it.
 
             shortcut = Shortcut(opened, recorder)
@@ -414,6 +447,9 @@ class Session:
             logs.is_configured(),
         )
         execution = Execution(opened, recorder.store, recorder.save_version)
+        if execution.is_empty:
+            recorder.describe(selected_nodes=0, pipeline_nodes=len(execution.whole.wiring.nodes))
+            return {}
         result, supervision = execution.run(runner, run_params, recorder, observers, workers.enter)
         if shortcut:
             shortcut.renew(supervision, len(execution.whole.wiring.nodes))
@@ -448,4 +484,5 @@ class Session:
 
 
 def _selection_digest(request: RunRequest) -> str:
-    return digest_of([*map(list, request.selection), *request.partitions])
+    deferred = [("defer", request.defer)] if request.defer else []
+    return digest_of([*map(list, request.selection), *request.partitions, *deferred])

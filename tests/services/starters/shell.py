@@ -43,8 +43,9 @@ class Shell:
             timeout=900,
         )
         output, *variables = result.stdout.split("\0")
-        assert result.returncode == status, f"{commands}\n{output}"
+        # Also after a failure, so that a server which the commands started can be stopped.
         self.env = dict(variable.split("=", 1) for variable in variables if variable)
+        assert result.returncode == status, f"{commands}\n{output}"
         self.folder = Path(self.env["PWD"])
         return output
 

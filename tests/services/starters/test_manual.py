@@ -1,6 +1,10 @@
 """The pages whose commands a reader types, followed as they are written."""
 
+import os
+from pathlib import Path
+
 from tests.services.fleet.gitea_server import running_gitea
+from tests.services.programs import free_port, program
 from tests.services.starters.shell import Shell
 
 NEWS = "Ask before you add a dependency.\n"
@@ -15,7 +19,9 @@ def test_the_tutorial_from_a_fresh_clone_to_a_merged_upgrade(repository, tmp_pat
         template.write_text(f"# {NEWS}{template.read_text()}")
     shell.run("git -C upstream commit -qam 'Add a convention'")
 
-    shell.follow((repository / "docs/authors/tutorial.md").read_text(encoding="utf-8"))
+    page = (repository / "docs/authors/tutorial.md").read_text(encoding="utf-8")
+    first, on_production = page.split("## Try a change on production's data")
+    shell.follow(first)
 
     assert shell.run("git branch --show-current; git status --short") == "main\n"
     assert NEWS in (shell.folder / "AGENTS.md").read_text()
@@ -29,6 +35,24 @@ def test_the_tutorial_from_a_fresh_clone_to_a_merged_upgrade(repository, tmp_pat
     assert shell.run(f"git -C {tmp_path}/before rev-parse HEAD^{{tree}}") != by_hand
     merged = upgraded_by_pull_request(shell, tmp_path / "before")
     assert shell.run(f"git -C {merged} rev-parse HEAD^{{tree}}") == by_hand
+
+    follow_on_minio(shell, on_production, tmp_path)
+
+
+def follow_on_minio(shell, text, folder):
+    programs = Path(program("minio", tool="minio")).parent
+    shell.env["PATH"] += f"{os.pathsep}{programs}"
+    shell.env |= {"HOME": str(folder), "MINIO_CALLHOME_ENABLE": "off"}
+    steps, last = text.replace(":9000", f":{free_port()}").split("Commit the change, and stop")
+    try:
+        shell.follow(steps)
+        assert "Access Denied" in shell.run("keelway run --env prod", status=1)
+        same = shell.run("keelway catalog diff departures --against prod")
+        assert "departures equals prod.\nprod: s3://flights/" in same
+        shell.follow(last)
+    except BaseException:
+        shell.run('[ -z "$MINIO_PID" ] || kill "$MINIO_PID" || true')
+        raise
 
 
 def upgraded_by_pull_request(shell, project):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from keelway.cli.commands.catalog_tables import diff, show
 from keelway.cli.options import (
     many_sessions_options,
     names_option,
@@ -24,7 +25,7 @@ _pipelines = names_option("--pipelines", "--pipeline", "-p", help="Default: all 
 _names = click.argument("names", nargs=-1)
 
 
-@click.group()
+@click.group(commands=[diff, show])
 def catalog() -> None:
     """Look at datasets and their versions."""
 

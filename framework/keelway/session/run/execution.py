@@ -1,5 +1,6 @@
 """One run, from its catalog to its last hook."""
 
+import logging
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -20,7 +21,12 @@ from keelway.planning.recipes import HookFacts
 from keelway.planning.supervision import Supervision
 from keelway.runner import AbstractRunner
 from keelway.runner.control import Observer, RunControl, WorkerInitializer
-from keelway.runner.preflight import prepare_datasets, require_inputs
+from keelway.runner.preflight import (
+    NEEDED_IN_MEMORY,
+    prepare_datasets,
+    require_inputs,
+    with_memory_producers,
+)
 from keelway.runner.runner import log_success
 from keelway.runner.table_order import entries_of, in_table_order
 from keelway.session.catalog import Usages
@@ -33,6 +39,9 @@ from keelway.session.run.retries import read_retries
 
 if TYPE_CHECKING:
     from keelway.planning.key_states import KeyState
+    from keelway.session.run.deferral import Deferral
+
+logger = logging.getLogger(__name__)
 
 
 class Opened(NamedTuple):
@@ -45,6 +54,8 @@ class Opened(NamedTuple):
     # From before the first hook was called.
     hook_facts: HookFacts
     resumed: Attempt | None
+    # The catalog of the environment that `--defer` names.
+    deferred: DataCatalog | None
 
 
 class Execution:
@@ -55,10 +66,12 @@ class Execution:
         self._project = project = opened.options.project
         selection, resumed = opened.request.selection, opened.resumed
         self.whole = selection.pipelines(project)
-        self._pipeline = selection.nodes(project, self.whole)
+        self._pipeline = selection.nodes(opened.options, self.whole, opened.request.defer)
         earlier = resumed.details.load_versions if resumed else {}
         versions = {**earlier, **opened.request.load_versions}
         self._catalog = opened.context.catalog_for(lambda: [self.whole], save_version, versions)
+        if selection.names_a_revision:
+            self._add_memory_producers()
         self._pipeline = in_table_order(self._pipeline, entries_of(self._catalog))
         if self._catalog.validation.has_quarantines(self._catalog):
             from keelway.runner.quarantine import with_quarantines  # Most runs have none.
@@ -67,7 +80,37 @@ class Execution:
             self._pipeline = with_quarantines(
                 self._pipeline, self._catalog, self._is_made, self.whole if is_task else None
             )
+        self._deferral = self._defer(versions)
         self._retries = read_retries(opened.context.config_loader, self._pipeline)
+        #: Whether `changed:` has left nothing to run.
+        self.is_empty = selection.names_a_revision and not self._pipeline.wiring.nodes
+        if self.is_empty and resumed:
+            raise RunError(
+                f"No node differs any more, so run {resumed.run_id} cannot be finished. "
+                "Start a new run, and name the nodes whose outputs you need."
+            )
+
+    def _add_memory_producers(self) -> None:
+        """Nobody can know beforehand which of these a selection by changes will need."""
+        theirs, chosen = self._opened.deferred, self._pipeline.nodes
+        needed = with_memory_producers(
+            self.whole, self._catalog if theirs is None else theirs, chosen
+        )
+        for node in sorted(needed.difference(chosen)):
+            logger.info("%s runs too: %s", node.name, NEEDED_IN_MEMORY)
+        self._pipeline = Pipeline([node for node in self.whole.nodes if node in needed])
+
+    def _defer(self, versions: dict[str, str]) -> "Deferral | None":
+        env, theirs = self._opened.request.defer, self._opened.deferred
+        if not env or theirs is None:
+            return None
+        from keelway.session.run.deferral import Deferral  # Most runs have one environment.
+
+        pipelines = [self.whole, *self._project.imported_pipelines()]
+        names = {name for pipeline in pipelines for name in pipeline.wiring.names}
+        deferral = Deferral(env, theirs, self._catalog, names, str(self._project.path))
+        deferral.take_inputs(self._pipeline, versions)
+        return deferral
 
     def _is_made(self, name: str) -> bool:
         pipelines = [self.whole]
@@ -76,7 +119,7 @@ class Execution:
         return any(name in pipeline.all_outputs() for pipeline in pipelines)
 
     def plan(self) -> Plan:
-        return self._planner().plan()
+        return Plan({}, [], []) if self.is_empty else self._planner().plan()
 
     def key_states(self, name: str) -> "dict[str, KeyState]":
         from keelway.planning.key_states import key_states  # No run needs it.
@@ -121,7 +164,9 @@ class Execution:
     def _planner(self) -> Planner:
         self._check()
         self._prepare_datasets()
-        options, request, context, _, hook_facts, resumed = self._opened
+        if self._deferral:
+            self._deferral.check_outputs(self._pipeline)
+        options, request, context, _, hook_facts, resumed, _ = self._opened
         question = Question(
             self._project.package_name,
             str(options.project.path),

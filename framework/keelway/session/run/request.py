@@ -28,6 +28,7 @@ class RunRequest(NamedTuple):
     keep_going: bool = False
     wait_for_others: bool = False
     partitions: Sequence[str] = ()
+    defer: str | None = None
 
     def to_record(self) -> dict[str, Any]:
         """Internal: the arguments that were given, as history keeps them."""

@@ -1,13 +1,20 @@
 """Which of a project's nodes a run or a graph is about."""
 
 # The selector language is imported late, since most runs use none of it.
+import logging
+import re
 from collections.abc import Iterable, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 from keelway.errors import InvalidValueError
 from keelway.pipeline import Pipeline
 from keelway.project import Project
 from keelway.project.discovery import DEFAULT
+from keelway.session.options import SessionOptions
+
+logger = logging.getLogger(__name__)
+_REVISION = r"(?<=\bchanged:)[^+,\s]+"
 
 
 class Selection(NamedTuple):
@@ -49,8 +56,25 @@ class Selection(NamedTuple):
             parts = [combine(name, registered) for name in names]
         return sum(parts[1:], parts[0])
 
-    def nodes(self, project: Project, whole: Pipeline | None = None) -> Pipeline:
-        """The nodes that pass every filter, out of `whole` or else the named pipelines."""
+    @property
+    def names_a_revision(self) -> bool:
+        """Internal: whether a selector is `changed:`, which may rightly match no node."""
+        return any("changed:" in text for text in (*self.select, *self.exclude))
+
+    def with_commits(self, project: Project) -> "Selection":
+        """Internal: a resumed run compares with the same commits, even if a branch has moved."""
+        if not self.names_a_revision:
+            return self
+        from keelway.planning.revisions import commit_named
+
+        pin = partial(re.sub, _REVISION, lambda found: commit_named(found[0], project.path))
+        return self._replace(select=[*map(pin, self.select)], exclude=[*map(pin, self.exclude)])
+
+    def nodes(
+        self, options: SessionOptions, whole: Pipeline | None = None, defer: str | None = None
+    ) -> Pipeline:
+        """Internal: the nodes that pass every filter, out of `whole` or the named pipelines."""
+        project = options.project
         whole = self.pipelines(project) if whole is None else whole
         filtered = whole.filter(
             self.tags,
@@ -67,7 +91,14 @@ class Selection(NamedTuple):
 
         names_pipelines = any("pipeline:" in text for text in (*self.select, *self.exclude))
         registered = project.pipelines() if names_pipelines else {}
-        both = filtered & select(whole, registered, self.select, self.exclude)
-        if not both.nodes:
+        changed = None
+        if self.names_a_revision:
+            from keelway.session.run.changed_nodes import changed_nodes
+
+            changed = cache(partial(changed_nodes, options, self.pipelines, whole, defer))
+        both = filtered & select(whole, registered, self.select, self.exclude, changed)
+        if changed and not both.nodes:
+            logger.warning("Nothing has changed among the nodes asked for, so none is selected.")
+        elif not both.nodes:
             raise InvalidValueError("No selected node passes the other filters. Use fewer.")
         return both

@@ -29,6 +29,13 @@ def _read_keys(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...
     return terms
 
 
+def _read_env(ctx: click.Context, param: click.Parameter, name: str | None) -> str | None:
+    # An unset shell variable must not leave an environment unprotected.
+    if name is not None and not name.strip():
+        raise click.BadParameter("It is empty. Name an environment, such as prod.")
+    return name
+
+
 @click.command()
 @selection_options
 @many_sessions_options
@@ -57,6 +64,12 @@ def _read_keys(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...
     metavar="KEYS",
     help="Only these keys of nodes with each=: a list, a glob, or a range such as "
     "2013-03-01..2013-03-31.",
+)
+@click.option(
+    "--defer",
+    callback=_read_env,
+    metavar="ENV",
+    help="Read what this run does not make from that environment, and never write there.",
 )
 @click.option("--only-missing-outputs", is_flag=True, help="Skip nodes whose outputs are stored.")
 @click.option("--stale-only", is_flag=True, help="Skip nodes that would give the same result.")

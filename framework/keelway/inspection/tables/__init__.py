@@ -1,0 +1,1 @@
+"""Looks into stored tables with DuckDB, for `catalog show` and `catalog diff`."""
