@@ -284,7 +284,8 @@ class DataCatalog:
             self._assigned.add(ds_name)
         entry = other.config_resolver.resolve_pattern(ds_name)
         self._config_resolver.entries[ds_name] = entry
-        if "validator" in entry:
+        # This catalog's own validator stays, since its quarantine is an output of this run.
+        if "validator" in entry and ds_name not in self.validation.specs:
             self.validation.declare(ds_name, entry["validator"])
 
     def tell_usage(self, usage: Callable[[str], Usage] | None) -> None:

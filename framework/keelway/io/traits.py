@@ -217,14 +217,14 @@ class Traits:
         """The format and the path, if another reader would get the same rows as a load does."""
         dataset = self.storing
         formats = {"ParquetDataset": "parquet", "CSVDataset": "csv"}
-        kind = formats.get(type(dataset).__name__) or getattr(dataset, "_file_format", None)
+        kind = formats.get(type(dataset).__name__) or getattr(dataset, "_file_format", "")
         if not type(dataset).load.__module__.startswith(_APPROVED) or kind not in formats.values():
             return None
         has_settings = any(
             getattr(dataset, it, None) for it in ("_load_args", "_fs_open_args_load")
         )
         path = None if has_settings or not self.filesystem else self.load_path
-        return (kind, path) if path and (kind == "parquet" or path.endswith(".csv")) else None
+        return (str(kind), path) if path and (kind == "parquet" or path.endswith(".csv")) else None
 
     @property
     def own_fingerprint(self) -> Callable[[], str | None] | None:

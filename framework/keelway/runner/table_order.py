@@ -27,9 +27,7 @@ def in_table_order(pipeline: Pipeline, entry_of: Entries, root: Path = Path()) -
 
     A writer that is the reader itself, or follows it, is left so: that reader wants the old rows.
     """
-    inputs = (name for name in pipeline.inputs() if not is_parameter(name))
-    readers = {name: it for name in inputs if (it := entry_of(name)) and _is_of_a_database(it)}
-    sources = _sources(readers, pipeline, entry_of, root) if readers else {}
+    sources = table_sources(pipeline, entry_of, root)
     if not any(sources.values()):
         return pipeline
     producers, changed = pipeline.wiring.producers, dict[Node, Node]()
@@ -47,6 +45,15 @@ def in_table_order(pipeline: Pipeline, entry_of: Entries, root: Path = Path()) -
             "another writes, so none can go first. Add 'reads: []' to the entry of the query that "
             "wants the rows of the last run."
         ) from None
+
+
+def table_sources(
+    pipeline: Pipeline, entry_of: Entries, root: Path = Path()
+) -> dict[str, set[str]]:
+    """For each input that comes from a database, the pipeline's outputs that it reads."""
+    inputs = (name for name in pipeline.inputs() if not is_parameter(name))
+    readers = {name: it for name in inputs if (it := entry_of(name)) and _is_of_a_database(it)}
+    return _sources(readers, pipeline, entry_of, root) if readers else {}
 
 
 def _is_of_a_database(entry: Mapping[str, Any]) -> bool:

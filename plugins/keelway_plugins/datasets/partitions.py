@@ -241,7 +241,7 @@ class PartitionedDataset(AbstractDataset[Mapping[str, Any], dict[str, Any]]):
         return partitions
 
     def _every_loader(self) -> dict[str, Callable[[], Any]]:
-        every = PartitionedDataset._partitions(self)  # noqa: SLF001
+        every = PartitionedDataset._partitions(self)
         return {name: partial(self._load_partition, path) for name, path in every.items()}
 
     def _load_partition(self, path: str) -> Any:

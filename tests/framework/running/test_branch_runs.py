@@ -158,6 +158,23 @@ def test_keys_come_from_there_and_its_checkpoint_stays(quick):
     assert stored(quick.root / "prod") == before, output
 
 
+def test_a_query_of_a_table_that_the_run_writes_sees_the_runs_own_rows(quick):
+    entries = """
+        orders: {{type: pandas.SQLTableDataset, table_name: orders, credentials: {0}}}
+        ordered: {{type: pandas.SQLQueryDataset, sql: select * from orders, credentials: {0}}}
+        """
+    for env in ("base", "prod"):
+        login = f"{{con: 'sqlite:///{env}.db'}}"
+        quick.write({f"conf/{env}/catalog_tables.yml": entries.format(login)})
+    quick.write({"conf/prod/catalog.yml": PROD, "prod/raw.json": "[1, 2, 3, 4]"})
+    nodes = 'node(lambda raw: __import__("pandas").DataFrame({"a": raw}), "raw", "orders"), '
+    quick.edit(REGISTRY, 'node(nodes.count, "raw"', f'{nodes}node(nodes.count, "ordered"')
+
+    quick("run", "--pipelines", "side", "--defer", "prod")
+
+    assert quick.data("counted") == 4
+
+
 def test_a_tenant_reads_nothing_there_that_is_not_its_own(branch):
     branch.write({"tenants.yml": f"acme: {{storage: ['{branch.root}/data']}}\n"})
     flags = ("--tenant", "acme", "--tenants", "tenants.yml")

@@ -21,7 +21,8 @@ from tests.framework.running.forking import Forking
 from tests.framework.running.projects import Demo
 
 OLD = pd.DataFrame({"id": [1, 2, 3, 4], "price": [1.0, 2.0, None, 4.0], "note": list("abcd")})
-NEW = pd.DataFrame({"note": list("zcb") + ["<b>|"], "id": [5, 3, 2, 1], "price": [5, None, 2.5, 1]})
+NOTES = ["z", "c", "b", "<b>|"]
+NEW = pd.DataFrame({"note": NOTES, "id": [5, 3, 2, 1], "price": [5, None, 2.5, 1]})
 PARQUET = {"type": "pandas.ParquetDataset"}
 
 
@@ -123,6 +124,8 @@ def test_a_folder_of_parquet_files_is_one_table(saved, tmp_path):
     parts = DataCatalog.from_config({"it": PARQUET | {"filepath": str(tmp_path / "parts")}})["it"]
 
     assert compared(whole, parts, ["id"]).is_equal
+    OLD[:0].drop(columns="note").assign(late=1).to_parquet(tmp_path / "parts/note=d/z.parquet")
+    assert compared(whole, parts, ["id"]).schema_changes == {"late": (None, "BIGINT")}
 
 
 def test_rows_are_paired_within_their_partition_whatever_a_checkpoint_says(saved):

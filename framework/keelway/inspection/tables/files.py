@@ -101,7 +101,11 @@ def _batches(folder: Path) -> Iterator[Any]:
     import pyarrow.dataset as ds  # Slow to import, and few datasets are folders.
 
     found = ds.dataset(folder, partitioning="hive")
-    yield found.schema.empty_table()
+    # By itself it would go by the first file, and miss a column that only a later one has.
+    schemas = [found.schema, *(it.physical_schema for it in found.get_fragments())]
+    schema = pa.unify_schemas(schemas, promote_options="permissive")
+    found = ds.dataset(folder, schema=schema, partitioning="hive")
+    yield schema.empty_table()
     yield from (pa.Table.from_batches([it]) for it in found.to_batches())
 
 

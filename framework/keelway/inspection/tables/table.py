@@ -62,7 +62,7 @@ def opened(datasets: Mapping[str, Dataset]) -> Iterator[list[Table]]:
     """The datasets, by what an error should call them, as tables of one database."""
     with TemporaryDirectory(prefix="keelway-") as folder:
         settings = {"temp_directory": f"{folder}/spilled", "autoinstall_known_extensions": "false"}
-        sizes, tables = [], []
+        sizes, tables = [], list[Table]()
         for label, dataset in datasets.items():
             with _reading(label):
                 if not is_stored(dataset):

@@ -13,6 +13,7 @@ from keelway.masking import mask
 from keelway.pipeline import Pipeline
 from keelway.pipeline.names import is_parameter, without_format
 from keelway.runner.preflight import is_kept
+from keelway.runner.table_order import entries_of, table_sources
 from keelway.session.protected_places import ProtectedPlaces, places_of
 from keelway.tenancy.destinations import UnclearLocationError
 from keelway.tenancy.named_locations import named_locations
@@ -70,8 +71,18 @@ class Deferral:
     def take_inputs(self, pipeline: Pipeline, versions: Mapping[str, str]) -> None:
         env, made = self._env, pipeline.wiring.producers
         confirmed = {it for it in pipeline.wiring.confirmed if without_format(it) not in made}
+        sources = table_sources(pipeline, entries_of(self._own))
+        # The other environment's query would not see the rows that this run has just saved.
+        queried = {
+            name
+            for node in pipeline.nodes
+            for name in node.input_names
+            if not sources.get(name, set()).isdisjoint(node.follows)
+        }
         for name in sorted(it for it in pipeline.inputs() | confirmed if not is_parameter(it)):
-            if is_kept(self._theirs, name):
+            if name in queried:
+                logger.info("Not reading %s from %s: this run writes its table", name, env)
+            elif is_kept(self._theirs, name):
                 self._own.defer(name, self._theirs)
                 traits = Traits(self._own[name])
                 if name in versions:
