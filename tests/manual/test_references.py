@@ -53,13 +53,14 @@ def unknown_in(words):
 
 def test_every_command_that_the_manual_names_exists_with_those_flags():
     named = [
-        (page.name, line)
+        line
         for page in PAGES
         if page.name not in ("cli.md", "python-api.md")
         for line in re.findall(r"(?m)(?:^|`|&& )keelway ([^`&#|\n]+)", page.read_text("utf-8"))
     ]
     assert len(named) > 100
-    assert [(page, line) for page, line in named if unknown_in(line.split())] == []
+    unknown = {unknown_in(line.split()) for line in named}
+    assert unknown == {None, "viz"}, "Kedro-Viz brings its own command."
 
 
 def test_the_readme_lists_every_page():

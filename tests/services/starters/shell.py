@@ -40,7 +40,7 @@ class Shell:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             encoding="utf-8",
-            timeout=900,
+            timeout=600,
         )
         output, *variables = result.stdout.split("\0")
         # Also after a failure, so that a server which the commands started can be stopped.
