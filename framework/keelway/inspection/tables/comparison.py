@@ -91,7 +91,7 @@ def _without_key(old: Table, new: Table, shared: list[str]) -> Comparison:
     summary = _count_and_examples("true", [f"c{at}" for at in range(len(shared))])
     sides = _comparable(new, old, shared), _comparable(old, new, shared)
     added, removed = (
-        Rows(*old.database.sql(f"SELECT {summary} FROM ({one} EXCEPT ALL {other})").fetchone())
+        Rows(*old.database.sql(f"SELECT {summary} FROM ({one} EXCEPT ALL {other})").fetchall()[0])
         for one, other in (sides, sides[::-1])
     )
     return Comparison(old, new, shared, added, removed, None, {})
@@ -125,7 +125,7 @@ def _by_key(
         *(_count_and_examples(f"d{at}", [*either, f"o{at}", f"n{at}"]) for at in others),
     ]
     query = f"SELECT {', '.join(results)} FROM ({joined})"
-    pairs, unmatched, changed, *rest = old.database.sql(query).fetchone()
+    pairs, unmatched, changed, *rest = old.database.sql(query).fetchall()[0]
     added, removed, *columns = map(Rows, rest[::2], rest[1::2])
     # With no key twice, each row of either table is in exactly one pair.
     is_unique = (pairs - added.number, pairs - removed.number) == (old.rows, new.rows)
@@ -150,7 +150,7 @@ def _repeated_keys(old: Table, new: Table, key: list[str]) -> InvalidValueError:
     columns, faults = ", ".join(map(quoted, key)), []
     for table in (old, new):
         groups = f"SELECT count(*) AS n FROM {table.source} GROUP BY {columns} HAVING n > 1"
-        if rows := table.database.sql(f"SELECT sum(n) FROM ({groups})").fetchone()[0]:
+        if rows := table.database.sql(f"SELECT sum(n) FROM ({groups})").fetchall()[0][0]:
             faults.append(f"{rows:,} rows of {table.place}")
     return InvalidValueError(
         f"{' and '.join(faults) or 'Some rows'} share their {listed(key)} with another row, so "

@@ -112,7 +112,7 @@ def _table(database: Any, name: str, parts: list[files.Part], place: str) -> Tab
     # A view would have a large CSV file sniffed anew by each query.
     kind = "TEMP TABLE" if is_csv else "VIEW"
     database.execute(f"CREATE {kind} {name} AS SELECT {', '.join(values)} FROM {source})")
-    [rows] = database.sql(f"SELECT count(*) FROM {name}").fetchone()
+    [rows] = database.sql(f"SELECT count(*) FROM {name}").fetchall()[0]
     return Table(database, name, columns, rows, place, partition, frozenset(keys.values()))
 
 
