@@ -224,7 +224,8 @@ def test_memory_data_moves_between_workers_and_never_through_the_driver(keelway,
             return node(read, mine, f"{mine}_out", name=mine)
 
         def register_pipelines():
-            make = node(lambda: (Traced(1), Traced(2)), None, ["left", "right"], name="make")
+            OUTPUTS = ["left", "right", "large"]
+            make = node(lambda: (Traced(1), Traced(2), bytes(100_000)), None, OUTPUTS, name="make")
             return {"__default__": Pipeline([make, side("left", "right"), side("right", "left")])}
     """)
 
@@ -280,11 +281,11 @@ def test_lost_memory_data_is_made_again_by_a_node_that_had_saved_a_version(
     nodes = """
         def double(number):
             kill_dask_worker_once()
-            return number * 2
+            return len(number) // 10_000
 
         def register_pipelines():
             return {"__default__": Pipeline([
-                node(lambda: (4, 5), None, ["number", "kept"], name="make"),
+                node(lambda: (bytes(80_000), 5), None, ["number", "kept"], name="make"),
                 node(double, "number", "b_out", name="double"),
             ])}
     """

@@ -1,18 +1,16 @@
 """Saves the bad rows of a load or save that no run makes, such as one in a notebook."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from keelway.io.traits import Traits
 from keelway.io.validators.calls import Part
+from keelway.io.validators.catalog import Catalog
 from keelway.io.validators.findings import Inspection
-
-if TYPE_CHECKING:
-    from keelway.io.data_catalog import DataCatalog
 
 
 def check_and_set_aside(
-    inspection: Inspection, data: Any, catalog: "DataCatalog", appended: set[Part]
+    inspection: Inspection, data: Any, catalog: Catalog, appended: set[Part]
 ) -> Any:
     """`appended` has the parts whose bad rows an earlier load has appended."""
     name = str(inspection.spec.quarantine)

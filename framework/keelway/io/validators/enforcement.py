@@ -10,8 +10,8 @@ from keelway.errors import Position, did_you_mean
 from keelway.kedro_names import variable
 
 if TYPE_CHECKING:
-    from keelway.io.data_catalog import DataCatalog
     from keelway.io.validators.calls import Part
+    from keelway.io.validators.catalog import Catalog
     from keelway.io.validators.lookup import Validator
     from keelway.io.validators.spec import ValidatorSpec
 
@@ -80,18 +80,18 @@ class DatasetValidators:
                 self._resolved.setdefault(name, resolve_validator(self.specs[name]))
         return self._resolved[name]
 
-    def has_quarantines(self, catalog: "DataCatalog") -> bool:
+    def has_quarantines(self, catalog: "Catalog") -> bool:
         factories = (it.get("validator") for it in catalog.config_resolver.factories.values())
         return any(spec.quarantine for spec in self.specs.values()) or any(
             isinstance(it, dict) and "quarantine" in it for it in factories
         )
 
-    def quarantine_of(self, name: str, catalog: "DataCatalog") -> str | None:
+    def quarantine_of(self, name: str, catalog: "Catalog") -> str | None:
         """The entry for a dataset's bad rows, if its validator is on. Raises if it cannot work."""
         from keelway.io.validators.errors import ValidationConfigurationError
 
         if name not in self.specs and "validator" in (catalog.config_resolver.entry(name) or {}):
-            catalog.get(name)  # A factory's validator is declared when its dataset is built.
+            catalog[name]  # A factory's validator is declared when its dataset is built.
         spec = self.specs.get(name)
         if not (spec and spec.quarantine and spec.enabled and self.enabled):
             return None
@@ -109,12 +109,12 @@ class DatasetValidators:
                 )
         return spec.quarantine
 
-    def on_load(self, name: str, data: Any, catalog: "DataCatalog") -> Any:
+    def on_load(self, name: str, data: Any, catalog: "Catalog") -> Any:
         if name not in self.specs or name in self._trusted:
             return data
         return self._enforce(name, "load", data, catalog)
 
-    def on_save(self, name: str, data: Any, catalog: "DataCatalog") -> Any:
+    def on_save(self, name: str, data: Any, catalog: "Catalog") -> Any:
         # The dataset refuses None itself, with a better message than a schema would give.
         if name not in self.specs or data is None:
             return data
@@ -129,7 +129,7 @@ class DatasetValidators:
         self._passed_on_save.discard(name)
         self._trusted.discard(name)
 
-    def _enforce(self, name: str, mode: str, data: Any, catalog: "DataCatalog") -> Any:
+    def _enforce(self, name: str, mode: str, data: Any, catalog: "Catalog") -> Any:
         from keelway.io.validators.direct import check_and_set_aside
         from keelway.io.validators.findings import Inspection, current
 
@@ -150,7 +150,7 @@ class DatasetValidators:
         appended = self._appended.setdefault(name, set()) if mode == "load" else set()
         return check_and_set_aside(inspection, data, catalog, appended)
 
-    def _is_side(self, name: str, mode: str, catalog: "DataCatalog") -> bool:
+    def _is_side(self, name: str, mode: str, catalog: "Catalog") -> bool:
         """Data that lost its bad rows when it was saved has none to put in their place."""
         if name in self.sides:
             return self.sides[name] == mode

@@ -16,7 +16,7 @@ from keelway.io.traits import Traits, is_stored
 from keelway.pipeline import Node, Pipeline
 from keelway.runner.control import WorkerInitializer
 from keelway.runner.dask import tasks
-from keelway.runner.dask.tasks import Step
+from keelway.runner.dask.tasks import LargeAnswer, Step
 from keelway.runner.failures import Failure, failure_of, note_failure
 from keelway.runner.preflight import memory_inputs
 from keelway.runner.processes import shipping
@@ -27,6 +27,9 @@ from keelway.runner.task import NodeRunner
 
 logger = logging.getLogger(__name__)
 _COUNT_WORKERS_EVERY = 2
+# While nodes end this often, a worker would mostly wait for its next one, so some are sent ahead.
+_QUICK_SECONDS = 0.05
+_SENT_AHEAD = 16
 
 
 class Driver:
@@ -47,8 +50,12 @@ class Driver:
         # By the future of what the driver needs of a job: the job, and the future of all it made.
         self._running: dict[Future, tuple[Job, Future]] = {}
         self._ended: SimpleQueue[Future] = SimpleQueue()
-        # Memory data, which stays on the workers for as long as a future refers to it.
+        # Large memory data, which stays on the workers for as long as a future refers to it.
         self._held: dict[str, Future] = {}
+        # Small memory data stays pickled, since this process may be unable to import its class.
+        self._small: dict[str, bytes] = {}
+        # How many nodes in a row have ended quickly after the one before.
+        self._quick, self._collected_at = 0, float("-inf")
         self._threads, self._counted_at = -1, float("-inf")
 
     def _step(self, node: Node) -> Step:
@@ -78,7 +85,7 @@ class Driver:
         shipment = client.submit(bytes, self._shipment, key=self._key)
         try:
             while True:
-                room = (most or self._cluster_threads(client)) - len(self._running)
+                room = (most or self._most_running(client)) - len(self._running)
                 while room > 0 and (job := schedule.take()):
                     try:
                         schedule.saving(job)
@@ -89,9 +96,14 @@ class Driver:
                 if not self._running:
                     return
                 with suppress(Empty):
-                    self._collect(client, self._ended.get(timeout=_COUNT_WORKERS_EVERY), schedule)
+                    self._collect_ended(client, schedule)
         finally:
             self._stop(client)
+
+    def _most_running(self, client: Client) -> int:
+        threads = self._cluster_threads(client)
+        # As many slow nodes as there are threads may end together.
+        return threads * _SENT_AHEAD if self._quick > 2 * threads else threads
 
     def _cluster_threads(self, client: Client) -> int:
         if time.monotonic() - self._counted_at >= _COUNT_WORKERS_EVERY:
@@ -109,27 +121,56 @@ class Driver:
             key=uuid4().hex, name=job.item.name, partition=job.item.key
         )
         in_memory = memory_inputs(node, self._pipeline, self._nodes.catalog)
-        here = shipping.memory_for(self._nodes, job, set(in_memory) - self._held.keys())
-        step = step._replace(report=self._reports.sent(job), inputs=pickled(here))
+        small = {name: self._small[name] for name in in_memory if name in self._small}
+        others = [name for name in in_memory if name not in self._held and name not in small]
+        here = pickled(shipping.memory_for(self._nodes, job, others))
+        step = step._replace(report=self._reports.sent(job), inputs=small | here)
         inputs = [self._held[name] for name in node.input_names if name in self._held]
         made = client.submit(
             tasks.run_node, pickle.dumps(step), shipment, *inputs, key=f"{node.name}-{step.key}"
         )
-        final = [name for name in node.outputs if name in self._fetched]
-        stays = self._staying_on_workers(node)
-        fetched = client.submit(tasks.pick, made, final, key=f"end-{step.key}") if stays else made
-        self._running[fetched] = job, made
-        fetched.add_done_callback(self._ended.put)
+        self._await(made, job, made)
+
+    def _await(self, future: Future, job: Job, made: Future) -> None:
+        self._running[future] = job, made
+        future.add_done_callback(self._ended.put)
 
     def _staying_on_workers(self, node: Node) -> list[str]:
         names = (name for name in node.outputs if name not in self._fetched)
         return [name for name in names if not is_stored(self._nodes.catalog[name])]
 
-    def _collect(self, client: Client, future: Future, schedule: Schedule) -> None:
+    def _collect_ended(self, client: Client, schedule: Schedule) -> None:
+        """Waits for one job, and fetches the answers of all that have ended in one request."""
+        ended = [self._ended.get(timeout=_COUNT_WORKERS_EVERY)]
+        ended += [self._ended.get() for _ in range(self._ended.qsize())]
+        before, self._collected_at = self._collected_at, time.monotonic()
+        is_quick = self._collected_at - before < _QUICK_SECONDS * len(ended)
+        self._quick = self._quick + len(ended) if is_quick else 0
+        ended = [future for future in ended if not self._picks_from(client, future)]
+        answers: dict[Future, Answer] = {}
+        if len(ended) > 1:
+            with suppress(Exception):  # Each is then asked for alone, to learn which was lost.
+                answers = dict(zip(ended, client.gather(ended), strict=True))
+        for future in ended:
+            self._collect(client, future, answers.get(future), schedule)
+
+    def _picks_from(self, client: Client, future: Future) -> bool:
+        """Of a large answer, ask for only the part that this process needs."""
+        job, _ = self._running[future]
+        if future.type is not LargeAnswer or not self._staying_on_workers(job.item.node):
+            return False
+        del self._running[future]
+        final = [name for name in job.item.node.outputs if name in self._fetched]
+        self._await(client.submit(tasks.pick, future, final, key=f"end-{uuid4().hex}"), job, future)
+        return True
+
+    def _collect(
+        self, client: Client, future: Future, answer: Answer | None, schedule: Schedule
+    ) -> None:
         job, made = self._running.pop(future)
         node = job.item.node
         try:
-            answer: Answer = future.result()
+            answer = answer or future.result()
         except Exception as lost:  # Dask raises whatever befell the worker or the connection.
             self._reports.received(job, None)
             self._nodes.report_error(job.item, error := _explained(lost, job.item.name))
@@ -139,8 +180,15 @@ class Driver:
         if answer.error is not None:
             schedule.end(job, pickle.loads(answer.error))
             return
-        shipping.take_back(self._nodes, job, unpickled(answer.memory_outputs))
-        for name in self._staying_on_workers(node):
+        outputs, staying = answer.memory_outputs, self._staying_on_workers(node)
+        final = {name: data for name, data in outputs.items() if name not in staying}
+        shipping.take_back(self._nodes, job, unpickled(final))
+        for name in staying:
+            self._held.pop(name, None)
+            self._small.pop(name, None)
+            if name in outputs:
+                self._small[name] = outputs[name]
+                continue
             # Apart, so that a reader on another worker fetches only what it reads.
             is_alone = len(node.outputs) == 1
             self._held[name] = made if is_alone else client.submit(tasks.pick, made, [name])
@@ -148,6 +196,7 @@ class Driver:
         for name in node.input_names:
             if not schedule.is_unread(name):
                 self._held.pop(name, None)
+                self._small.pop(name, None)
 
     def _stop(self, client: Client) -> None:
         with suppress(OSError, RuntimeError):

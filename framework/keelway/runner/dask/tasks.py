@@ -8,6 +8,7 @@ import asyncio
 import multiprocessing
 import pickle
 import threading
+import time
 from multiprocessing.connection import wait
 from typing import NamedTuple
 
@@ -20,8 +21,12 @@ from keelway.runner.processes.worker import Answer, NodeMessage, Pickled, Worker
 
 # For the processes of a run whose driver was killed, and so never ended it.
 _IDLE_SECONDS = 600
+# Less memory data than this goes to the driver with the report, which costs less than a task.
+_SMALL_BYTES = 64 * 1024
 _lock = threading.Lock()
-_idle: dict[str, dict[Worker, threading.Timer]] = {}
+# By run, each idle process with the time at which it became so.
+_idle: dict[str, dict[Worker, float]] = {}
+_timers: dict[str, threading.Timer] = {}
 _busy: dict[Worker, str] = {}
 
 
@@ -37,6 +42,12 @@ class Step(NamedTuple):
     hazard: str | None
     # The memory data that the driver holds, and no worker.
     inputs: Pickled | None = None
+
+
+class LargeAnswer(Answer):
+    """Dask tells the driver a result's type, so it knows not to fetch this one whole."""
+
+    __slots__ = ()
 
 
 def run_node(pickled_step: bytes, shipment: bytes, *memory_inputs: Answer) -> Answer:
@@ -57,23 +68,25 @@ def run_node(pickled_step: bytes, shipment: bytes, *memory_inputs: Answer) -> An
     _give_back(worker, is_alive=answer is not None)
     if answer is None:
         raise worker.death(step.name)
-    return answer
+    is_large = sum(map(len, answer.memory_outputs.values())) > _SMALL_BYTES
+    return LargeAnswer(*answer) if is_large else answer
 
 
 def pick(answer: Answer, names: list[str]) -> Answer:
     """The answer with only some of its memory data, which is all that then has to travel."""
     made = answer.memory_outputs
-    return answer._replace(memory_outputs={name: made[name] for name in names if name in made})
+    return Answer({name: made[name] for name in names if name in made}, *answer[1:])
 
 
 async def end_run(run: str) -> None:
     with _lock:
         idle = _idle.pop(run, {})
+        if timer := _timers.pop(run, None):
+            timer.cancel()
         busy = [worker for worker, its_run in _busy.items() if its_run == run]
     for worker in busy:
         worker.process.terminate()
-    for worker, timer in idle.items():
-        timer.cancel()
+    for worker in idle:
         worker.send(None)
     # This runs on the worker's event loop, which serves other runs meanwhile.
     await asyncio.gather(*(asyncio.to_thread(worker.join) for worker in idle))
@@ -102,8 +115,7 @@ def _await_answer(worker: Worker) -> Answer | None:
 def _take_process(run: str, shipment: bytes) -> Worker:
     with _lock:
         if _idle.get(run):
-            worker, timer = _idle[run].popitem()
-            timer.cancel()
+            worker, _ = _idle[run].popitem()
         else:
             # A daemon may not have children lest they be orphaned, but ours end with their parent.
             multiprocessing.current_process().daemon = False
@@ -116,17 +128,25 @@ def _give_back(worker: Worker, *, is_alive: bool) -> None:
     with _lock:
         run = _busy.pop(worker)
         if is_alive:
-            timer = threading.Timer(_IDLE_SECONDS, _retire, (run, worker))
-            timer.daemon = True
-            _idle.setdefault(run, {})[worker] = timer
-            timer.start()
+            _idle.setdefault(run, {})[worker] = time.monotonic()
+            if run not in _timers:
+                _retire_in(_IDLE_SECONDS, run)
 
 
-def _retire(run: str, worker: Worker) -> None:
+def _retire_in(seconds: float, run: str) -> None:
+    """One timer serves a whole run, since starting a thread for each node would slow it."""
+    _timers[run] = timer = threading.Timer(seconds, _retire, (run,))
+    timer.daemon = True
+    timer.start()
+
+
+def _retire(run: str) -> None:
     with _lock:
-        if _idle.get(run, {}).pop(worker, None) is None:
-            return
-        if not _idle[run]:
-            del _idle[run]
-    worker.send(None)
-    worker.join()
+        _timers.pop(run, None)
+        idle, oldest = _idle.pop(run, {}), time.monotonic() - _IDLE_SECONDS
+        if recent := {worker: since for worker, since in idle.items() if since > oldest}:
+            _idle[run] = recent
+            _retire_in(min(recent.values()) - oldest, run)
+    for worker in idle.keys() - recent.keys():
+        worker.send(None)
+        worker.join()
