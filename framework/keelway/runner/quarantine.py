@@ -12,9 +12,11 @@ from keelway.errors import DatasetError
 from keelway.io import DataCatalog
 from keelway.io.traits import Traits
 from keelway.io.validators.findings import Findings, Inspection
+from keelway.io.validators.spec import ValidatorSpec
 from keelway.pipeline import Node, Pipeline
 from keelway.pipeline.names import without_format
 from keelway.runner.control import Datasets, WorkItem
+from keelway.runner.table_order import Entries
 
 
 def with_quarantines(
@@ -47,6 +49,24 @@ def with_quarantines(
             first = _readers(all_tasks, name)[:1] if all_tasks and is_task else []
             if all(it in pipeline.nodes for it in first):
                 pipeline = _with_reader_saving(pipeline, catalog, name, quarantine)
+    return pipeline
+
+
+def in_quarantine_order(pipeline: Pipeline, entry_of: Entries) -> Pipeline:
+    """For an orchestrator, which has only the entries: bad rows are read after they are saved."""
+    outputs = pipeline.all_outputs()
+    for name in sorted(pipeline.datasets()):
+        config = (entry_of(name) or {}).get("validator")
+        if not (isinstance(config, dict) and config.get("quarantine")):
+            continue
+        spec = ValidatorSpec.from_dataset_config(name, config)
+        is_saved = name in outputs and "save" in spec.on
+        savers = [pipeline.wiring.producers[without_format(name)]] if is_saved else []
+        for saver in savers or _readers(pipeline, name)[:1]:
+            earlier = pipeline.to_nodes(saver.name).nodes
+            later = (it for it in _readers(pipeline, str(spec.quarantine)) if it not in earlier)
+            waiting = {it: it.following(it.follows + saver.writes[:1]) for it in later}
+            pipeline = _changed(pipeline, waiting)
     return pipeline
 
 
@@ -100,7 +120,22 @@ def bad_rows_of(item: WorkItem, findings: Findings, catalog: DataCatalog) -> dic
         if inspection := findings.inspections.get(name):
             inspection.check_unread()
             found[quarantine] = _table(inspection, item, catalog)
+            if item.key is None and inspection.mode == "load":
+                _empty_gone_keys(found[quarantine], name, quarantine, catalog)
     return found
+
+
+def _empty_gone_keys(by_key: Any, name: str, quarantine: str, catalog: DataCatalog) -> None:
+    """The bad rows of a partition that is no longer there are not this run's."""
+    source, traits = Traits(catalog[name]), Traits(catalog[quarantine])
+    is_left = (
+        traits.has_single_partitions
+        and not (traits.appends or traits.replaces)
+        and traits.gone_keys != "keep"
+    )
+    if is_left and by_key and source.has_partitions and not source.is_incremental:
+        empty = next(iter(by_key.values()))[:0]
+        by_key.update(dict.fromkeys(traits.partition_paths().keys() - by_key.keys(), empty))
 
 
 def keep_after_failure(

@@ -17,6 +17,7 @@ from keelway.io.dataset_types import short_type
 from keelway.masking import mask_values
 from keelway.pipeline import Pipeline
 from keelway.project import Project
+from keelway.runner.quarantine import in_quarantine_order
 from keelway.runner.table_order import in_table_order
 from keelway.session.options import SessionOptions
 from keelway.session.run.selection import Selection
@@ -117,6 +118,7 @@ def targets(
                 sources.insert(1 if tenant_names else 2, _own_settings(tenant, tenants_file))
             settings = read_settings(sources)
             ordered = in_table_order(pipeline, catalog.entry, project.path)
+            ordered = in_quarantine_order(ordered, catalog.entry)
             yield Target(project, ordered, catalog, settings, tenant, tenants_file, given, loader)
 
 

@@ -4,6 +4,9 @@ import json
 
 import pytest
 
+from keelway import Node, Pipeline
+from keelway.runner.quarantine import in_quarantine_order
+
 JSON = "type: json.JSONDataset, filepath: data"
 PARTS = "type: partitions.PartitionedDataset, dataset: json.JSONDataset, filename_suffix: .json"
 CHECK = "validator: {class: demo.nodes.Row, quarantine: bad, max_bad: 50%}"
@@ -129,6 +132,31 @@ def test_partitions_that_the_first_reader_leaves_are_checked_too(quick):
     demo = project(quick, "Node(first, 'days', 'a')", catalog, mon=rows(1), tue=rows(-5, 2))
     demo("run")
     assert demo.data("bad") == [BAD | {"_partition": "tue"}]
+
+
+def test_a_partition_that_is_gone_leaves_no_bad_rows(quick):
+    catalog = [f"days: {{{PARTS}, path: data/days, {CHECK}}}", f"bad: {{{PARTS}, path: data/bad}}"]
+    demo = project(quick, "Node(first, 'days', 'a')", catalog, mon=rows(1), tue=rows(-5, 2))
+    demo("run")
+    assert demo.data("bad/tue") == [BAD]
+    (demo.root / "data/days/tue.json").unlink()
+    demo("run")
+    assert demo.data("bad/tue") == []
+
+
+def test_the_tasks_of_an_orchestrated_run_keep_the_order_and_append_once(quick):
+    bad = "bad: {type: pandas.CSVDataset, filepath: data/bad.csv, save_args: {mode: a}}"
+    catalog = [f"raw: {{type: pandas.CSVDataset, filepath: data/raw.csv, {CHECK}}}", bad]
+    demo = project(quick, f"{TWO_READERS}, Node(same, 'bad', 'c', name='c')", catalog)
+    demo.write({"data/raw.csv": "n\n1\n-5\n2\n"})
+    run = "--run-id", "one", "--save-version", "2026-01-31T08.00.00.000Z"
+    demo("run", "--nodes", "b", *run)
+    demo("run", "--nodes", "a", *run)
+    assert (demo.root / "data/bad.csv").read_text().count("-5") == 1
+
+    pipeline = Pipeline([Node(len, "raw", "z", name="z"), Node(len, "bad", "c", name="c")])
+    entries = {"raw": {"validator": {"class": "a.B", "quarantine": "bad"}}}
+    assert [it.name for it in in_quarantine_order(pipeline, entries.get).nodes] == ["z", "c"]
 
 
 def test_runs_show_counts_warnings(quick):

@@ -299,6 +299,35 @@ def test_lost_memory_data_is_made_again_by_a_node_that_had_saved_a_version(
     assert len(os.listdir(folder / "data/kept.json")) == 1
 
 
+def test_bad_rows_are_set_aside_once_for_readers_on_two_workers(keelway, project, on_dask):
+    nodes = """
+        from pydantic import BaseModel, PositiveInt
+
+        class Row(BaseModel):
+            n: PositiveInt
+
+        def register_pipelines():
+            return {"__default__": Pipeline([
+                node(len, "rows", "a_out", name="a"),
+                node(len, "rows", "b_out", name="b"),
+            ])}
+    """
+    entries = """
+    bad: {type: json.JSONDataset, filepath: data/bad.json, versioned: true}
+    rows:
+      type: MemoryDataset
+      data: [{n: 1}, {n: -1}]
+      validator: {class: spread.pipeline_registry.Row, quarantine: bad}
+    """
+    folder = project(nodes, CATALOG + entries)
+
+    keelway("run", *on_dask, cwd=folder)
+
+    assert [json.loads((folder / f"data/{n}.json").read_text()) for n in "ab"] == [1, 1]
+    [saved] = (folder / "data/bad.json").glob("*/bad.json")
+    assert [row["n"] for row in json.loads(saved.read_text())] == [-1]
+
+
 def test_a_node_that_appends_is_not_repeated_when_its_worker_dies(keelway, project, on_dask):
     nodes = """
         from keelway.io import AbstractDataset

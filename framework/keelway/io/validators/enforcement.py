@@ -131,15 +131,14 @@ class DatasetValidators:
 
     def _enforce(self, name: str, mode: str, data: Any, catalog: "Catalog") -> Any:
         from keelway.io.validators.direct import check_and_set_aside
-        from keelway.io.validators.findings import Inspection, current
+        from keelway.io.validators.findings import Inspection, collected
 
         spec = self.specs[name]
         if not (spec.enabled and mode in spec.on and self.enabled):
             return data
         sets_aside = bool(self.quarantine_of(name, catalog)) and self._is_side(name, mode, catalog)
         inspection = Inspection(name, mode, spec, self.validator(name), sets_aside=sets_aside)
-        if findings := current.get():
-            inspection = findings.add(inspection)
+        inspection = collected(inspection)
         if mode == "save":
             self._passed_on_save.add(name)
             inspection.on_fault = lambda: self.released(name)

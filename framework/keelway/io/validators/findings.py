@@ -16,8 +16,8 @@ from keelway.io.validators.lookup import Validator
 from keelway.io.validators.spec import ValidatorSpec
 
 logger = logging.getLogger(__name__)
-#: Those of the node whose load or save this thread is in.
-current: "ContextVar[Findings | None]" = ContextVar("findings", default=None)
+# The load or save that this thread is in: its node's findings, its dataset, and its chunk.
+_current: "ContextVar[tuple[Findings, str, int | None] | None]" = ContextVar("use", default=None)
 
 
 class Found(NamedTuple):
@@ -45,6 +45,10 @@ class Inspection:
         self.on_fault: Callable[[], None] | None = None
         self._lazy: Any = None
         self._report: DataValidationError | None = None
+
+    def __deepcopy__(self, memo: Any) -> "Inspection":
+        """A lazy part that is copied through memory still reports here."""
+        return self
 
     def check(self, data: Any) -> Any:
         """The data to go on with. Lazy parts are checked as they are read."""
@@ -164,24 +168,23 @@ class Findings:
 
     def __init__(self) -> None:
         self.inspections: dict[str, Inspection] = {}
-        self._name: ContextVar[tuple[str, int | None]] = ContextVar("dataset")
 
     @contextmanager
     def collecting(self, name: str, chunk: int | None = None) -> Iterator[None]:
         """Around the load or save of one dataset."""
-        self._name.set((name, chunk))
-        token = current.set(self)
+        token = _current.set((self, name, chunk))
         try:
             yield
         finally:
-            current.reset(token)
+            _current.reset(token)
 
-    def add(self, inspection: Inspection) -> Inspection:
-        """The inspection to use: an earlier one, where this is a further chunk of its dataset."""
-        name, chunk = self._name.get()
-        if name != inspection.name:
-            return inspection
-        if not chunk or name not in self.inspections:
-            self.inspections[name] = inspection
-        self.inspections[name].chunk = chunk
-        return self.inspections[name]
+
+def collected(inspection: Inspection) -> Inspection:
+    """Adds it to the findings of the node at work. A further chunk gets the first one's."""
+    if (use := _current.get()) is None or use[1] != inspection.name:
+        return inspection
+    findings, name, chunk = use
+    if not chunk or name not in findings.inspections:
+        findings.inspections[name] = inspection
+    findings.inspections[name].chunk = chunk
+    return findings.inspections[name]
