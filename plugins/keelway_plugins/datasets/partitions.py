@@ -17,7 +17,8 @@ from keelway.io.versions import generate_timestamp
 from keelway_plugins.datasets.checkpoints import Checkpoint
 from keelway_plugins.datasets.file_dataset import Arguments, FileDataset
 from keelway_plugins.datasets.nested_datasets import Dataset, guarded, member_path
-from keelway_plugins.datasets.storage import Drafts, Storage, storage_at
+from keelway_plugins.datasets.partition import Partition
+from keelway_plugins.datasets.storage import Drafts, storage_at
 from keelway_plugins.datasets.text import TextDataset
 
 Definition = str | type[Dataset] | Arguments
@@ -155,7 +156,7 @@ class PartitionedDataset(AbstractDataset[Mapping[str, Any], dict[str, Any]]):
             failure.shows_cause = not isinstance(error, KeelwayError)
             raise failure from error
 
-    def _partition(self, key: str, path: str | None) -> "Partition":
+    def _partition(self, key: str, path: str | None) -> Partition:
         if self._model and Traits(self._model).appends and self._usage.is_written:
             raise DatasetError(
                 f"The partitions in '{self._path}' are appended to, so a key that runs again "
@@ -275,37 +276,6 @@ class PartitionedDataset(AbstractDataset[Mapping[str, Any], dict[str, Any]]):
 
     def _describe(self) -> Arguments:
         return {"path": self._path, "dataset": self._dataset_type.__name__}
-
-
-class Partition(AbstractDataset[Any, Any]):
-    """One partition by itself, as a node with `each` loads and saves it."""
-
-    _overwrite = True
-
-    def __init__(
-        self, storage: Storage, path: str, dataset_at: Callable[..., Dataset], is_atomic: bool
-    ) -> None:
-        self._storage, self._path, self._protocol = storage, path, storage.protocol
-        self._dataset_at, self._atomic = dataset_at, is_atomic
-
-    def load(self) -> Any:
-        return self._dataset_at(self._path, _NEWEST).load()
-
-    def save(self, data: Any) -> None:
-        with Drafts() as drafts:
-            self._dataset_at(self._path, Version(None, generate_timestamp()), drafts).save(data)
-
-    def _exists(self) -> bool:
-        return self._storage.exists(self._path)
-
-    def _locations(self) -> list[str]:
-        return [self._storage.location_of(self._path)]
-
-    def _fingerprint(self) -> str | None:
-        return self._storage.fingerprint(self._path)
-
-    def _describe(self) -> Arguments:
-        return {"path": self._storage.location_of(self._path)}
 
 
 class IncrementalDataset(PartitionedDataset):
