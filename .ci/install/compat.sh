@@ -20,6 +20,3 @@ install kedro-plugins "${kedro[@]}" kedro-airflow kedro-boot kedro-dagster kedro
     importlib-metadata --editable "${repository}[notebooks]" pip
 install kedro-datasets kedro==1.7.0 kedro-datasets --editable "$repository" \
     --requirement "$repository/tests/services/compat/dataset-libraries.txt"
-
-command -v chromium >/dev/null ||
-    flock /tmp/apt.lock sh -c 'apt-get update -qq && apt-get install -qq --yes chromium >/dev/null'

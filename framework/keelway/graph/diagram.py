@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-Tone = Literal["", "good", "bad", "warn", "idle"]
+Tone = Literal["", "good", "bad", "warn", "idle", "absent"]
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,12 @@ class Vertex:
     caption: str = ""
     tone: Tone = ""
     dashed: bool = False
+    # What the last run did with a step.
+    status: str = ""
+    # Shown under its name in lists.
+    note: str = ""
+    # The key of the page's dialog that says more.
+    link: str = ""
     # Shown when the vertex is picked, and searched.
     facts: Mapping[str, str] = field(default_factory=dict)
 

@@ -11,6 +11,14 @@ from keelway.pipeline.names import is_parameter, without_format
 class NodeResult(NamedTuple):
     status: str
     seconds: float | None
+    error: str | None = None
+
+
+class Storage(NamedTuple):
+    # None where the catalog does not cover the dataset.
+    type: str | None
+    # For people to read. It holds no secret.
+    place: str | None
 
 
 @dataclass(frozen=True)
@@ -19,6 +27,9 @@ class LastRun:
     started: str
     status: str
     nodes: Mapping[str, NodeResult]
+    error: str | None
+    # Where it saved each dataset.
+    saved: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -40,28 +51,32 @@ class Step:
 class Flow:
     title: str
     steps: list[Step]
-    # Each dataset's type, or None where the catalog does not cover it.
-    datasets: dict[str, str | None]
+    datasets: dict[str, Storage]
     last_run: LastRun | None
 
 
 def flow_of(
     pipeline: Pipeline,
     title: str,
-    type_of: Callable[[str], str | None],
+    storage_of: Callable[[str], Storage | None],
     last_run: LastRun | None = None,
 ) -> Flow:
     results = last_run.nodes if last_run else {}
-    types: dict[str, dict[str | None, None]] = {}
+    formats: dict[str, list[Storage]] = {}
     for name in sorted(pipeline.datasets()):
         if not is_parameter(name):
-            types.setdefault(without_format(name), {})[type_of(name)] = None
+            storage = storage_of(name) or Storage(None, None)
+            formats.setdefault(without_format(name), []).append(storage)
     return Flow(
         title,
         [_step(node, results.get(node.name)) for node in pipeline.nodes],
-        {name: ", ".join(filter(None, found)) or None for name, found in types.items()},
+        {name: Storage(*map(_joined, zip(*it, strict=True))) for name, it in formats.items()},
         last_run,
     )
+
+
+def _joined(texts: Sequence[str | None]) -> str | None:
+    return ", ".join(dict.fromkeys(filter(None, texts))) or None
 
 
 def _step(node: Node, result: NodeResult | None) -> Step:

@@ -1,7 +1,8 @@
-"""Renders a self-contained HTML page that holds the graph viewer."""
+"""Renders a self-contained HTML page. Its script lays out and draws each view when it is opened."""
 
 import base64
 import hashlib
+import re
 from collections.abc import Sequence
 from importlib.resources import files
 from typing import Any
@@ -9,16 +10,18 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from keelway.graph.diagram import View
-from keelway.graph.svg import draw
 
 _PACKAGE = "keelway.graph"
+_SCRIPTS = ("address", "layers", "layout", "drawing", "camera", "graph", "details", "viewer")
 
 
-def render_page(template: str, views: Sequence[View], **context: Any) -> str:
-    """`template` is Jinja that extends page.html and includes viewer.html. Values are escaped."""
-    vertices = {vertex.key: vertex for view in views for vertex in view.diagram.vertices}
-    numbers = {key: number for number, key in enumerate(vertices)}
-    script = files(_PACKAGE).joinpath("templates/viewer.js").read_text(encoding="utf-8")
+def render_page(template: str, views: Sequence[View], script: str = "", **context: Any) -> str:
+    """`template` is Jinja that extends page.html and includes viewer.html. Values are escaped.
+
+    The view named `*` holds the whole graph. `script` runs after the viewer's own.
+    """
+    shared = (files(_PACKAGE).joinpath(f"scripts/{name}.js") for name in _SCRIPTS)
+    script = "\n".join(['"use strict";', *(it.read_text("utf-8") for it in shared), script])
     environment = Environment(
         loader=PackageLoader(_PACKAGE),
         autoescape=True,
@@ -26,16 +29,37 @@ def render_page(template: str, views: Sequence[View], **context: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    # Without this, Jinja sorts the keys, and so the facts.
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment.from_string(template).render(
-        drawings=[(view, draw(view.diagram, numbers)) for view in views],
-        vertices=[
-            {"name": it.name, "kind": it.kind, "tone": it.tone, "facts": list(it.facts.items())}
-            for it in vertices.values()
-        ],
+        views=views,
+        graph=_graph(views),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         **context,
     )
+
+
+def _graph(views: Sequence[View]) -> dict[str, Any]:
+    """Each vertex once, and views that refer to it by number."""
+    vertices = {vertex.key: vertex for view in views for vertex in view.diagram.vertices}
+    numbers = {key: number for number, key in enumerate(vertices)}
+    return {
+        "vertices": list(map(vars, vertices.values())),
+        "views": [
+            {
+                "name": view.name,
+                "vertices": [numbers[vertex.key] for vertex in view.diagram.vertices],
+                "edges": [(numbers[a], numbers[b]) for a, b in view.diagram.edges],
+            }
+            for view in views
+        ],
+    }
+
+
+def name_order(name: str) -> str:
+    """A sort key that puts `region_2` before `region_10`."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), name.casefold())
 
 
 def duration(seconds: float) -> str:

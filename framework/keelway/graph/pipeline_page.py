@@ -5,54 +5,79 @@ from importlib.resources import files
 from itertools import accumulate
 
 from keelway.graph.diagram import Diagram, Tone, Vertex, View
-from keelway.graph.flow import Flow, Step
-from keelway.graph.page import counted, duration, render_page
+from keelway.graph.flow import Flow, NodeResult, Step, Storage
+from keelway.graph.page import counted, duration, name_order, render_page
 
-# Past this many nodes the whole graph is too small to read, so the page opens folded.
+# Past this many nodes the whole graph is too large to take in, so the page opens folded.
 _MOST_NODES_UNFOLDED = 30
-_TONES: dict[str, Tone] = {"finished": "good", "failed": "bad", "skipped": "idle"}
+_MOST_SHORTCUTS = 5
+# Less than this is the cost of running any node.
+_NOTABLE_SECONDS = 0.01
+_NOT_RUN = "not run"
+# The worst first.
+_TONES: dict[str, Tone] = {
+    "failed": "bad",
+    _NOT_RUN: "absent",
+    "finished": "good",
+    "skipped": "idle",
+}
 
 
 def to_html(flow: Flow) -> str:
-    timed = [
-        (step.result.seconds, number, step)
-        for number, step in enumerate(flow.steps)
-        if step.result and step.result.seconds is not None
+    run = flow.last_run
+    unreached = NodeResult(_NOT_RUN if run else "", None)
+    steps = {it.name: _step_vertex(it, it.result or unreached) for it in flow.steps}
+    statuses = Counter(it.status for it in steps.values())
+    failed = [(it.key, it.name, it.tone, "") for it in steps.values() if it.status == "failed"]
+    slowest = [
+        (steps[it.name].key, it.name, steps[it.name].tone, duration(_seconds(it)))
+        for it in sorted(flow.steps, key=_seconds, reverse=True)[:_MOST_SHORTCUTS]
+        if _seconds(it) >= _NOTABLE_SECONDS
     ]
-    statuses = Counter(step.result.status if step.result else "not run" for step in flow.steps)
     return render_page(
         files("keelway.graph").joinpath("templates/pipeline.html").read_text(encoding="utf-8"),
-        _views(flow),
+        _views(flow, steps),
         flow=flow,
         size=f"{counted(len(flow.steps), 'node')} · {counted(len(flow.datasets), 'dataset')}",
         statuses=[
-            (status, count, _TONES.get(status, "info")) for status, count in statuses.most_common()
+            (status, statuses[status], _TONES.get(status, "info"))
+            for status in {**_TONES, **statuses}
+            if statuses[status]
         ],
-        slowest=[(step.name, duration(seconds)) for seconds, _, step in sorted(timed)[:-6:-1]],
+        # A run can also fail in a hook, or in a node that is not drawn.
+        cause=run.error if run and not failed else None,
+        shortcuts=[("Failed", failed[:_MOST_SHORTCUTS]), ("Slowest nodes", slowest)],
     )
 
 
-def _views(flow: Flow) -> list[View]:
-    data = {name: _data_vertex(name, kind) for name, kind in flow.datasets.items()}
+def _views(flow: Flow, steps: dict[str, Vertex]) -> list[View]:
+    saved = flow.last_run.saved if flow.last_run else {}
+    data = {name: _data_vertex(name, it, saved.get(name)) for name, it in flow.datasets.items()}
     members: dict[str, list[Step]] = defaultdict(list)
     for step in flow.steps:
         for namespace in _namespaces(step):
             members[namespace].append(step)
-    views = [View("*", "Whole pipeline", _diagram(flow.steps, data))]
+    members = dict(sorted(members.items(), key=lambda it: [*map(name_order, it[0].split("."))]))
+    tones = {name: _worst([steps[it.name] for it in inside]) for name, inside in members.items()}
+    views = [View("*", "Whole pipeline", _diagram(flow.steps, steps, data))]
     if members:
+        groups = {
+            name: _group_vertex(name, inside, tones[name])
+            for name, inside in members.items()
+            if "." not in name
+        }
         place = 0 if len(flow.steps) > _MOST_NODES_UNFOLDED and len(members) > 1 else 1
-        views.insert(place, View("**", "Namespaces, folded", _folded(flow, members, data)))
-    for name in sorted(members, key=lambda name: name.split(".")):
-        diagram = _diagram(members[name], data)
-        label = name.rpartition(".")[2]
-        views.append(View(name, label, diagram, name.count(".") + 1, _worst(members[name])))
+        views.insert(place, View("**", "Namespaces, folded", _folded(flow, groups, steps, data)))
+    for name, inside in members.items():
+        label, depth = name.rpartition(".")[2], name.count(".") + 1
+        views.append(View(name, label, _diagram(inside, steps, data), depth, tones[name]))
     return views
 
 
-def _diagram(steps: list[Step], data: dict[str, Vertex]) -> Diagram:
+def _diagram(drawn: list[Step], steps: dict[str, Vertex], data: dict[str, Vertex]) -> Diagram:
     vertices, edges = {}, []
-    for step in steps:
-        vertex = _step_vertex(step)
+    for step in drawn:
+        vertex = steps[step.name]
         vertices[vertex.key] = vertex
         vertices |= {data[name].key: data[name] for name in step.inputs + step.outputs}
         edges += [(data[name].key, vertex.key) for name in step.inputs]
@@ -60,11 +85,12 @@ def _diagram(steps: list[Step], data: dict[str, Vertex]) -> Diagram:
     return Diagram(list(vertices.values()), edges)
 
 
-def _folded(flow: Flow, members: dict[str, list[Step]], data: dict[str, Vertex]) -> Diagram:
+def _folded(
+    flow: Flow, groups: dict[str, Vertex], steps: dict[str, Vertex], data: dict[str, Vertex]
+) -> Diagram:
     """Each outermost namespace is one box. Only datasets of the nodes outside them are drawn."""
-    loose = _diagram([step for step in flow.steps if not step.namespace], data)
+    loose = _diagram([step for step in flow.steps if not step.namespace], steps, data)
     drawn = {vertex.key for vertex in loose.vertices}
-    groups = {name: _group_vertex(name, it) for name, it in members.items() if "." not in name}
     inside = [(groups[_namespaces(step)[0]].key, step) for step in flow.steps if step.namespace]
     writers = {name: group for group, step in inside for name in step.outputs}
     edges = [(group, data[name].key) for name, group in writers.items() if data[name].key in drawn]
@@ -76,38 +102,52 @@ def _folded(flow: Flow, members: dict[str, list[Step]], data: dict[str, Vertex])
     return Diagram([*groups.values(), *loose.vertices], [*loose.edges, *dict.fromkeys(edges)])
 
 
-def _step_vertex(step: Step) -> Vertex:
-    status, seconds = step.result or ("", None)
-    timing = duration(seconds) if seconds is not None else ""
+def _step_vertex(step: Step, result: NodeResult) -> Vertex:
+    timing = duration(result.seconds) if result.seconds is not None else ""
     facts = {
-        "Last run": ", ".join(filter(None, (status, timing))),
+        "Last run": ", ".join(filter(None, (result.status, timing))),
+        "Error": result.error if result.status == "failed" else None,
         "Function": step.function,
-        "Namespace": step.namespace or "",
+        "Runs for each key of": ", ".join(step.each),
+        "Namespace": step.namespace,
         "Tags": ", ".join(step.tags),
         "Parameters": "\n".join(step.parameters),
     }
-    note = timing if status == "finished" else status
+    note = timing if result.status == "finished" else result.status
     return Vertex(
         f"step:{step.name}",
         "step",
         step.name,
         step.label,
         caption=" · ".join(filter(None, (step.namespace, note))),
-        tone=_TONES.get(status, ""),
+        tone=_TONES.get(result.status, ""),
+        status=result.status,
         facts={title: text for title, text in facts.items() if text},
     )
 
 
-def _data_vertex(name: str, kind: str | None) -> Vertex:
+def _data_vertex(name: str, storage: Storage, saved: str | None) -> Vertex:
+    kind, place = storage
     in_memory = kind is None or kind.rpartition(".")[2] == "MemoryDataset"
-    facts = {"Type": kind or "in memory"}
-    return Vertex(f"data:{name}", "data", name, name, dashed=in_memory, facts=facts)
+    note = "in memory, for the length of a run" if in_memory else place or saved or ""
+    facts = {
+        "Stored": note or "The catalog gives no place that is known before a run.",
+        "Type": kind,
+        # It adds a version, or the values that only that run was given.
+        "The last run saved it to": saved if saved and not saved.endswith(note) else None,
+    }
+    shown = {title: text for title, text in facts.items() if text}
+    return Vertex(f"data:{name}", "data", name, name, dashed=in_memory, note=note, facts=shown)
 
 
-def _group_vertex(name: str, steps: list[Step]) -> Vertex:
-    seconds = sum(step.result.seconds or 0 for step in steps if step.result)
+def _group_vertex(name: str, steps: list[Step], tone: Tone) -> Vertex:
+    seconds = sum(map(_seconds, steps))
     caption = counted(len(steps), "node") + (f" · {duration(seconds)}" if seconds else "")
-    return Vertex(f"group:{name}", "group", name, name, caption, _worst(steps))
+    return Vertex(f"group:{name}", "group", name, name, caption, tone)
+
+
+def _seconds(step: Step) -> float:
+    return (step.result and step.result.seconds) or 0
 
 
 def _namespaces(step: Step) -> list[str]:
@@ -115,7 +155,7 @@ def _namespaces(step: Step) -> list[str]:
     return list(accumulate(parts, lambda outer, inner: f"{outer}.{inner}"))
 
 
-def _worst(steps: list[Step]) -> Tone:
-    tones = {_TONES.get(step.result.status, "") if step.result else "" for step in steps}
-    order: tuple[Tone, ...] = ("bad", "", "good", "idle")
+def _worst(steps: list[Vertex]) -> Tone:
+    tones = {step.tone for step in steps}
+    order: tuple[Tone, ...] = ("bad", "absent", "", "good", "idle")
     return next(tone for tone in order if tone in tones)

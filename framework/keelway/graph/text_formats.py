@@ -29,7 +29,7 @@ def to_json(flow: Flow) -> str:
     document = {
         "version": JSON_VERSION,
         "nodes": nodes,
-        "datasets": [{"name": name, "type": kind} for name, kind in flow.datasets.items()],
+        "datasets": [{"name": name, **it._asdict()} for name, it in flow.datasets.items()],
         "last_run": {"id": run.id, "started": run.started, "status": run.status} if run else None,
     }
     return json.dumps(document, indent=2) + "\n"

@@ -65,6 +65,7 @@ def test_shows_types_and_what_the_last_run_did(keelway, project):
     assert document["last_run"]["status"] == "failed"
     results = [node["last_run"] and node["last_run"]["status"] for node in document["nodes"]]
     assert results == ["finished", "failed", None]
+    assert "ValueError: Too large" in document["nodes"][1]["last_run"]["error"]
     types = {dataset["name"]: dataset["type"] for dataset in document["datasets"]}
     assert types == {"eight": "json.JSONDataset", "four_stored": "json.JSONDataset", "two": None}
 
@@ -81,8 +82,34 @@ def test_needs_nothing_that_only_a_run_is_given(keelway, project, write_files, f
     entry = f"eight: {{type: json.JSONDataset, filepath: '{folder}/8', credentials: absent}}"
     write_files(project, {"conf/base/catalog.yml": entry})
     result = keelway("graph", "--format", "json", cwd=project)
-    assert json.loads(result.stdout)["datasets"][0] == {"name": "eight", "type": kind}
+    place = None if kind == "unknown" else "<tenant:root>/8"
+    assert json.loads(result.stdout)["datasets"][0] == {
+        "name": "eight",
+        "type": kind,
+        "place": place,
+    }
     assert ("left out" in result.stderr) == (kind == "unknown")
+
+
+def test_a_datasets_place_holds_no_secret(keelway, project, write_files):
+    catalog = """
+        two: {type: api.APIDataset, url: "https://me:made-up@host.example/v1/rows?k=made-up"}
+        four_stored:
+          type: CachedDataset
+          dataset: {type: json.JSONDataset, filepath: "sftp://me:made#-up@host.example/4.json"}
+        eight:
+          type: pandas.SQLTableDataset
+          table_name: orders
+          save_args: {schema: sales}
+          credentials: {con: "postgresql://me:made-up@host.example/shop"}
+    """
+    write_files(project, {"conf/base/catalog.yml": catalog})
+    document = json.loads(keelway("graph", "--format", "json", cwd=project).stdout)
+    assert [it["place"] for it in document["datasets"]] == [
+        "the table sales.orders",
+        "sftp://host.example/4.json",
+        "https://host.example/v1/rows",
+    ]
 
 
 def test_a_mistaken_selector_leaves_an_earlier_file_as_it_was(keelway, project):

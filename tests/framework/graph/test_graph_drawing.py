@@ -1,15 +1,10 @@
 import html
 import json
 import re
-from itertools import combinations, pairwise
-from xml.etree import ElementTree
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from keelway.graph.flow import flow_of
-from keelway.graph.layout import lay_out
 from keelway.graph.pipeline_page import to_html
 from keelway.graph.text_formats import to_dot, to_json, to_mermaid
 from keelway.pipeline import Node, Pipeline
@@ -27,45 +22,9 @@ def flow(*nodes):
 
 def drawings(page):
     """The names of the vertices in each view."""
-    found = re.findall(r'<div class="drawing" data-view="(.*?)".*?>(<svg.*?</svg>)', page)
-    return {
-        name: {title.text for title in ElementTree.fromstring(svg).iter("title")}
-        for name, svg in found
-    }
-
-
-def touches(point, box):
-    x, y = point
-    inside_x = box.left - 0.01 <= x <= box.left + box.width + 0.01
-    return inside_x and box.top - 0.01 <= y <= box.top + box.height + 0.01
-
-
-def overlap(a, b):
-    across = min(a.left + a.width, b.left + b.width) - max(a.left, b.left)
-    return across > 0 and min(a.top + a.height, b.top + b.height) > max(a.top, b.top)
-
-
-@given(
-    st.lists(st.tuples(st.integers(30, 300), st.integers(24, 45)), min_size=1, max_size=14),
-    st.lists(st.tuples(st.integers(0, 13), st.integers(0, 13)), max_size=30),
-)
-def test_boxes_never_overlap_and_edges_join_their_ends_even_in_cycles(extents, pairs):
-    sizes = {str(number): size for number, size in enumerate(extents)}
-    edges = [(str(a), str(b)) for a, b in pairs if a != b and max(a, b) < len(sizes)]
-    layout = lay_out(sizes, edges)
-    assert layout.boxes.keys() == sizes.keys()
-    assert not any(overlap(a, b) for a, b in combinations(layout.boxes.values(), 2))
-    assert layout.routes.keys() == set(edges)
-    for (a, b), route in layout.routes.items():
-        assert touches(route[0], layout.boxes[a])
-        assert touches(route[-1], layout.boxes[b])
-
-
-def test_a_chain_deeper_than_the_recursion_limit_runs_one_way():
-    keys = [str(number) for number in range(1500)]
-    layout = lay_out(dict.fromkeys(keys, (60, 24)), list(pairwise(keys)))
-    places = [layout.boxes[key][0 if layout.sideways else 1] for key in keys]
-    assert places == sorted(set(places))
+    graph = json.loads(re.search(r'id="graph">(.*?)</script>', page)[1])
+    names = [vertex["name"] for vertex in graph["vertices"]]
+    return {view["name"]: {names[it] for it in view["vertices"]} for view in graph["views"]}
 
 
 def test_a_page_has_a_view_of_each_namespace_and_one_with_them_folded():

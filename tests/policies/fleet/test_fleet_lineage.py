@@ -151,7 +151,7 @@ def test_the_report_has_the_metrics_and_the_lineage(chain, tmp_path):
     metrics = dict(re.findall(r"(\w[\w ]+)<b>(.*?)</b>", page))
     assert metrics["Pass the gate"] == metrics["Have validators"] == "100%"
     assert metrics["Use find_pipelines"] == "0%"
-    drawn = set(re.findall(r"<title>(s3://.*?)</title>", page))
+    drawn = set(re.findall(r'"key":"data:(.*?)"', page))
     assert drawn == {"s3://lake/a", "s3://lake/b", "s3://lake/y"}
 
 

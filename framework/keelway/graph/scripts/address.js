@@ -1,0 +1,36 @@
+// What a page shows is kept after the # of its address, so each view has a link and Back works.
+
+const address = {
+  watchers: [],
+
+  read: () => Object.fromEntries(new URLSearchParams(location.hash.slice(1))),
+
+  // An empty value removes its key. `replace` is for changes that Back should not step through.
+  go(changes, { replace = false } = {}) {
+    const before = this.read();
+    const kept = Object.entries({ ...before, ...changes }).filter(([, value]) => value);
+    const hash = `#${new URLSearchParams(kept)}`;
+    const isSame = hash === `#${new URLSearchParams(before)}`;
+    history[replace || isSame ? "replaceState" : "pushState"](null, "", hash);
+    this.announce(changes);
+  },
+
+  watch(watcher) {
+    this.watchers.push(watcher);
+    watcher(this.read(), {});
+  },
+
+  announce(changes) {
+    for (const watcher of this.watchers) watcher(this.read(), changes);
+  },
+};
+
+addEventListener("popstate", () => address.announce({}));
+
+// A link names only what it changes.
+addEventListener("click", (event) => {
+  const link = event.target.closest("a[href^='#']");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  address.go(Object.fromEntries(new URLSearchParams(link.getAttribute("href").slice(1))));
+});
