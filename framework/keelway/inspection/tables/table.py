@@ -16,6 +16,8 @@ from keelway.masking import mask
 
 # As pandas would: dates stay text.
 _CSV = "header = true, sample_size = -1, auto_type_candidates = ['BOOLEAN', 'BIGINT', 'DOUBLE']"
+# A file's statistics leave NaN out, and DuckDB would conclude from them that there is none.
+_PARQUET = "union_by_name = true, can_have_nan = true"
 # Where pandas keeps an index that has no name. It only numbers the rows.
 _ROW_NUMBERS = r"__index_level_\d+__"
 
@@ -95,7 +97,7 @@ def _reading(label: str) -> Iterator[None]:
 def _table(database: Any, name: str, parts: list[files.Part], place: str) -> Table:
     paths = ", ".join(_text(part.path) for part in parts)
     is_csv = any(part.path.suffix == ".csv" for part in parts)
-    reader, options = ("read_csv", _CSV) if is_csv else ("read_parquet", "union_by_name = true")
+    reader, options = ("read_csv", _CSV) if is_csv else ("read_parquet", _PARQUET)
     source = f"{reader}([{paths}], hive_partitioning = false, {options}"
     found = database.sql(f"DESCRIBE FROM {source})").fetchall()
     columns = {it[0]: it[1] for it in found if not re.fullmatch(_ROW_NUMBERS, it[0])}
@@ -118,6 +120,5 @@ def _table(database: Any, name: str, parts: list[files.Part], place: str) -> Tab
 
 def _without_nan(column: str, kind: str) -> str:
     """NaN is a missing value, as NULL is, and a library may write either for the other."""
-    # Not `nullif`, which DuckDB settles from a file's statistics, and those leave NaN out.
     is_float = kind in ("FLOAT", "DOUBLE")
     return f"if(isnan({column}), NULL, {column}) AS {column}" if is_float else column
