@@ -2,6 +2,7 @@
 
 import pickle
 import traceback
+from datetime import date
 from uuid import uuid4
 
 import pandas as pd
@@ -122,6 +123,9 @@ class DatabaseContract:
             ({"town": ["Oslo"]}, "which the data lacks"),
             ({"city": ["Oslo"], "seats": [1]}, "has no column 'seats'"),
             ({"city": ["Oslo"], "flights": [1.5]}, "holds whole numbers"),
+            ({"city": ["Oslo"], "flights": ["007"]}, "holds numbers, and the data has text"),
+            ({"city": [7.0]}, "holds text, and the data has numbers"),
+            ({"city": pd.to_datetime(["2013-03-01"])}, "holds text, and the data has times"),
         ],
     )
     def test_rows_that_an_upsert_would_spoil_change_nothing(self, by_city, rows, message):
@@ -129,6 +133,35 @@ class DatabaseContract:
         with pytest.raises(DatasetError, match=message):
             by_city.save(pd.DataFrame(rows))
         assert by_city.load().equals(FRAME)
+
+    @pytest.fixture
+    def by_time(self, con, name):
+        return SQLTableDataset(table_name=name, credentials={"con": con}, upsert_keys=["at"])
+
+    @pytest.mark.parametrize("first", [date(2013, 3, 1), pd.Timestamp("2013-03-01")])
+    def test_a_day_is_one_key_however_it_is_spelt(self, by_time, first):
+        for n, day in enumerate([first, "2013-03-01", date(2013, 3, 1), pd.Timestamp(first)]):
+            by_time.save(pd.DataFrame({"at": [day], "n": [n]}))
+        for days, fault in [
+            (["03/01/2013"], "not of the form"),
+            (["20130301", "2013-03-01"], "repeat"),
+        ]:
+            with pytest.raises(DatasetError, match=fault):
+                by_time.save(pd.DataFrame({"at": days, "n": 9}))
+        assert by_time.load().to_numpy().tolist() == [[pd.Timestamp("2013-03-01"), 3]]
+
+    def test_a_time_of_day_never_replaces_the_row_of_a_whole_day(self, by_time):
+        by_time.save(pd.DataFrame({"at": [date(2013, 3, 1)]}))
+        with pytest.raises(DatasetError, match="holds days, and the data has times of day"):
+            by_time.save(pd.DataFrame({"at": pd.to_datetime(["2013-03-01 08:00"])}))
+
+    def test_a_moment_is_one_key_in_any_zone_even_when_the_clocks_go_back(self, by_time):
+        moments = pd.to_datetime(["2013-11-03 05:30Z", "2013-11-03 06:30Z"])
+        by_time.save(pd.DataFrame({"at": moments.tz_convert("America/New_York"), "n": [1, 2]}))
+        by_time.save(pd.DataFrame({"at": moments[1:], "n": [3]}))
+        found = by_time.load().sort_values("at")
+        assert list(pd.to_datetime(found["at"], utc=True)) == list(moments)
+        assert list(found["n"]) == [1, 3]
 
     def test_an_upsert_that_fails_at_a_later_row_changes_none(self, by_city, execute, name):
         execute(f"create table {name} (city text primary key, flights int check (flights < 5))")

@@ -16,6 +16,16 @@ class TestSQLite(DatabaseContract):
     def test_the_drivers_own_marks_are_bound_too(self, query):
         assert query("flights = ?", params=[4]) == ["O'Hare"]
 
+    def test_times_that_another_program_spelt_are_not_doubled(self, by_time, execute, name):
+        execute(
+            f"create table {name} (at datetime primary key, n int)",
+            f"insert into {name} values ('2013-03-01 08:00:00', 1)",
+        )
+        with pytest.raises(DatasetError, match="spelt as in '2013-03-01 08:00:00'"):
+            by_time.save(pd.DataFrame({"at": pd.to_datetime(["2013-03-01 08:00"]), "n": [2]}))
+        by_time.save(pd.DataFrame({"at": ["2013-03-01 08:00:00"], "n": [3]}))
+        assert list(by_time.load()["n"]) == [3]
+
 
 @pytest.mark.parametrize(
     ("arguments", "message"),

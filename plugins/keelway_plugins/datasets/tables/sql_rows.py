@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Any
 
 from keelway.errors import DatasetError, did_you_mean, listed
+from keelway_plugins.datasets.tables.sql_values import fitted
 
 UPSERTING = ("postgresql", "sqlite")
 
@@ -15,15 +16,17 @@ class TableRows:
     """One save, inside the connection's transaction. `arguments` are those of `to_sql`."""
 
     def __init__(self, connection: Any, name: str, arguments: dict[str, Any]) -> None:
-        from sqlalchemy import MetaData, Table, inspect
+        from sqlalchemy import inspect
 
         self._connection, self._name, self._arguments = connection, name, arguments
         self._schema, self._inspector = arguments.get("schema"), inspect(connection)
-        self._table = None
-        if self._inspector.has_table(name, self._schema):
-            self._table = Table(
-                name, MetaData(), schema=self._schema, autoload_with=connection, resolve_fks=False
-            )
+        self._table = self._described() if self._inspector.has_table(name, self._schema) else None
+
+    def _described(self) -> Any:
+        from sqlalchemy import MetaData, Table
+
+        found = {"autoload_with": self._connection, "resolve_fks": False}
+        return Table(self._name, MetaData(), schema=self._schema, **found)
 
     def _write(self, data: Any, **changes: Any) -> None:
         data.to_sql(name=self._name, con=self._connection, **self._arguments | changes)
@@ -94,6 +97,7 @@ class TableRows:
             types = self._arguments.get("dtype")
             made = get_schema(columns, self._name, keys, self._connection, types, self._schema)
             self._connection.exec_driver_sql(made)
+            table = self._described()
         else:
             self._check_fit(columns)
             unique = [it for it in table.indexes if it.unique]
@@ -104,8 +108,15 @@ class TableRows:
                 )
                 index.create(self._connection)
         # PostgreSQL cannot compare `json` values.
-        compares = table is None or not any(isinstance(it.type, JSON) for it in table.columns)
-        self._write(data, if_exists="append", method=partial(_insert_or_update, keys, compares))
+        compares = not any(isinstance(it.type, JSON) for it in table.columns)
+        have, rows = {it.name.lower(): it for it in table.columns}, columns.copy(deep=False)
+        for name, values in columns.items():
+            column = have[str(name).lower()]
+            rows[name] = fitted(values, column, self._connection, is_key=name in keys)
+        # Two spellings may have turned out to be one key.
+        self._check_keys(rows, keys)
+        method = partial(_insert_or_update, keys, compares)
+        self._write(rows, if_exists="append", index=False, method=method)
 
     def _check_keys(self, data: Any, keys: Sequence[str]) -> None:
         for key in keys:
