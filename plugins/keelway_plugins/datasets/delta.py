@@ -2,6 +2,7 @@
 
 # The libraries are extras and slow to import, so each is imported where it is used.
 import os
+import re
 from typing import Any
 
 from keelway.errors import DatasetError
@@ -11,6 +12,8 @@ from keelway.masking import remember_secrets_in
 from keelway_plugins.datasets.file_dataset import Arguments
 from keelway_plugins.datasets.libraries import require
 from keelway_plugins.datasets.tables.named_index import with_named_index
+
+_NUMBER = "byte|short|integer|long|float|double|decimal"
 
 
 class DeltaTableDataset(AbstractDataset[Any, Any]):
@@ -72,7 +75,23 @@ class DeltaTableDataset(AbstractDataset[Any, Any]):
 
         data, keeps_index = with_named_index(data, f"'{self._url}'", is_read=self._is_read)
         rows = pa.Table.from_pandas(data, preserve_index=keeps_index)
+        if self._save_args.get("schema_mode") != "overwrite" and self._exists():
+            self._check_fit(rows)
         write_deltalake(self._url, rows, storage_options=self._access, **self._save_args)
+
+    def _check_fit(self, rows: Any) -> None:
+        """deltalake would store the text 007 as the number 7."""
+        from deltalake import DeltaTable
+
+        for field in DeltaTable(self._url, storage_options=self._access).schema().fields:
+            if field.name in rows.column_names and re.match(_NUMBER, str(field.type.type)):
+                given = rows[field.name]
+                if "string" in str(given.type) and given.null_count < len(given):
+                    raise DatasetError(
+                        f"The column '{field.name}' of '{self._url}' holds numbers, and the data "
+                        "has text. Convert the data, or replace the table and its types with "
+                        "save_args: {schema_mode: overwrite}."
+                    )
 
     @property
     def schema(self) -> Any:

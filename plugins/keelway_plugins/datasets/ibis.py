@@ -49,6 +49,8 @@ class TableDataset(AbstractDataset[Any, Any]):
             )
         if self._kind == "view" and self._mode in ("append", "upsert"):
             raise DatasetError(f"A view takes no 'mode: {self._mode}'. Add 'materialized: table'.")
+        if self._mode == "upsert" and not self._save_args.get("on"):
+            raise DatasetError("'mode: upsert' needs the key of a row. Add 'on: COLUMN' beside it.")
         self._appends = self._mode == "append"
         # DuckDB locks its file against other processes, and a connection has one result at a time.
         is_embedded = self._settings["backend"] in (*_IN_A_FILE, "polars", "datafusion")
@@ -91,6 +93,15 @@ class TableDataset(AbstractDataset[Any, Any]):
             it.source != connection for it in data.op().find(ibis.expr.operations.DatabaseTable)
         ):
             data = self._as_rows(data.to_pyarrow(), "comes from another database")
+        # The view would outlive the rows, and the next process could not read it.
+        if (
+            self._kind == "view"
+            and self._locations() != []
+            and data.op().find(ibis.expr.operations.InMemoryTable)
+        ):
+            raise self._no_view("has rows that are only in memory")
+        if self._mode == "upsert":
+            _check_key(data, self._save_args["on"])
         exists = self._mode != "overwrite" and self._exists()
         if exists and self._mode.startswith("error"):
             raise DatasetError(f"The table '{self._table_name}' exists. Choose another 'mode'.")
@@ -99,6 +110,7 @@ class TableDataset(AbstractDataset[Any, Any]):
             create = getattr(connection, f"create_{self._kind}")
             create(self._table_name, data, overwrite=self._mode == "overwrite", **arguments)
         elif self._mode != "ignore":
+            _check_fit(data, connection.table(self._table_name, **self._in), self._table_name)
             change = connection.insert if self._mode == "append" else connection.upsert
             change(self._table_name, data, **arguments)
 
@@ -106,11 +118,14 @@ class TableDataset(AbstractDataset[Any, Any]):
         import ibis
 
         if self._kind == "view":
-            raise DatasetError(
-                f"What is saved to '{self._table_name}' {cause}, so it cannot be a view. Add "
-                "save_args: {materialized: table}."
-            )
+            raise self._no_view(cause)
         return ibis.memtable(data)
+
+    def _no_view(self, cause: str) -> DatasetError:
+        return DatasetError(
+            f"What is saved to '{self._table_name}' {cause}, so it cannot be a view. Add "
+            "save_args: {materialized: table}."
+        )
 
     def _exists(self) -> bool:
         if self._file and not os.path.exists(self._file):
@@ -137,3 +152,33 @@ class TableDataset(AbstractDataset[Any, Any]):
     def _describe(self) -> Arguments:
         backend = self._settings["backend"]
         return {"table_name": self._table_name, "backend": backend, "materialized": self._kind}
+
+
+def _check_key(data: Any, on: str | list[str]) -> None:
+    """The database would add such rows again at each save, or keep any one of them."""
+    keys = [on] if isinstance(on, str) else list(on)
+    if data.count().execute() != data.select(keys).drop_null().distinct().count().execute():
+        raise DatasetError(
+            f"The key {listed(keys)} is missing or repeated in some rows. Fill it in, or drop them."
+        )
+
+
+def _check_fit(data: Any, table: Any, name: str) -> None:
+    """Ibis would pair unknown columns by their place, and the database would round or parse."""
+    if new := [it for it in data.columns if it not in table.columns]:
+        raise DatasetError(
+            f"The table '{name}' has no column {listed(new)}. Rename it, or add it to the table."
+        )
+    for column, given in data.schema().items():
+        held, values = table.schema()[column], data[column]
+        if held.is_numeric() and given.is_string():
+            is_changed = values.notnull()
+        elif held.is_integer() and (given.is_floating() or given.is_decimal()):
+            is_changed = values != values.round()
+        else:
+            continue
+        if data.filter(is_changed).limit(1).count().execute():
+            raise DatasetError(
+                f"The column '{column}' of '{name}' is {held}, and the data has {given} values "
+                "that it would change. Convert the data, or change the column's type."
+            )

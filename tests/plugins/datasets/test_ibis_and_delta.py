@@ -42,6 +42,29 @@ def test_each_mode_of_an_ibis_table(tmp_path, save_args, expected):
         table(tmp_path, mode="error").save(FRAME)
 
 
+@pytest.mark.parametrize(
+    ("mode", "given", "message"),
+    [
+        ("append", {"number": [3], "town": ["Bern"]}, "has no column 'number'"),
+        ("append", {"id": [2.5], "city": ["Bern"]}, "values that it would change"),
+        ("upsert", {"id": ["002"], "city": ["Bern"]}, "values that it would change"),
+        ("upsert", {"id": [3, 3], "city": ["Bern", "Rome"]}, "missing or repeated"),
+        ("upsert", {"id": [3, None], "city": ["Bern", "Rome"]}, "missing or repeated"),
+    ],
+)
+def test_rows_that_would_spoil_an_ibis_table_change_nothing(tmp_path, mode, given, message):
+    dataset = table(tmp_path, mode=mode, **{"on": "id"} if mode == "upsert" else {})
+    dataset.save(FRAME)
+    with pytest.raises(DatasetError, match=message):
+        dataset.save(pd.DataFrame(given))
+    assert rows(dataset) == FRAME.to_numpy().tolist()
+
+
+def test_a_stored_view_cannot_rest_on_rows_in_memory(tmp_path):
+    with pytest.raises(DatasetError, match="only in memory"):
+        table(tmp_path, materialized="view").save(ibis.memtable(FRAME).limit(1))
+
+
 def test_an_expression_passes_between_nodes_as_it_is_and_runs_in_the_database(tmp_path):
     table(tmp_path).save(FRAME)
     seen = []
@@ -87,4 +110,6 @@ def test_a_delta_table_is_replaced_appended_to_and_read_as_it_was(tmp_path):
     assert (delta().get_loaded_version(), len(delta().history)) == (2, 3)
     with pytest.raises(DatasetError):
         delta().save(FRAME.assign(more=1))
+    with pytest.raises(DatasetError, match="holds numbers, and the data has text"):
+        delta().save(FRAME.assign(id=["007", "008"]))
     assert len(delta().load()) == 3
