@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import PurePath, PurePosixPath
-from typing import IO, Any, ClassVar, TypeVar
+from typing import IO, TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from keelway.errors import DatasetError
 from keelway.io import AbstractVersionedDataset, Version
@@ -19,6 +19,9 @@ from keelway_plugins.datasets.appending import JOINABLE_COMPRESSIONS, Addition
 from keelway_plugins.datasets.compression import compression_of, through_codec
 from keelway_plugins.datasets.libraries import require
 from keelway_plugins.datasets.storage import Draft, Drafts, LocalStorage, storage_at
+
+if TYPE_CHECKING:
+    from keelway_plugins.datasets.tables.parquet_folders import Conflict
 
 Arguments = dict[str, Any]
 _Dataset = TypeVar("_Dataset", bound="FileDataset[Any, Any]")
@@ -188,13 +191,13 @@ class FileDataset(AbstractVersionedDataset[Saved, Loaded], ABC):
                 file = self._through_codec(stack, file, "w", arguments)
             yield _as_text(stack, file, {"encoding": "utf-8"} | arguments) if text else file
 
-    def _write_partitions(self, write: Callable[[str], None]) -> None:
+    def _write_partitions(self, write: Callable[[str], None], conflict: "Conflict") -> None:
         """For a dataset that `_is_in_folders`. `write` saves to the local folder that it gets."""
         from keelway_plugins.datasets.tables.parquet_folders import replace_partitions
 
         if self._mode != "w":
             raise DatasetError("A save replaces the partitions that it holds. Remove 'mode'.")
-        replace_partitions(self._storage, self._save_path(), write)
+        replace_partitions(self._storage, self._save_path(), write, conflict)
 
     def _read_bytes(self) -> bytes:
         """What `_reading` gives, but quicker for the many small files of a partitioned dataset."""

@@ -217,7 +217,8 @@ class ParquetDataset(_FrameFile):
 
     def save(self, data: Any) -> None:
         if self._is_in_folders:
-            self._write_partitions(partial(parquet_folders.write_frame, data, self._save_args))
+            write = partial(parquet_folders.write_frame, data, self._save_args)
+            self._write_partitions(write, parquet_folders.frame_conflict)
             return
         with self._writing() as file:
             data.to_parquet(file, **self._save_args)

@@ -81,7 +81,7 @@ class EagerPolarsDataset(FileDataset[Any, Any]):
         if self._is_in_folders:
             write = getattr(frame, f"write_{self._file_format}")
             if len(frame):
-                self._write_partitions(lambda folder: write(folder, **self._save_args))
+                self._write_partitions(lambda folder: write(folder, **self._save_args), _conflict)
             return
         # An append needs the names to put the values under them, even where no header is wanted.
         names = {"include_header": True} if self._appends and self._file_format == "csv" else {}
@@ -176,3 +176,14 @@ class LazyPolarsDataset(EagerPolarsDataset):
 
     _FORMATS = ("csv", "ipc", "ndjson", "parquet")
     _READER = "scan"
+
+
+def _conflict(stored: IO[bytes], new: IO[bytes]) -> str | None:
+    """Polars reads a folder only if all its files have the same columns and types."""
+    import polars as pl
+
+    old, given = pl.read_parquet_schema(stored), pl.read_parquet_schema(new)
+    for name in {**old, **given}:
+        if (there := old.get(name, "missing")) != (here := given.get(name, "missing")):
+            return f"'{name}' is {there} there, and {here} here"
+    return None

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -68,6 +69,19 @@ def test_order_row_numbers_and_the_spelling_of_missing_do_not_count(saved, key):
     new = pa.table({'a "b"': [-0.0, math.inf, math.nan], "id": [3, math.nan, 1]})
 
     assert compared(saved(old), saved(new), key).is_equal
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_the_name_of_a_parquet_folder_keeps_the_type_that_it_was_saved_with(saved, library):
+    entry, frame = PARQUET | {"save_args": {"partition_cols": ["zip"]}}, pd.DataFrame
+    if library == "polars":
+        entry, frame = {"type": "polars.EagerPolarsDataset", "file_format": "parquet"}, pl.DataFrame
+        entry["save_args"] = {"partition_by": ["zip"]}
+    old, new = (saved(frame({"zip": [it], "n": [1]}), entry) for it in ("02134", "2134"))
+    whole = pa.table({"zip": ["02134"], "n": [1]})
+
+    assert counts(compared(old, new))[:2] == (1, 1)
+    assert compared(old, saved(whole)).is_equal
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+from datetime import date, datetime
+
 import pandas as pd
 import polars as pl
 import pytest
@@ -65,3 +67,40 @@ def test_each_version_is_a_table_of_its_own(disk, table):
     table(disk, versioned=True, save_version="2026-01-01T00.00.00.000Z").save(("a", 1))
     table(disk, versioned=True).save(("b", 2))
     assert table(disk, versioned=True).rows() == [("b", 2)]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ((date(2013, 3, 1), 1), (datetime(2013, 3, 1), 2)),
+        ((7, 1), ("007", 2)),
+        (("a", 1), ("b", "many")),
+    ],
+)
+def test_types_that_would_double_a_partition_or_spoil_the_table_are_refused(
+    disk, table, first, second
+):
+    table(disk).save(first)
+    with pytest.raises(DatasetError, match="cannot be one table with"):
+        table(disk).save(second)
+    assert table(disk).rows() == [first]
+
+
+def test_a_save_of_every_partition_may_change_a_type(disk, table):
+    table(disk).save(("a", 1))
+    table(disk).save(("a", "many"))
+    assert table(disk).rows() == [("a", "many")]
+
+
+def test_pandas_loads_what_only_a_later_partition_has(place):
+    dataset = place.dataset("pandas.ParquetDataset", "t", save_args={"partition_cols": ["k"]})
+    dataset.save(pd.DataFrame({"k": [1], "n": [1], "note": [None], "c": pd.Categorical(["u"])}))
+    dataset.save(pd.DataFrame({"k": [2.5], "n": [1.5], "note": ["x"], "c": ["v"], "new": [7]}))
+    rows = pl.from_pandas(dataset.load()).sort("k").rows()
+    assert rows == [(1, 1, None, "u", None), (2.5, 1.5, "x", "v", 7)]
+
+
+def test_a_column_whose_folders_a_load_would_skip_is_refused(disk):
+    dataset = disk.dataset("pandas.ParquetDataset", "t", save_args={"partition_cols": ["_day"]})
+    with pytest.raises(DatasetError, match="would skip the folders of '_day'"):
+        dataset.save(pd.DataFrame({"_day": [1], "n": [1]}))

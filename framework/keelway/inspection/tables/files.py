@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 from uuid import uuid4
 
 import pyarrow as pa
@@ -100,13 +102,33 @@ def _holds_rows(value: Any) -> bool:
 def _batches(folder: Path) -> Iterator[Any]:
     import pyarrow.dataset as ds  # Slow to import, and few datasets are folders.
 
-    found = ds.dataset(folder, partitioning="hive")
+    found = ds.dataset(folder)
     # By itself it would go by the first file, and miss a column that only a later one has.
-    schemas = [found.schema, *(it.physical_schema for it in found.get_fragments())]
-    schema = pa.unify_schemas(schemas, promote_options="permissive")
-    found = ds.dataset(folder, schema=schema, partitioning="hive")
+    stored = [it.physical_schema for it in found.get_fragments()] or [found.schema]
+    schema = pa.unify_schemas(stored, promote_options="permissive")
+    values: dict[str, set[str]] = {}
+    for path in found.files:
+        for step in Path(path).relative_to(folder).parts[:-1]:
+            if "=" in step:
+                name, _, value = map(unquote, step.partition("="))
+                values.setdefault(name, set()).add(value)
+    keys = pa.schema((name, _key_type(name, it, schema)) for name, it in values.items())
+    schema = pa.unify_schemas([schema, keys])
+    found = ds.dataset(folder, schema=schema, partitioning=ds.partitioning(keys, flavor="hive"))
     yield schema.empty_table()
     yield from (pa.Table.from_batches([it]) for it in found.to_batches())
+
+
+def _key_type(name: str, values: set[str], stored: Any) -> Any:
+    """Of a column that folders are named after. pyarrow would take `zip=02134` for a number."""
+    if name in stored.names:
+        return stored.field(name).type
+    noted = (stored.pandas_metadata or {}).get("columns", ())
+    is_text = any(it["name"] == name and it["pandas_type"] in ("unicode", "object") for it in noted)
+    is_whole = all(
+        re.fullmatch(r"0|-?[1-9]\d{0,17}|__HIVE_DEFAULT_PARTITION__", it) for it in values
+    )
+    return pa.int64() if is_whole and not is_text else pa.string()
 
 
 def _has_unstored_column(file: Path) -> bool:
