@@ -1,5 +1,6 @@
 """Pandera schemas as validators, for pandas, Polars and Spark frames."""
 
+import re
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -108,6 +109,20 @@ class PanderaValidator:
             return {}
         return {}
 
+    def hidden_faults(self, frame: Any) -> dict[int, list[str]]:
+        """Internal: the rows that would pass only because coercion cuts 2.5 down to 2."""
+        faults: dict[int, list[str]] = {}
+        if library_of(frame) != self._library:
+            return faults
+        for key, column in getattr(self._schema, "columns", {}).items():
+            kind = self._schema.dtype or column.dtype
+            if (column.coerce or self._schema.coerce) and re.match(r"(?i)u?int\d", str(kind)):
+                matches = (it for it in frame.columns if column.regex and re.match(key, str(it)))
+                for name in {key, *matches}.intersection(frame.columns):
+                    for place in _fractions(frame[name]):
+                        faults.setdefault(place, []).append(f"{name}: is no whole number")
+        return faults
+
     def _validate_in_memory(self, data: Any, library: str | None) -> Any:
         try:
             return self._schema.validate(data, **self._options)
@@ -124,6 +139,16 @@ class PanderaValidator:
         if report := checked.pandera.errors:
             raise _failed(spark_failures(report)) from ValueError(dict(report))
         return checked
+
+
+def _fractions(values: Any) -> list[int]:
+    if library_of(values) == "polars":
+        is_exact = values.dtype.is_integer() or not values.dtype.is_numeric()
+        return [] if is_exact else list((values.cast(float).fill_nan(None) % 1 > 0).arg_true())
+    if values.ndim > 1 or values.dtype.kind not in "fO":
+        return []
+    numbers = sys.modules["pandas"].to_numeric(values, errors="coerce").astype(float)
+    return list((numbers % 1 > 0).to_numpy().nonzero()[0].tolist())
 
 
 def _failed(failures: list[CheckFailure]) -> DataValidationError:

@@ -36,9 +36,26 @@ def test_a_value_of_the_wrong_type_hides_no_other_fault(schema, frame):
     catalog = catalog_of(schema)
     catalog.save("rows", frame({"n": ["1", "x", "-2", None, "5"], "id": [1, 2, 3, 4, 5]}))
     assert list(catalog.load("rows")["id"]) == [1, 5]
+    assert list(catalog.load("rows")["n"]) == [1, 5]
     bad = catalog.load("bad")
     assert list(bad["id"]) == [2, 3, 4]
     assert all(reason.startswith("n: ") for reason in bad["_reasons"])
+
+
+@pytest.mark.parametrize(("schema", "frame"), KINDS)
+def test_a_fraction_is_set_aside_and_not_cut_down_to_a_whole_number(schema, frame):
+    catalog = catalog_of(schema, data=frame({"n": [1.0, 2.5, -3.0], "id": [1, 2, 3]}))
+    assert list(catalog.load("rows")["n"]) == [1]
+    assert list(catalog.load("bad")["n"]) == [2.5, -3]
+
+
+def test_an_empty_cell_costs_the_good_rows_no_digit(tmp_path):
+    (file := tmp_path / "rows.csv").write_text(f"n,id\n{2**53 + 1},1\n,2\n")
+    check = {"class": f"{__name__}.PANDAS", "quarantine": "bad"}
+    rows = {"type": "pandas.CSVDataset", "filepath": str(file), "validator": check}
+    catalog = DataCatalog.from_config({"rows": rows, "bad": {"type": "MemoryDataset"}})
+    assert catalog.load("rows")["n"].tolist() == [2**53 + 1]
+    assert list(catalog.load("bad")["id"]) == [2]
 
 
 @pytest.mark.parametrize(("schema", "frame"), KINDS[:2])

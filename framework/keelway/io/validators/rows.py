@@ -46,6 +46,9 @@ def split(validator: Any, check: Callable[[Any], Any], table: Any) -> Split:
     reasons: dict[int, list[str]] = {}
     kept: Sequence[int] = range(len(table))
     rest, fault, report = table, None, None
+    if hasattr(validator, "hidden_faults") and (reasons := validator.hidden_faults(table)):
+        kept = [row for row in kept if row not in reasons]
+        rest = _rows_at(table, kept)
     while True:
         try:
             rest = check(rest)
@@ -60,7 +63,10 @@ def split(validator: Any, check: Callable[[Any], Any], table: Any) -> Split:
         rest = _rows_at(table, kept)
     failed = sorted(reasons)
     texts = ["; ".join(dict.fromkeys(reasons[row])) for row in failed]
-    return Split(rest, _with_column(_rows_at(table, failed), REASONS, texts), fault, report)
+    bad = _rows_at(table, failed)
+    if failed and _library(table) and hasattr(validator, "retyped"):
+        rest = validator.retyped(rest, bad)
+    return Split(rest, _with_column(bad, REASONS, texts), fault, report)
 
 
 def _rows_at(table: Any, places: Sequence[int]) -> Any:

@@ -34,7 +34,20 @@ def read_typed(read: Callable[..., Any], arguments: Arguments, contract: ColumnT
             raise
         # The contract's report names the cells that are no integers, and pandas' error does not.
         frame = read(**arguments | {"dtype": {**texts, **given}})
+    # An empty cell makes floats of a column, and those lose the last digits of a long id. The row
+    # may be set aside, and then the others must be right.
+    rounded = {name: _masked(it) for name, it in types.items() if _is_rounded(frame, name, it)}
+    if rounded:
+        with suppress(TypeError, ValueError, OverflowError):
+            frame = read(**arguments | {"dtype": {**texts, **integers, **rounded, **given}})
     return with_number_types(frame, types)
+
+
+def _is_rounded(frame: Any, name: Any, wanted: ColumnType) -> bool:
+    if wanted.kind != "integer" or list(getattr(frame, "columns", ())).count(name) != 1:
+        return False
+    column = frame[name]
+    return bool(column.dtype.kind == "f" and (column.abs() >= _LARGEST_EXACT_FLOAT).any())
 
 
 def with_number_types(frame: Any, types: Mapping[Any, ColumnType]) -> Any:
