@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+import yaml
+
 from tests.services.fleet.gitea_server import running_gitea
 from tests.services.programs import free_port, program
 from tests.services.starters.shell import Shell
@@ -49,10 +51,28 @@ def follow_on_minio(shell, text, folder):
         assert "Access Denied" in shell.run("keelway run --env prod", status=1)
         same = shell.run("keelway catalog diff departures --against prod")
         assert "departures equals prod.\nprod: s3://flights/" in same
+        assert "| Changed | 0 |" not in (summary := summary_of_the_ci_job(shell, folder))
+        assert "### carrier_delays differs from prod." in summary
+        assert "| flights |" in summary
+        assert "American Airlines" not in summary
         shell.follow(last)
     except BaseException:
         shell.run('[ -z "$MINIO_PID" ] || kill "$MINIO_PID" || true')
         raise
+
+
+def summary_of_the_ci_job(shell, folder):
+    """The job's last step, in a clone of the branch that has none of the author's results."""
+    author = shell.folder
+    shell.run(f"git clone -q . {folder}/job && git diff | git -C {folder}/job apply")
+    shell.run(f"cd {folder}/job && git commit -qam Change && keelway ci add github --job data-diff")
+    job = yaml.safe_load((shell.folder / ".github/workflows/data-diff.yml").read_text())
+    (folder / "step.sh").write_text(job["jobs"]["keelway-diff"]["steps"][-1]["run"])
+    shell.run(
+        "KEELWAY_DIFFS=carrier_delays:carrier KEELWAY_DEFER=prod BASE=$(git rev-parse origin/main) "
+        f"GITHUB_STEP_SUMMARY={folder}/summary.md bash {folder}/step.sh; cd {author}"
+    )
+    return (folder / "summary.md").read_text()
 
 
 def upgraded_by_pull_request(shell, project):
