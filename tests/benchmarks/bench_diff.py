@@ -26,7 +26,7 @@ print(*duckdb.sql(f'''
     select count(*) filter (o.id is null), count(*) filter (n.id is null),
         count(*) filter ({" or ".join(differs)}), count(o.id), count(n.id),
         min(n.id, 3) filter (o.id is null), min(o.id, 3) filter (n.id is null), {", ".join(each)}
-    from 'old.parquet' o full join 'new.parquet' n on o.id = n.id''').fetchone())
+    from 'old.parquet' o full join 'new.parquet' n on o.id = n.id''').fetchall()[0])
 """
 ENTRY = "flights: {{type: pandas.ParquetDataset, filepath: {}.parquet}}\n"
 

@@ -24,12 +24,14 @@ plot_delays(delays).savefig("data/08_reporting/carrier_delays.png")
 """
 # `keelway run` with no audit hook, no fingerprints, and no record of its nodes.
 UNOBSERVED = """
+from types import SimpleNamespace
 import keelway.__main__
 from keelway.planning import observation
 from keelway.session.run import execution
 
 observation.start = lambda *arguments: None
-execution.Planner = execution.Supervision = lambda *arguments, **options: None
+execution.Planner = lambda *arguments: SimpleNamespace(keys=None)
+execution.Supervision = lambda *arguments, **options: None
 execution.Execution._input_versions = lambda *arguments: {}
 keelway.__main__.main()
 """
