@@ -23,6 +23,8 @@ from keelway.tenancy.tenants_file import file_in_force
 # It takes the flags for one tenant, and gives the word for how that went.
 Work = Callable[[dict[str, Any]], str]
 _FAILED, _STOPPED, _NOT_STARTED = "failed", "stopped", "not started"
+# A message may name a few long paths before it comes to the cause.
+_LONGEST_CAUSE = 500
 
 
 def chosen_tenants(many: ManyTenants, flags: dict[str, Any]) -> list[Tenant]:
@@ -101,7 +103,8 @@ def conclude(endings: Sequence[Ending], stopped_by: int | None, advice: Sequence
         if ending.outcome and (problem := ending.outcome.problem):
             node, cause = ending.outcome.failed_node or "-", f"{problem.type}: {problem.message}"
         seconds = f"{ending.seconds:.1f} s" if ending.outcome else "-"
-        rows.append((ending.tenant, _status(ending), seconds, one_line(node), one_line(cause)))
+        cause = one_line(cause, _LONGEST_CAUSE)
+        rows.append((ending.tenant, _status(ending), seconds, one_line(node), cause))
     echo_table(("tenant", "status", "time", "node", "cause"), rows)
     click.echo(f"Tenants: {_tally(Counter(map(_status, endings)))}.")
     if any(map(_went_wrong, endings)):

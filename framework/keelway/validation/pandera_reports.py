@@ -100,6 +100,11 @@ def _reason(fault: Any) -> str:
 def _column(fault: Any) -> str | None:
     is_table = hasattr(fault.schema, "columns")
     name = getattr(fault, "column_name", None) or (None if is_table else fault.schema.name)
+    # Older Panderas name a Polars column that cannot be coerced only in its failing values.
+    cases = fault.failure_cases
+    is_coercion = _reason(fault) == "DATATYPE_COERCION" and hasattr(cases, "collect_schema")
+    if name is None and is_coercion and len(_names(cases)) == 1:
+        [name] = _names(cases)
     return None if name is None else str(name)
 
 

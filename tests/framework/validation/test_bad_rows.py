@@ -68,7 +68,8 @@ def test_rows_with_the_same_key_are_all_bad(schema, frame):
 @pytest.mark.parametrize(("schema", "frame"), KINDS)
 def test_a_missing_column_fails_and_the_bad_rows_are_still_saved(schema, frame):
     catalog = catalog_of(schema, max_bad="100%")
-    with pytest.raises(DataValidationError, match=r'n: (is missing|Field required)|column "n"'):
+    words = r'n: (is missing|Field required)|column "n"|ColumnNotFoundError: n\b'
+    with pytest.raises(DataValidationError, match=words):
         catalog.save("rows", frame({"id": [-7, -7, 8]}))
     assert list(catalog.load("bad")["id"]) == [-7, -7]
     assert not catalog.exists("rows")

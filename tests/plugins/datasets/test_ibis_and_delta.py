@@ -88,7 +88,7 @@ def test_an_expression_passes_between_nodes_as_it_is_and_runs_in_the_database(tm
 
 def test_an_expression_of_another_database_never_reads_this_ones_table(tmp_path):
     table(tmp_path / "source").save(FRAME)
-    table(tmp_path).save(FRAME.head(0))
+    table(tmp_path).save(FRAME.head(1))
     foreign = table(tmp_path / "source").load()
     (copy := table(tmp_path, name="copy")).save(foreign)
     assert len(rows(copy)) == 2
