@@ -18,6 +18,8 @@ class Vertex:
     caption: str = ""
     tone: Tone = ""
     dashed: bool = False
+    # It stands for many of its kind.
+    stacked: bool = False
     # What the last run did with a step.
     status: str = ""
     # Shown under its name in lists.

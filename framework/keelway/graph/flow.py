@@ -30,6 +30,8 @@ class LastRun:
     error: str | None
     # Where it saved each dataset.
     saved: Mapping[str, str]
+    # For each node that runs once a key, how many of its keys had each status.
+    keys: Mapping[str, Mapping[str, int]]
 
 
 @dataclass(frozen=True)

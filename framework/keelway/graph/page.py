@@ -6,29 +6,35 @@ import re
 from collections.abc import Sequence
 from importlib.resources import files
 from typing import Any
+from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from keelway.graph.diagram import View
+from keelway.masking import mask
 
 _PACKAGE = "keelway.graph"
-_SCRIPTS = ("address", "layers", "layout", "drawing", "camera", "graph", "details", "viewer")
+_VIEWER_SCRIPTS = ("layers", "layout", "drawing", "camera", "graph", "details", "viewer")
 
 
 def render_page(template: str, views: Sequence[View], script: str = "", **context: Any) -> str:
-    """`template` is Jinja that extends page.html and includes viewer.html. Values are escaped.
+    """`template` is Jinja that extends page.html. Its values are escaped, and their secrets masked.
 
-    The view named `*` holds the whole graph. `script` runs after the viewer's own.
+    If there are views, it includes viewer.html, and the view named `*` holds the whole graph.
+    `script` runs after the viewer's own.
     """
-    shared = (files(_PACKAGE).joinpath(f"scripts/{name}.js") for name in _SCRIPTS)
+    names = ("address", *(_VIEWER_SCRIPTS if views else ()))
+    shared = (files(_PACKAGE).joinpath(f"scripts/{name}.js") for name in names)
     script = "\n".join(['"use strict";', *(it.read_text("utf-8") for it in shared), script])
     environment = Environment(
         loader=PackageLoader(_PACKAGE),
         autoescape=True,
+        finalize=lambda value: mask(value) if type(value) is str else value,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.globals["link"] = _link
     # Without this, Jinja sorts the keys, and so the facts.
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment.from_string(template).render(
@@ -38,6 +44,11 @@ def render_page(template: str, views: Sequence[View], script: str = "", **contex
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         **context,
     )
+
+
+def _link(**changes: str) -> str:
+    """An address within the page, as address.js reads it. An empty value removes its key."""
+    return f"#{urlencode(changes)}"
 
 
 def _graph(views: Sequence[View]) -> dict[str, Any]:

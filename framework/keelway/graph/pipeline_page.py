@@ -1,6 +1,7 @@
 """A pipeline as a page: the whole graph, its namespaces folded, and each namespace alone."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from importlib.resources import files
 from itertools import accumulate
 
@@ -25,10 +26,13 @@ _TONES: dict[str, Tone] = {
 
 def to_html(flow: Flow) -> str:
     run = flow.last_run
-    unreached = NodeResult(_NOT_RUN if run else "", None)
-    steps = {it.name: _step_vertex(it, it.result or unreached) for it in flow.steps}
+    unreached, keys = NodeResult(_NOT_RUN if run else "", None), run.keys if run else {}
+    steps = {
+        it.name: _step_vertex(it, it.result or unreached, keys.get(it.name, {}))
+        for it in flow.steps
+    }
     statuses = Counter(it.status for it in steps.values())
-    failed = [(it.key, it.name, it.tone, "") for it in steps.values() if it.status == "failed"]
+    failed = [it for it in steps.values() if it.status == "failed"]
     slowest = [
         (steps[it.name].key, it.name, steps[it.name].tone, duration(_seconds(it)))
         for it in sorted(flow.steps, key=_seconds, reverse=True)[:_MOST_SHORTCUTS]
@@ -44,9 +48,8 @@ def to_html(flow: Flow) -> str:
             for status in {**_TONES, **statuses}
             if statuses[status]
         ],
-        # A run can also fail in a hook, or in a node that is not drawn.
-        cause=run.error if run and not failed else None,
-        shortcuts=[("Failed", failed[:_MOST_SHORTCUTS]), ("Slowest nodes", slowest)],
+        failed=failed,
+        slowest=slowest,
     )
 
 
@@ -102,10 +105,12 @@ def _folded(
     return Diagram([*groups.values(), *loose.vertices], [*loose.edges, *dict.fromkeys(edges)])
 
 
-def _step_vertex(step: Step, result: NodeResult) -> Vertex:
+def _step_vertex(step: Step, result: NodeResult, keys: Mapping[str, int]) -> Vertex:
     timing = duration(result.seconds) if result.seconds is not None else ""
+    outcome = "not run for all keys" if keys and result.status == _NOT_RUN else result.status
+    counts = ", ".join(f"{counted(count, 'key')} {it}" for it, count in sorted(keys.items()))
     facts = {
-        "Last run": ", ".join(filter(None, (result.status, timing))),
+        "Last run": "\n".join(filter(None, (", ".join(filter(None, (outcome, timing))), counts))),
         "Error": result.error if result.status == "failed" else None,
         "Function": step.function,
         "Runs for each key of": ", ".join(step.each),
@@ -113,7 +118,7 @@ def _step_vertex(step: Step, result: NodeResult) -> Vertex:
         "Tags": ", ".join(step.tags),
         "Parameters": "\n".join(step.parameters),
     }
-    note = timing if result.status == "finished" else result.status
+    note = timing if result.status == "finished" else outcome
     return Vertex(
         f"step:{step.name}",
         "step",
@@ -121,6 +126,7 @@ def _step_vertex(step: Step, result: NodeResult) -> Vertex:
         step.label,
         caption=" · ".join(filter(None, (step.namespace, note))),
         tone=_TONES.get(result.status, ""),
+        stacked=bool(step.each),
         status=result.status,
         facts={title: text for title, text in facts.items() if text},
     )

@@ -2,13 +2,15 @@
 
 import logging
 import re
-from collections.abc import Callable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime, timezone
 from typing import Any
 
 from keelway.config import MissingConfigException, OmegaConfigLoader
 from keelway.errors import KeelwayError
 from keelway.graph.flow import Flow, LastRun, NodeResult, Storage, flow_of
+from keelway.history.records import Step
 from keelway.history.summary import cause_of, nodes_of, status_text, whole_nodes
 from keelway.io import CatalogConfigResolver, Location
 from keelway.masking import mask
@@ -92,5 +94,18 @@ def _last_run(options: SessionOptions) -> LastRun | None:
                     for it in nodes
                     for name, place in it.outputs.items()
                 },
+                _keys(store.steps_of(run.run_id)),
             )
     return None
+
+
+def _keys(steps: Iterable[Step]) -> dict[str, Counter[str]]:
+    """A key that a resume skips keeps the status that an earlier attempt gave it."""
+    statuses: dict[tuple[str, str], str] = {}
+    for step in steps:
+        if step.key and (step.status != "skipped" or (step.name, step.key) not in statuses):
+            statuses[step.name, step.key] = step.status
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for (name, _), status in statuses.items():
+        counts[name][status] += 1
+    return dict(counts)

@@ -1,5 +1,7 @@
 // What a page shows is kept after the # of its address, so each view has a link and Back works.
 
+const hashOf = (changes) => `#${new URLSearchParams(changes)}`;
+
 const address = {
   watchers: [],
 
@@ -9,8 +11,8 @@ const address = {
   go(changes, { replace = false } = {}) {
     const before = this.read();
     const kept = Object.entries({ ...before, ...changes }).filter(([, value]) => value);
-    const hash = `#${new URLSearchParams(kept)}`;
-    const isSame = hash === `#${new URLSearchParams(before)}`;
+    const hash = hashOf(kept);
+    const isSame = hash === hashOf(before);
     history[replace || isSame ? "replaceState" : "pushState"](null, "", hash);
     this.announce(changes);
   },
@@ -33,4 +35,11 @@ addEventListener("click", (event) => {
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   address.go(Object.fromEntries(new URLSearchParams(link.getAttribute("href").slice(1))));
+});
+
+// A slash goes to the search box of the part that has the focus, or else to the page's first.
+addEventListener("keydown", (event) => {
+  if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.closest("input, dialog")) return;
+  event.preventDefault();
+  (event.target.closest(".viewer") ?? document).querySelector("input")?.focus();
 });

@@ -8,13 +8,16 @@ function element(tag, properties, ...children) {
   return made;
 }
 
+// A long name wraps between its words.
+const breakable = (name) => name.split(/(?<=[._/])/).flatMap((part) => [part, element("wbr", {})]);
+
 // `linkTo` gives the address that shows a vertex. A long list ends in a button that adds the next ones.
 function entries(vertices, linkTo, most = MOST_LISTED) {
   const links = vertices.slice(0, most).map((it) => element(
     "a",
     { className: "entry", href: linkTo(it) },
     element("i", { className: `dot ${it.tone || (it.kind === "data" ? "" : "info")}` }),
-    element("span", { className: "name" }, it.name, it.note && element("small", {}, it.note)),
+    element("span", { className: "name" }, ...breakable(it.name), it.note && element("small", {}, it.note)),
   ));
   if (vertices.length <= most) return links;
   const more = element("button", { className: "entry more" }, `and ${vertices.length - most} more`);
@@ -42,7 +45,7 @@ function describe(vertex, { upstream, downstream }, inView, linkTo) {
   // What happened and where come first. The other facts follow the links.
   const leading = "Error" in vertex.facts ? 2 : 1;
   return [
-    element("header", {}, element("h3", { tabIndex: -1 }, vertex.name), element("a", { className: "close", href: "#pick=", ariaLabel: "Close" }, "✕")),
+    element("header", {}, element("h3", { tabIndex: -1 }, ...breakable(vertex.name)), element("a", { className: "close", href: "#pick=", ariaLabel: "Close" }, "✕")),
     ...facts.slice(0, leading),
     vertex.link && element("a", { className: "entry more", href: hashOf({ open: vertex.link }) }, "Its findings, and what to do"),
     vertex.status === "failed" && list("Blocked", having(downstream, "not run"), "blocked"),

@@ -5,8 +5,6 @@ const MARGIN = 16;
 // Colour is never the only sign of a state.
 const SIGNS = { good: "✓ ", bad: "✕ ", warn: "! ", absent: "○ " };
 
-const hashOf = (changes) => `#${new URLSearchParams(changes)}`;
-
 function svgElement(tag, attributes, ...children) {
   const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
@@ -37,7 +35,7 @@ function draw(view, screen) {
 }
 
 function shapeOf(vertex, [left, top, width, height], [label, caption], view) {
-  const x = width / 2, y = height / 2 + (caption ? -2 : 4);
+  const x = width / 2, y = height / 2 + (caption ? -2 : 4), rx = vertex.kind === "data" ? height / 2 : 6;
   return svgElement(
     "a",
     {
@@ -47,7 +45,7 @@ function shapeOf(vertex, [left, top, width, height], [label, caption], view) {
       transform: `translate(${Math.round(left)} ${Math.round(top)})`,
     },
     svgElement("title", {}, vertex.name),
-    svgElement("rect", { width, height, rx: vertex.kind === "data" ? height / 2 : 6 }),
+    ...(vertex.stacked ? [8, 4, 0] : [0]).map((offset) => svgElement("rect", { x: offset, y: -offset * 0.75, width, height, rx })),
     svgElement("text", { x, y }, label),
     caption && svgElement("text", { class: "caption", x, y: y + 14 }, caption),
   );

@@ -1,15 +1,21 @@
 // Shows what the address asks for: a `view`, the vertex to `pick`, and a `search` or the vertices of one `status`.
 
+const VIEWER_KEYS = ["view", "pick", "search", "status"];
+
 function startViewer(viewer, graph) {
   const one = (selector) => viewer.querySelector(selector);
   const [stage, canvas, search, details, results] = [".stage", ".canvas", "input", ".details", ".results"].map(one);
   const stageSize = () => [stage.clientWidth, stage.clientHeight];
-  let view, picked, listed, saving;
+  let view, picked, listed, saving, shown;
 
   // The zoom is kept with the entry of the browser's history, and holds only for the same drawing.
   const camera = new Camera(canvas, () => {
     clearTimeout(saving);
-    saving = setTimeout(() => history.replaceState({ at: [camera.x, camera.y, camera.scale], bounds: `${view.drawing.bounds}` }, ""), 150);
+    saving = setTimeout(() => {
+      const { bounds, shapes } = view.drawing, seen = [...shapes.values()].filter((it) => camera.shows(it.box)).length;
+      one(".in-sight").textContent = seen < shapes.size ? `${seen} of ${shapes.size} boxes in sight` : "";
+      history.replaceState({ at: [camera.x, camera.y, camera.scale], bounds: `${bounds}` }, "");
+    }, 150);
   });
 
   const inView = (vertex) => view.drawing.shapes.has(vertex);
@@ -17,6 +23,10 @@ function startViewer(viewer, graph) {
   const setListOpen = (isOpen) => (one(".browse").ariaExpanded = viewer.classList.toggle("browsing", isOpen));
 
   function update(state, changes) {
+    // The rest of a page keeps its own state in the address too.
+    const asked = JSON.stringify(VIEWER_KEYS.map((key) => state[key]));
+    if (asked === shown && !VIEWER_KEYS.some((key) => key in changes)) return;
+    shown = asked;
     const [viewBefore, pickedBefore, focused] = [view, picked, document.activeElement];
     picked = graph.vertices.get(state.pick);
     view = graph.view(state.view) ?? graph.home(picked) ?? graph.views.values().next().value;
@@ -117,8 +127,7 @@ function startViewer(viewer, graph) {
   addEventListener("keydown", (event) => {
     const { key, target } = event, direction = directions[key];
     if (event.ctrlKey || event.metaKey || event.altKey || target.closest("dialog")) return;
-    if (key === "/" && !target.closest("input")) search.focus();
-    else if (key === "Escape" && (target === search || !target.closest("input"))) address.go(picked ? { pick: "" } : { search: "", status: "" });
+    if (key === "Escape" && (viewer.contains(target) || target === document.body)) address.go(picked ? { pick: "" } : { search: "", status: "" });
     else if (key === "Enter" && target === search && !results.hidden) results.querySelector("[aria-current]")?.click();
     else if (direction && canvas.contains(target)) step(direction);
     else if (direction?.[1] && target.closest(".viewer nav, .details")) moveInList(direction[1], target);
@@ -133,5 +142,4 @@ function startViewer(viewer, graph) {
   address.watch(update);
 }
 
-const data = JSON.parse(document.getElementById("graph").textContent);
-if (data.views.length) startViewer(document.querySelector(".viewer"), new Graph(data));
+startViewer(document.querySelector(".viewer"), new Graph(JSON.parse(document.getElementById("graph").textContent)));

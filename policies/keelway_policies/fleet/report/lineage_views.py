@@ -3,6 +3,8 @@
 from collections import defaultdict
 
 from keelway.graph.diagram import Diagram, Tone, Vertex, View
+from keelway.graph.page import name_order
+from keelway.masking import mask
 from keelway_policies.fleet.survey.cross_checks import (
     NO_PICKLE,
     ONE_WRITER,
@@ -50,18 +52,23 @@ def lineage_views(lineage: Lineage) -> list[View]:
     touched: dict[str, set[str]] = defaultdict(set)
     for project, location, _ in links:
         touched[project.team].add(data[location].key)
-    teams = [View(f"team:{it}", it, whole.around(touched[it]), depth=1) for it in sorted(touched)]
+    teams = [
+        View(f"team:{it}", it, whole.around(touched[it]), depth=1)
+        for it in sorted(touched, key=name_order)
+    ]
     return [View("*", "Whole fleet", whole), *teams]
 
 
 def _project_vertex(project: Project) -> Vertex:
     facts = {"Team": project.team, "Platform": project.platform}
+    name = project.name
     return Vertex(
-        f"step:{project.name}", "step", project.name, project.name, project.team, facts=facts
+        f"step:{name}", "step", name, name, project.team, link=f"project:{name}", facts=facts
     )
 
 
 def _data_vertex(location: str, rules: set[str], is_by_name: bool) -> Vertex:
+    location = mask(location)
     found = [fault for rule, fault in _FAULTS.items() if rule in rules]
     caption = ", ".join(text for text, _ in found)
     facts = {"Faults": caption} if caption else {}
