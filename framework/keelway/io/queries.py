@@ -12,6 +12,10 @@ _ENDS_FROM = frozenset({
     "where", "group", "having", "window", "qualify", "order", "limit", "fetch", "union",
     "intersect", "except", "select", ";",
 })  # fmt: skip
+# These make rows of values that the query has already.
+_MAKES_ROWS = re.compile(
+    r"values|table|unnest|flatten|range|generate_\w+|\w*explode\w*|(open|)json\w*|\w*split\w*"
+)
 
 
 class Table(NamedTuple):
@@ -55,7 +59,11 @@ def tables_read(entry: Mapping[str, Any], root: Path) -> set[Table]:
 
 
 def tables_in(sql: str) -> Iterator[Table]:
-    """What follows FROM and JOIN, less the query's own WITH names and calls of functions."""
+    return filter(None, sources_in(sql))
+
+
+def sources_in(sql: str) -> Iterator[Table | None]:
+    """What follows FROM and JOIN, less the query's own WITH names. None is a function or a file."""
     tokens = [it.lower() for it in re.findall(_TOKEN, sql) if not it.startswith(("--", "/*"))]
     padded = ["", *tokens, "", ""]
     # For each open bracket: "select" once it holds a query, and "from" in that query's FROM.
@@ -83,4 +91,6 @@ def tables_in(sql: str) -> Iterator[Table]:
             table = Table.parse(token)
             if table.schema or table.name not in own:
                 yield table
+        elif is_table and not _MAKES_ROWS.fullmatch(token):
+            yield None
         is_table = clauses[-1] == "from" and token in ("from", "join", ",") and before != "distinct"

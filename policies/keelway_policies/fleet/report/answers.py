@@ -1,12 +1,15 @@
 """The answers to questions about a fleet, as plain data: who uses what, and where data goes."""
 
 import os
+from collections.abc import Iterable
 
 from keelway.errors import Position, did_you_mean
 from keelway_policies.fleet.errors import FleetError
 from keelway_policies.fleet.report.documents import Document, document_of
 from keelway_policies.fleet.survey.data_change import changes
-from keelway_policies.fleet.survey.facts import Project
+from keelway_policies.fleet.survey.facts import Gap, Project
+from keelway_policies.fleet.survey.lineage import Lineage
+from keelway_policies.fleet.survey.locations import Place
 from keelway_policies.fleet.survey.surveying import Survey
 from keelway_policies.fleet.survey.tags import follow_tag
 from keelway_policies.fleet.survey.usage.question import Question
@@ -46,11 +49,14 @@ def impact_document(survey: Survey, text: str, *, upstream: bool) -> Document:
     lineage = survey.lineage
     place = lineage.place_named(text, os.getcwd())
     writers = lineage.writers(place)
-    if not writers and not lineage.readers(place):
+    if not (writers or lineage.readers(place) or lineage.unused(place)):
         name = place.name if "/" in text else text
         hint = did_you_mean(name, lineage.locations)
         raise _not_found(survey, f"No project in the fleet reads or writes {name}.{hint}")
     near, far = ("writes", "reads") if upstream else ("reads", "writes")
+    followed = lineage.follow(place, upstream=upstream)
+    reached = {name for it in followed for name in it.onward}
+    places = [place, *(use.place for _, use in lineage.ends if use.location in reached)]
     steps = [
         {
             "distance": it.distance,
@@ -61,7 +67,7 @@ def impact_document(survey: Survey, text: str, *, upstream: bool) -> Document:
             far: it.onward,
             "joined_by": _joined_by(it.is_by_name),
         }
-        for it in lineage.follow(place, upstream=upstream)
+        for it in followed
     ]
     return document_of(
         survey,
@@ -72,7 +78,7 @@ def impact_document(survey: Survey, text: str, *, upstream: bool) -> Document:
             for it, use in writers
         ],
         **{"upstream" if upstream else "downstream": steps},
-        **_gaps(survey.projects),
+        **_gaps(survey.projects, _idle(lineage, places)),
     )
 
 
@@ -82,6 +88,12 @@ def tag_document(survey: Survey, text: str) -> Document:
     if not holders and not stops:
         hint = did_you_mean(tag, {it.tag for project in survey.projects for it in project.tags})
         raise _not_found(survey, f"No catalog entry in the fleet has the tag '{tag}'.{hint}")
+    idle = _idle(survey.lineage, (use.place for it in holders for use in it.uses))
+    dead_ends = [
+        (it.project, Gap(it.dataset, f"node '{node}' has no output, so it may send it anywhere"))
+        for it in holders
+        for node in it.project.dead_ends.get(it.dataset, ())
+    ]
     return document_of(
         survey,
         tag=tag,
@@ -103,7 +115,7 @@ def tag_document(survey: Survey, text: str) -> Document:
             | {"dataset": said.dataset, "reason": said.reason, "is_reached": is_reached}
             for project, said, is_reached in stops
         ],
-        **_gaps(survey.projects),
+        **_gaps(survey.projects, [*idle, *dead_ends]),
     )
 
 
@@ -134,6 +146,7 @@ def checkout_document(survey: Survey, repository: str, after: list[Project]) -> 
     # A repository that was not read may be a reader, of anything that lies outside this one.
     at_risk = [it.writer.use.location for it in found if not it.writer.use.location.startswith(own)]
     unverified = list(dict.fromkeys(at_risk)) if survey.problems else []
+    idle = _idle(survey.lineage, (it.writer.use.place for it in found))
     return document_of(
         survey,
         passed=not breaks and not unverified,
@@ -141,7 +154,7 @@ def checkout_document(survey: Survey, repository: str, after: list[Project]) -> 
         teams=sorted({it.project.team for change in found for it in change.readers}),
         breaks=breaks,
         unverified=unverified,
-        **_gaps([*after, *(it for it in survey.projects if it.repository != repository)]),
+        **_gaps([*after, *(it for it in survey.projects if it.repository != repository)], idle),
     )
 
 
@@ -157,10 +170,22 @@ def _joined_by(is_by_name: bool) -> str:
     return "table name" if is_by_name else "location"
 
 
-def _gaps(projects: list[Project]) -> Document:
+def _idle(lineage: Lineage, places: Iterable[Place]) -> list[tuple[Project, Gap]]:
+    """A notebook, a hook or a pipeline that could not be worked out may use these entries."""
+    return [
+        (project, Gap(use.dataset, f"it is at {use.location}, but no known node uses it"))
+        for place in dict.fromkeys(places)
+        for project, use in lineage.unused(place)
+        # A query's `reads` puts an entry to use.
+        if not any(it.place == use.place and (it.is_read or it.is_written) for it in project.uses)
+    ]
+
+
+def _gaps(projects: list[Project], further: list[tuple[Project, Gap]]) -> Document:
+    every = dict.fromkeys([*((it, gap) for it in projects for gap in it.gaps), *further])
     return {
-        "incomplete": [it.name for it in projects if it.has_gaps],
-        "not_followed": [_who(it) | gap._asdict() for it in projects for gap in it.gaps],
+        "incomplete": list(dict.fromkeys(it.name for it, _ in every)),
+        "not_followed": [_who(it) | gap._asdict() for it, gap in every],
     }
 
 

@@ -43,8 +43,13 @@ def cross_faults(lineage: Lineage) -> list[Fault]:
 
 
 def _certain(end: End, others: list[End]) -> list[End]:
-    """Two tables of one name may be on two servers, which is no ground for a finding."""
-    return [it for it in others if not end.use.place.joins_by_name(it.use.place)]
+    """A guess is no ground for a finding, and two tables of one name may be on two servers."""
+    own = end.use.place
+    return [
+        it
+        for it in others
+        if not (own.is_guess or it.use.place.is_guess or own.joins_by_name(it.use.place))
+    ]
 
 
 def _collisions(lineage: Lineage) -> Iterator[Fault]:

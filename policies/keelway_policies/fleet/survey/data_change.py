@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from keelway.errors import did_you_mean
+from keelway.errors import did_you_mean, listed
 from keelway.git import GitError, git
 from keelway_policies.fleet.errors import FleetError
 from keelway_policies.fleet.repositories import Member
@@ -85,7 +85,8 @@ def changes(before: list[Project], after: list[Project], fleet: Lineage) -> Iter
     def others_at(place: Place) -> list[End]:
         """The other repositories that certainly write there."""
         writers = (it for it in fleet.writers(place) if it.project not in before)
-        return [it for it in writers if place.is_exact and it.use.place == place]
+        is_certain = place.is_exact and not place.is_guess
+        return [it for it in writers if is_certain and it.use.place == place]
 
     for new in (End(project, use) for project in after for use in project.uses if use.is_written):
         at[new.use.place].append(new.use)
@@ -99,11 +100,34 @@ def changes(before: list[Project], after: list[Project], fleet: Lineage) -> Iter
         if not at[use.place] and others_at(use.place):
             continue  # Another repository has taken it over.
         moved = fresh[use.dataset, use.tenant]
+        staying = at[use.place]
+        if staying and (left := _left_by(old, after)) is not None:
+            staying, moved = [], left
         for reader in (None, *_readers(old, fleet)):
-            still = at[use.place] or [it for it in moved if reader and _finds(reader.use, use, it)]
+            still = staying or [it for it in moved if reader and _finds(reader.use, use, it)]
             if harm := _altered(use, still, reader) if still else _lost(use, moved, after):
                 harmed[harm] += [reader] if reader else []
         yield from (Change(*harm, old, readers) for harm, readers in harmed.items())
+
+
+def _left_by(old: End, after: list[Project]) -> list[Use] | None:
+    """Where deployed environments now put the data. None if they all keep the old place.
+
+    An environment such as `prod` decides alone. Without one, any but the base may be deployed.
+    """
+    project = next((it for it in after if it.folder == old.project.folder), None)
+    if project is None:
+        return None
+    written = [it for it in project.uses if it.is_written and it.tenant == old.use.tenant]
+    staying = {name for it in written if it.place == old.use.place for name in it.environments}
+    before, base = old.use.environments, old.project.environments[0]
+    production = {it for it in project.environments if re.match("(?i)pro?d", it)}
+    if base in before:  # Until now, a new environment was the base.
+        before |= production.difference(old.project.environments)
+    left = (production or set(project.environments) - {base}) & (before - staying)
+    if not left:
+        return None
+    return [it for it in written if it.dataset == old.use.dataset and it.environments & left]
 
 
 def _readers(writer: End, fleet: Lineage) -> list[End]:
@@ -135,6 +159,8 @@ def _altered(old: Use, still: list[Use], reader: End | None) -> tuple[str, str] 
     new = next((it for it in still if it.dataset == old.dataset), still[0])
     if new.format != old.format:
         return FORMAT, f"it was stored as {old.format}, and would be {new.format}"
+    if new.place.server == "unknown" and (names := old.credentials - new.credentials):
+        return UNCLEAR, f"it drops the credentials {listed(names)}, so its server may be another"
     found = breach(old.contract, new.contract)
     own = reader.use.contract if reader else None
     has_moved_on = (

@@ -10,13 +10,21 @@ from keelway.pipeline.names import without_format
 from keelway.tenancy.tenant import Tenant
 from keelway_policies.fleet.survey.contracts import contract_of
 from keelway_policies.fleet.survey.facts import Gap, TagStatement, Use
+from keelway_policies.fleet.survey.formats import format_of
 from keelway_policies.fleet.survey.locations import Place, canonical
-from keelway_policies.fleet.survey.tables import is_in_database, is_query, table_places
+from keelway_policies.fleet.survey.tables import (
+    credentials_name,
+    is_in_database,
+    is_query,
+    table_places,
+)
 from keelway_policies.model import Dataset, ProjectModel
 from keelway_policies.model.config.catalog import Catalog, wrapped
 from keelway_policies.model.config.environments import TENANT_MARK, UNKNOWN
 
 _TENANT_VALUE = re.compile(TENANT_MARK.format(r"(\w+)"))
+# Without a known folder below the bucket, a guess would join nearly everything.
+_KNOWN_FOLDER = re.compile(r"([^/<]+://[^/<]+/|/|)[^/<:]+/")
 
 
 class Entries:
@@ -56,8 +64,9 @@ class Entries:
     def _read(self, catalog: Catalog) -> None:
         if not catalog.is_complete or catalog.faults:
             self._gaps.append(Gap(None, f"its catalog for '{catalog.name}' cannot be read in full"))
-        if marked := catalog.environment.with_tenant_marks():
-            catalog = Catalog(marked, self._model.pipelines)
+        environment = catalog.environment
+        if environment.calls("tenant"):
+            catalog = Catalog(environment.with_tenant_marks(), self._model.pipelines)
             if any(it.conf_source or it.conf_overlay for it in self._tenants):
                 self._gaps.append(
                     Gap(None, "the config that tenants have of their own is not read")
@@ -72,14 +81,29 @@ class Entries:
                         self._add(replace(dataset, is_written=False), other, catalog)
                     else:
                         self._miss(dataset, f"it reads '{name}', which has no entry")
+        if environment.calls("runtime_params"):
+            self._add_other_places(catalog)
+
+    def _add_other_places(self, catalog: Catalog) -> None:
+        """Those that a run gives in place of the default of a runtime parameter."""
+        marked = catalog.environment.with_tenant_marks(has_defaults=False)
+        for name, other in Catalog(marked, self._model.pipelines).datasets.items():
+            usual = catalog.datasets.get(name)
+            if usual and usual.entry != other.entry and not usual.is_memory:
+                one, two = (self._places_by_tenant(it, catalog.name) for it in (usual, other))
+                if one != two:
+                    self._add(usual, other, catalog)
 
     def _add(self, dataset: Dataset, stored: Dataset, catalog: Catalog) -> None:
-        """`stored` says where the data is. For a query with `reads`, it is another entry."""
+        """`stored` says where the data is. It may be another entry, as under a query's `reads`."""
         contract = contract_of(dataset, self._model)
         for tenant, places in self._places_by_tenant(stored, catalog.name).items():
             if None in places or not (places or stored.entry.get("reads")):
                 self._miss(dataset, self._why_unplaced(stored))
+            elif any(it and it.is_guess for it in places):
+                self._miss(dataset, "a part of its location is unknown, and is taken as *")
             for place in filter(None, places):
+                credentials = credentials_name(stored) if place.server == "unknown" else None
                 use = Use(
                     without_format(dataset.name),
                     dataset.key,
@@ -89,8 +113,10 @@ class Entries:
                     dataset.is_written,
                     dataset.is_pickle,
                     contract,
-                    "a table" if place.table else _format(dataset),
+                    "a table" if place.table else format_of(dataset),
                     tenant,
+                    frozenset([catalog.name]),
+                    frozenset(filter(None, [credentials])),
                 )
                 key = use.dataset, place, use.tenant
                 self._uses[key] = _joined(self._uses.get(key, use), use)
@@ -119,7 +145,12 @@ class Entries:
         """None stands for one that cannot be told."""
         if is_in_database(dataset):
             return table_places(dataset, self._model, environment, self._base)
-        return [Place(canonical(dataset.location, self._base))] if dataset.location else []
+        if dataset.location:
+            return [Place(canonical(dataset.location, self._base))]
+        if _KNOWN_FOLDER.match(written := dataset.written_location or ""):
+            glob = re.sub(f"({UNKNOWN})+", "*", written)
+            return [Place(canonical(glob, self._base), is_guess=True)]
+        return []
 
     def _miss(self, dataset: Dataset, cause: str) -> None:
         if dataset.is_read or dataset.is_written:
@@ -144,16 +175,10 @@ def _joined(first: Use, other: Use) -> Use:
         writers[0],
         is_read=first.is_read or other.is_read,
         contract=writers[0].contract if all(use.contract for use in writers) else None,
+        format=" or ".join(sorted({it for use in writers for it in use.format.split(" or ")})),
+        environments=frozenset(name for use in writers for name in use.environments),
+        credentials=frozenset(name for use in writers for name in use.credentials),
     )
-
-
-def _format(dataset: Dataset) -> str:
-    """What a reader must expect in storage, whichever library writes it."""
-    entries = [*wrapped(dataset.entry)]
-    kind = dataset.types[-1].rpartition(".")[2] if dataset.types else ""
-    kind = {"SparkDataset": "parquet", "DeltaTableDataset": "delta"}.get(kind, kind)
-    name = str(entries[-1].get("file_format") or kind.removesuffix("Dataset")).lower()
-    return f"versioned {name}" if any(it.get("versioned") for it in entries) else name
 
 
 def _tag_statements(dataset: Dataset) -> Iterator[TagStatement]:

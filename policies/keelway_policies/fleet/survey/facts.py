@@ -30,6 +30,10 @@ class Use:
     format: str
     # The tenant that it is this place for, if it depends on the tenant.
     tenant: str | None
+    # The environments that have it at this place.
+    environments: frozenset[str]
+    # The names of the credentials that choose its server, where that is unknown.
+    credentials: frozenset[str]
 
     @property
     def location(self) -> str:
@@ -83,7 +87,11 @@ class Project:
     uses: list[Use]
     # For each dataset, the outputs of the nodes that read it.
     flow: dict[str, set[str]]
+    # For each dataset, the nodes that read it and have no output.
+    dead_ends: dict[str, list[str]]
     has_all_pipelines: bool
+    # Those that may be deployed.
+    environments: list[str]
     gaps: list[Gap]
     tags: list[TagStatement]
     # Its answer to `fleet uses`, if that was asked.

@@ -9,7 +9,17 @@ from typing import Literal, NamedTuple
 from keelway.io import Location
 from keelway.io.queries import Table
 
-_GLOB = re.compile(r"[*?[]")
+_GLOB = re.compile(r"[*?[{]")
+_CHOICE = re.compile(r"\{([^{}]*,[^{}]*)\}")
+_AZURE_ACCOUNT = re.compile(r"^(abfs://[^/@]*)@[^/]*")
+# Other ways to the same storage: Spark's names on Databricks, and the clouds' web addresses.
+_SAME_PLACE = {
+    r"dbfs:/+(?=Volumes/)|file:/(?!/)": "/",
+    r"dbfs:/+": "/dbfs/",
+    r"https://([^/]+)\.s3([.-][\w-]+)?\.amazonaws\.com/([^?]*).*": r"s3://\1/\3",
+    r"https://storage\.googleapis\.com/([^?]*).*": r"gs://\1",
+    r"https://(\w+\.(?:blob|dfs)\.core\.windows\.net)/([^/?]+)([^?]*).*": r"abfs://\2@\1\3",
+}
 
 
 class Place(NamedTuple):
@@ -20,6 +30,8 @@ class Place(NamedTuple):
     table: Table | None = None
     #: Of a table. "file" is SQLite's or DuckDB's, and "any" is for a name that a person asks about.
     server: Literal["known", "unknown", "file", "any"] = "known"
+    #: Whether a `*` in its name stands for what only a run knows.
+    is_guess: bool = False
 
     @property
     def is_exact(self) -> bool:
@@ -38,7 +50,10 @@ class Place(NamedTuple):
 def canonical(location: str, base: str) -> str:
     """One spelling for a place, without credentials. `base` is where relative paths start."""
     # A catalog may have been written on Windows.
-    return str(Location.parse(location.replace("\\", "/"), base))
+    location = location.replace("\\", "/")
+    for spelling, usual in _SAME_PLACE.items():
+        location = re.sub(f"^(?:{spelling})", usual, location)
+    return str(Location.parse(location, base))
 
 
 class Places:
@@ -60,6 +75,7 @@ class Places:
 
 def _fixed_part(location: str) -> str:
     """The folder before the first wildcard."""
+    location = _AZURE_ACCOUNT.sub(r"\1", location)
     wildcard = _GLOB.search(location)
     return location[: wildcard.start()].rpartition("/")[0] if wildcard else location
 
@@ -71,10 +87,25 @@ def _folders(location: str) -> Iterator[str]:
 
 def _overlap(one: str, other: str) -> bool:
     """One is the other's prefix, segment by segment."""
+    if not (_AZURE_ACCOUNT.match(one) and _AZURE_ACCOUNT.match(other)):
+        # A URL without an account takes it from the credentials, so it may be any.
+        one, other = (_AZURE_ACCOUNT.sub(r"\1", it) for it in (one, other))
     pairs = zip(one.split("/"), other.split("/"), strict=False)
     for a, b in pairs:
         if "**" in (a, b):
             return True
-        if a != b and not fnmatchcase(a, b) and not fnmatchcase(b, a):
+        if a != b and not _matches(a, b) and not _matches(b, a):
             return False
     return True
+
+
+def _matches(name: str, glob: str) -> bool:
+    if choice := _CHOICE.search(glob):  # Spark's `{a,b}`.
+        before, after = glob[: choice.start()], _CHOICE.sub("*", glob[choice.end() :])
+        return any(fnmatchcase(name, before + it + after) for it in choice[1].split(","))
+    if "*" not in name or "*" not in glob:
+        return fnmatchcase(name, glob)
+    # Two globs, such as `2024-*` and `*.csv`, share a name if their starts agree, and their ends.
+    starts = sorted((it.partition("*")[0] for it in (name, glob)), key=len)
+    ends = sorted((it.rpartition("*")[2] for it in (name, glob)), key=len)
+    return fnmatchcase(starts[1], f"{starts[0]}*") and fnmatchcase(ends[1], f"*{ends[0]}")

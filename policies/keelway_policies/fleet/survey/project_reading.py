@@ -42,9 +42,12 @@ def project_facts(
     entries = Entries(model, catalogs, f"{top}/{folder}", tenants)
     datasets = [it for catalog in catalogs for it in catalog.datasets.values()]
     flow: dict[str, set[str]] = defaultdict(set)
+    dead_ends: dict[str, list[str]] = defaultdict(list)
     for node in model.pipelines.nodes:
         for name in node.inputs:
             flow[without_format(name)].update(map(without_format, node.outputs))
+            if not node.outputs:
+                dead_ends[without_format(name)].append(node.name)
     platform, is_supported = _platform(model, policy)
     return Project(
         repository=member.name,
@@ -67,7 +70,9 @@ def project_facts(
         },
         uses=entries.uses,
         flow=dict(flow),
+        dead_ends=dict(dead_ends),
         has_all_pipelines=model.pipelines.is_complete,
+        environments=[it.name for it in catalogs],
         gaps=entries.gaps,
         tags=entries.tags,
         mentions=question.ask(model) if question else [],

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from keelway.io import Location
-from keelway.io.queries import Table, table_of, tables_in
+from keelway.io.queries import Table, sources_in, table_of
 from keelway_policies.fleet.survey.locations import Place
 from keelway_policies.model import Dataset, ProjectModel
 from keelway_policies.model.config.catalog import wrapped
@@ -14,6 +14,10 @@ from keelway_policies.model.repository.requirements import table as mapping_at
 
 # In place of UNKNOWN, whose brackets would end a name in SQL.
 _UNKNOWN_NAME = "__unknown__"
+# What a run, Jinja, `str.format` or a driver fills in, before the query runs.
+_PLACEHOLDER = re.compile(
+    rf"(?s){UNKNOWN}|\{{\{{.*?\}}\}}|\$?\{{[\w.]*\}}|%(\(\w+\))?s\b|(?<!:):\w+"
+)
 _ANY_MACHINE = re.compile(r"(localhost|127\.0\.0\.1|)(:\d+)?")
 
 
@@ -29,13 +33,18 @@ def is_in_database(dataset: Dataset) -> bool:
     return is_table or is_query(dataset)
 
 
+def credentials_name(dataset: Dataset) -> str | None:
+    name = _innermost(dataset).get("credentials")
+    return name if isinstance(name, str) else None
+
+
 def table_places(
     dataset: Dataset, model: ProjectModel, environment: str, base: str
 ) -> list[Place | None]:
     """None stands for a table whose name only a run knows."""
     entry = _innermost(dataset)
     url = _connection(entry, model, environment)
-    return [_place(table, url, base) for table in _tables(dataset, model)]
+    return [table and _place(table, url, base) for table in _tables(dataset, model)]
 
 
 def _innermost(dataset: Dataset) -> dict[str, Any]:
@@ -46,7 +55,7 @@ def _table_name(entry: dict[str, Any]) -> object:
     return entry.get("table_name") or entry.get("table")
 
 
-def _tables(dataset: Dataset, model: ProjectModel) -> list[Table]:
+def _tables(dataset: Dataset, model: ProjectModel) -> list[Table | None]:
     entry = _innermost(dataset)
     name, sql = _table_name(entry), entry.get("sql")
     if isinstance(name, str) and not name.lstrip().startswith("("):
@@ -61,8 +70,9 @@ def _tables(dataset: Dataset, model: ProjectModel) -> list[Table]:
         # Not `tables_read`, which would open a file outside the repository.
         source = model.files.read(posixpath.normpath(path))
         sql = source.text if source else None
-    text = str(name or sql or "").replace(UNKNOWN, _UNKNOWN_NAME)
-    return list(dict.fromkeys(tables_in(text)))
+    sources = dict.fromkeys(sources_in(_PLACEHOLDER.sub(_UNKNOWN_NAME, str(name or sql or ""))))
+    # With `reads`, the entry itself says what a function or a file hides.
+    return [it for it in sources if it or not dataset.entry.get("reads")]
 
 
 def _place(table: Table, url: str | None, base: str) -> Place | None:

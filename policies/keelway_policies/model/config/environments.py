@@ -1,5 +1,6 @@
 """Each config environment, loaded by the framework's own loader without running project code."""
 
+import posixpath
 import re
 import warnings
 from collections.abc import Collection
@@ -57,14 +58,21 @@ class Environment:
             return {}
         return self._load(self._new_loader(lambda *_: RUNTIME_MARK), "catalog")
 
-    def with_tenant_marks(self) -> "Environment | None":
-        """A copy whose catalog has `TENANT_MARK` for each `${tenant:key}`. None if none is used."""
-        if not any(
-            re.search(r"\$\{\s*tenant\s*:", it.source.text) for it in self._folder.config_files
-        ):
-            return None
+    def calls(self, resolver: str) -> bool:
+        """Whether any config file of the project has a `${resolver:…}`."""
+        call = re.compile(rf"\$\{{\s*{resolver}\s*:")
+        return any(call.search(it.source.text) for it in self._folder.config_files)
+
+    def with_tenant_marks(self, *, has_defaults: bool = True) -> "Environment":
+        """A copy whose catalog has `TENANT_MARK` for each `${tenant:key}`.
+
+        Without `has_defaults`, a runtime parameter is unknown even where it has a default.
+        """
         marked = copy(self)
-        loader = self._new_loader(lambda key, default=UNKNOWN: default, tenant=TENANT_MARK.format)
+        loader = self._new_loader(
+            lambda key, default=UNKNOWN: default if has_defaults else UNKNOWN,
+            tenant=TENANT_MARK.format,
+        )
         marked.catalog = self._load(loader, "catalog")
         return marked
 
@@ -154,11 +162,15 @@ def read_environments(folder: ConfigFolder, repository: Repository) -> dict[str,
     """The environments that a run from a fresh clone can have."""
     base, files = folder.settings.base_env, loader_files(folder)
     default = folder.settings.loader_arguments.get("default_run_env", "local")
-    names = {
-        name
-        for file in folder.config_files
-        if (name := file.environment) and (name != "local" or repository.tracks(file.path))
-    }
+    # One whose only file is broken is an environment all the same.
+    paths = {file.path for file in folder.config_files} | (
+        folder.files.problems.keys() & folder.paths
+    )
+    names = set()
+    for path in paths:
+        name, slash, _ = posixpath.relpath(path, folder.settings.conf_source).partition("/")
+        if slash and (name != "local" or repository.tracks(path)):
+            names.add(name)
     # A project whose default is some other folder never runs on the base alone.
     is_base_enough = default in ("local", base) or default not in names
     chosen = [base] * is_base_enough + sorted(names - {base})

@@ -22,6 +22,8 @@ _LISTS = re.compile(
 )
 _TOML_LOCKS = re.compile(r"(uv|poetry|pdm)\.lock|pylock(\.[\w-]+)?\.toml")
 _INCLUDE = re.compile(r"(?:-r|--requirement)[\s=]*(\S.*)")
+# To conda, `=1.5` is any 1.5.x, and a second `=` names a build.
+_CONDA_PIN = re.compile(r"^([\w.-]+) ?= ?(\d+(?:\.\d+)*)(?:\.?\*|=.*)?$")
 _NAME_IN_URL = re.compile(r"[#&]egg=([\w.-]+)|/((?:kedro|keelway)[\w.-]*?)(?:\.git|-\d|@|/?$)")
 
 
@@ -180,7 +182,7 @@ def _in_conda_environment(files: Files, path: str) -> Iterator[Requirement]:
     source = files.read(path)
     for number, line in enumerate(source.lines if source else (), 1):
         if item := re.match(r"\s*-\s+[\"']?(?:[\w-]+::)?(\w[^#\"']*)", line):
-            yield from _parse(item[1].strip(), Position(path, number))
+            yield from _parse(_CONDA_PIN.sub(r"\1==\2.*", item[1].strip()), Position(path, number))
 
 
 def table(data: Any, *keys: str) -> dict[str, Any]:

@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 
 from packaging.requirements import InvalidRequirement
 from packaging.requirements import Requirement as Parsed
-from packaging.specifiers import SpecifierSet
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
 from keelway.errors import Position
 from keelway_policies.fleet.survey.usage.mention import Mention, doubt
 from keelway_policies.model import ProjectModel, Requirement
+from keelway_policies.model.repository.notebooks import Cell
 from keelway_policies.model.repository.requirements import in_toml_lock
 from keelway_policies.upgrade.requirements.locks import workspace_root
 from keelway_policies.versions import overlap, versions_of, within
@@ -18,6 +21,10 @@ from keelway_policies.versions import overlap, versions_of, within
 _NAMES_PACKAGES = re.compile(
     r"requirements|\.lock$|pylock|pyproject\.toml$|Pipfile|setup\.py$|environment\.ya?ml$"
 )
+_OTHER_LIST = re.compile(r"(?i)(requirements|constraints).*\.(txt|in)$|setup\.cfg$")
+_OF_TOOLS = re.compile(r"(?i)(?<![a-z])(dev|tests?|docs?|lint)(?![a-z])")
+_FRAMEWORK = {"kedro", "kedro-datasets", "keelway"}
+_LIMIT = r"(?:[=~<>]=|[<>]) ?\d[\w.*]*"
 
 
 def mentions(text: str, model: ProjectModel) -> Iterator[Mention]:
@@ -33,19 +40,50 @@ def mentions(text: str, model: ProjectModel) -> Iterator[Mention]:
     unread = [it for path, it in model.files.problems.items() if _NAMES_PACKAGES.search(path)]
     yield from (doubt(it.position, f"the file cannot be read: {it.cause}") for it in unread)
 
+    has_lock = _has_whole_lock(every)
     # A pin says more than a range in another file, and a range more than a bare name.
     pins = [it for it in declared if re.search(r"==[^*,]+(,|$)", str(versions_of(it)))]
-    for it in locked or pins or [it for it in declared if versions_of(it)] or declared:
+    exact = locked if has_lock and locked else pins
+    for it in dict.fromkeys([*locked, *(exact or list(filter(versions_of, declared)) or declared)]):
         yield from _judged(it, wanted.specifier)
-    for it in declared if locked else ():
-        is_stale = not any(overlap(versions_of(it), versions_of(lock)) for lock in locked)
+    for it in declared if exact else ():
+        is_stale = not any(overlap(versions_of(it), versions_of(other)) for other in exact)
         if is_stale and overlap(versions_of(it), wanted.specifier):
-            yield doubt(
-                it.position, f"it asks for {_spelled(it)}, which its lock file does not fit"
-            )
-    if not declared and not unread and all(it.declared for it in every):
-        cause = f"it has no lock file, and another package may bring {name}"
+            cause = f"it asks for {_spelled(it)}, which {exact[0].position.path} does not fit"
+            yield doubt(it.position, cause)
+    if not declared and not unread and not has_lock:
+        cause = f"it has no full lock file, and another package may bring {name}"
         yield doubt(Position("pyproject.toml", 1), cause)
+    for it in _elsewhere(name, model, {it.position.path for it in every}):
+        if overlap(versions_of(it), wanted.specifier):
+            yield doubt(it.position, f"it names {_spelled(it)} outside its requirements")
+
+
+def _has_whole_lock(requirements: list[Requirement]) -> bool:
+    """A lock of the tools alone, or one without the framework, says nothing of what runs."""
+    locked = [it for it in requirements if not it.declared]
+    missing = {it.name for it in requirements if not it.url} - {it.name for it in locked}
+    return not missing & _FRAMEWORK and any(not _OF_TOOLS.search(it.position.path) for it in locked)
+
+
+def _elsewhere(name: str, model: ProjectModel, read: set[str]) -> Iterator[Requirement]:
+    """As in a Dockerfile's or a notebook's `pip install`, or in a list in another folder."""
+    word = name.replace("-", "[-_.]")
+    written = re.compile(rf"(?i)(?<![\w./-]){word}(?:\[[^]\n]*\])? ?({_LIMIT}(?:, ?{_LIMIT})*)")
+    lists = (model.files.read(it) for it in model.paths if _OTHER_LIST.search(it))
+    sources = [*model.scripts, *filter(None, lists)]
+    texts = [(it.text, it.position) for it in sources if it.path not in read]
+    for cell in (cell for notebook in model.notebooks for cell in notebook.cells):
+        if "install" in cell.text:
+            texts.append((cell.text, partial(_in_cell, cell)))
+    for text, position in texts:
+        for found in written.finditer(text):
+            with suppress(InvalidSpecifier):
+                yield Requirement(name, SpecifierSet(found[1]), position(found.start()))
+
+
+def _in_cell(cell: Cell, offset: int) -> Position:
+    return cell.position(cell.text.count("\n", 0, offset) + 1)
 
 
 def _judged(requirement: Requirement, wanted: SpecifierSet) -> Iterator[Mention]:
