@@ -12,8 +12,10 @@ from typing import Any, Generic, TypeVar
 from keelway.errors import DatasetError, KeelwayError, VersionNotFoundError
 from keelway.io.dataset_types import stands_in_for
 from keelway.io.definitions import build_dataset
+from keelway.io.mocks import THEIRS, replacement
 from keelway.io.usage import Usage
 from keelway.io.versions import Version
+from keelway.kedro_names import DATASETS_PACKAGE
 from keelway.masking import mask, mask_values, remember_secrets_in
 
 Saved = TypeVar("Saved")
@@ -57,6 +59,8 @@ class AbstractDataset(ABC, Generic[Saved, Loaded]):
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         own = vars(cls)
+        if cls.__module__.startswith(f"{DATASETS_PACKAGE}."):
+            THEIRS.setdefault(cls.__name__, []).append(cls)
         if "__init__" in own and not own.get("_EPHEMERAL"):
             cls.__init__ = _recording(cls.__init__)  # type: ignore[method-assign]
         for name, wrap in (("load", cls._load_wrapper), ("save", cls._save_wrapper)):
@@ -122,6 +126,8 @@ class AbstractDataset(ABC, Generic[Saved, Loaded]):
         def reporting_load(self: "AbstractDataset[Any, Any]") -> Any:
             if self._location_check is not None:
                 self._check_own_locations(write=False)
+            if THEIRS and (mock := replacement(self, cls, "load")):
+                return mock()
             try:
                 return load(self)
             except KeelwayError:
@@ -139,6 +145,9 @@ class AbstractDataset(ABC, Generic[Saved, Loaded]):
                 raise DatasetError("None cannot be saved. Is the node missing a 'return'?")
             if self._location_check is not None:
                 self._check_own_locations(write=True)
+            if THEIRS and (mock := replacement(self, cls, "save")):
+                mock(data)
+                return
             try:
                 save(self, data)
             except (KeelwayError, FileNotFoundError, NotADirectoryError):
@@ -166,6 +175,8 @@ class AbstractDataset(ABC, Generic[Saved, Loaded]):
         Raises:
             DatasetError: The storage cannot be asked.
         """
+        if THEIRS and (mock := replacement(self, AbstractDataset, "exists")):
+            return bool(mock())
         try:
             return self._exists()
         except VersionNotFoundError:

@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from copy import copy
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any
 
 from keelway.errors import InvalidValueError
 from keelway.io import DataCatalog
@@ -26,8 +26,6 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
 
     from pluggy import PluginManager
-
-_Runner = TypeVar("_Runner", bound="AbstractRunner")
 
 
 class AbstractRunner(ABC):
@@ -68,13 +66,22 @@ class AbstractRunner(ABC):
         cls = type(self)
         return cls.run is not AbstractRunner.run or cls._run is not AbstractRunner._run
 
-    def under(self: _Runner, control: RunControl) -> _Runner:
-        """Internal: a copy for one run, so that sessions which share this runner do not mix their
-        runs.
-        """
-        runner: AbstractRunner = copy(self)
-        runner._control = control
-        return cast(_Runner, runner)
+    def run_under(
+        self,
+        control: RunControl,
+        pipeline: Pipeline,
+        catalog: DataCatalog,
+        hook_manager: "PluginManager",
+        run_id: str,
+    ) -> Any:
+        """Internal: a copy does the run, so that sessions which share this runner do not mix."""
+        runner = copy(self)
+        vars(runner).update(_control=control)
+        try:
+            return call_run(runner, pipeline, catalog, hook_manager, run_id)
+        finally:
+            # A team's runner keeps its notes, such as the nodes that failed, for its caller.
+            vars(self).update({name: it for name, it in vars(runner).items() if name != "_control"})
 
     def run(
         self,
@@ -108,6 +115,10 @@ class AbstractRunner(ABC):
             >>> SequentialRunner().run(pipeline, catalog)["count"].load()
             2
         """
+        if not issubclass(type(catalog), DataCatalog):  # A mock passes `isinstance`.
+            from keelway.runner.lookalike import as_catalog  # Only tests need it.
+
+            catalog = as_catalog(catalog, pipeline.datasets())
         pipeline = in_table_order(pipeline, entries_of(catalog))
         sides = dict(catalog.validation.sides)
         try:
@@ -208,6 +219,15 @@ class ThreadRunner(AbstractRunner):
         from concurrent.futures import ThreadPoolExecutor
 
         return ThreadPoolExecutor(max_workers, thread_name_prefix="keelway-node")
+
+
+def call_run(runner: AbstractRunner, *arguments: Any) -> Any:
+    """The last argument is the run's id. A team's `run` may count on Kedro's keywords."""
+    taken = inspect.signature(runner.run).parameters
+    takes_any = any(it.kind is it.VAR_KEYWORD for it in taken.values())
+    keywords = {"run_id": arguments[-1], "only_missing_outputs": False}
+    keywords = {name: it for name, it in keywords.items() if takes_any or name in taken}
+    return runner.run(*arguments[: -1 if "run_id" in keywords else None], **keywords)
 
 
 def log_success(started: float) -> None:

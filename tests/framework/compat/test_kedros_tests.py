@@ -40,6 +40,42 @@ def test_a_mock_is_loaded_and_saved_as_a_dataset(spec):
     catalog["count"].save.assert_called_once_with(3)
 
 
+def test_a_mock_stands_for_the_whole_catalog():
+    catalog = Mock(spec=DataCatalog, **{"load.return_value": "abc"})
+
+    SequentialRunner().run(COUNT, catalog)
+
+    catalog.load.assert_called_once_with("inbox")
+    catalog.save.assert_called_once_with("count", 3)
+
+
+def test_a_session_works_with_a_teams_runner_and_with_mocks(aliased, legacy):
+    code = """
+        from unittest.mock import Mock, patch
+        from click.testing import CliRunner
+        from kedro.framework.cli.project import run
+        from kedro.framework.session import KedroSession
+        from kedro.runner import SequentialRunner
+
+        class Listing(SequentialRunner):
+            def run(self, pipeline, catalog, hook_manager, **options):
+                self.seen = [node.name for node in pipeline.nodes], sorted(options)
+
+        own, mock = Listing(), Mock(spec=SequentialRunner)
+        for runner in (own, mock):
+            KedroSession.create().run(runner=runner)
+        print(*own.seen, mock.run.call_count)
+        with patch.object(KedroSession, "create") as create:
+            status = CliRunner().invoke(run, ["--nodes", "shout"]).exit_code
+        print(status, *create().__enter__().run.call_args.kwargs["node_names"])
+        """
+    assert aliased(code, cwd=legacy).splitlines()[-2:] == [
+        "['shout'] ['only_missing_outputs', 'run_id'] 1",
+        "0 shout",
+    ]
+    assert not (legacy / "data/hello.txt").exists()
+
+
 def test_a_guard_hears_that_a_mock_has_no_known_location():
     inbox = Mock()
     catalog = DataCatalog({"inbox": inbox})

@@ -4,7 +4,7 @@ import json
 import subprocess
 
 from keelway_plugins.datasets.partitions import IncrementalDataset
-from tests.services.compat.engines import PROBES, Engine, keelway_beside_kedro
+from tests.services.compat.engines import PROBES, Engine, kedro, keelway_beside_kedro
 from tests.services.programs import program
 
 READ_AND_CONFIRM = """
@@ -18,7 +18,7 @@ print(json.dumps(names))
 
 
 def test_each_goes_on_from_the_others_checkpoint_and_only_keelway_reads_late_files(tmp_path):
-    def kedro():
+    def on_kedro():
         command = [program("python", tool="kedro"), "-c", READ_AND_CONFIRM, tmp_path]
         return json.loads(subprocess.check_output(command, text=True).splitlines()[-1])
 
@@ -29,11 +29,11 @@ def test_each_goes_on_from_the_others_checkpoint_and_only_keelway_reads_late_fil
         return names
 
     for engine, arriving, read in [
-        (kedro, "b", "b"),
+        (on_kedro, "b", "b"),
         (keelway, "d", "d"),
-        (kedro, "ce", "e"),
+        (on_kedro, "ce", "e"),
         (keelway, "f", "cf"),
-        (kedro, "", ""),
+        (on_kedro, "", ""),
     ]:
         for name in arriving:
             (tmp_path / name).write_text(name)
@@ -81,3 +81,32 @@ def test_a_short_type_passes_for_the_class_of_kedro_datasets(tmp_path):
     output = keelway_beside_kedro().script("-c", SHORT_TYPES, cwd=tmp_path).stdout
 
     assert output == "True False\nFalse ['data']\nTrue\n"
+
+
+MOCKED = """
+from unittest.mock import patch
+from kedro.io import DataCatalog
+from kedro_datasets.text import TextDataset
+
+catalog = DataCatalog.from_config({
+    "note": {"type": "text.TextDataset", "filepath": "a.txt"},
+    "data": {"type": "json.JSONDataset", "filepath": "a.json"},
+})
+catalog.save("note", "real")
+with patch.object(TextDataset, "save") as save, patch.object(TextDataset, "load", lambda _: "fake"):
+    catalog.save("note", "test")
+    catalog.save("data", [1])
+    seen = [save.call_args.args, catalog.load("note"), catalog.load("data")]
+with patch.object(TextDataset, "exists", return_value=False):
+    seen.append(catalog.exists("note"))
+with patch.object(TextDataset, "load", autospec=True, side_effect=TextDataset.load) as spy:
+    seen += [catalog.load("note"), spy.call_count]
+print(*seen, catalog.load("note"))
+"""
+
+
+def test_a_mock_of_a_class_of_kedro_datasets_spares_the_real_data(tmp_path):
+    for engine in (kedro(), keelway_beside_kedro()):
+        output = engine.script("-c", MOCKED, cwd=tmp_path).stdout
+
+        assert output.splitlines()[-1] == "('test',) fake [1] False real 1 real"

@@ -7,6 +7,8 @@ import click
 
 from keelway.cli.commands.package import package
 from keelway.cli.commands.run.flags import run as own_run
+from keelway.cli.options import SESSION_KEY
+from keelway.compat.api.session import KedroSession
 from keelway.compat.cli.notebooks import ipython
 
 # Kedro's name for the value of each of its flags, by ours.
@@ -34,12 +36,15 @@ class _Run(click.Command):
         super().__init__("run", params=params, callback=self._call, help=own_run.help)
 
     def make_context(self, *arguments: Any, **options: Any) -> click.Context:
-        return own_run.make_context(*arguments, **options)
+        ctx = own_run.make_context(*arguments, **options)
+        # A test invokes it without the program around it, and may have mocked the session.
+        ctx.meta.setdefault(SESSION_KEY, lambda project: KedroSession)
+        return ctx
 
     def _call(self, **flags: Any) -> Any:
         ours = {theirs: name for name, theirs in _THEIR_NAMES.items()}
         given = {ours.get(name, name): value for name, value in flags.items() if value}
-        with own_run.make_context("run", [], click.get_current_context(silent=True)) as ctx:
+        with self.make_context("run", [], click.get_current_context(silent=True)) as ctx:
             ctx.params |= given
             return own_run.invoke(ctx)
 

@@ -13,7 +13,7 @@ from keelway.compat.api.startup import project_at
 from keelway.io.versions import generate_timestamp
 from keelway.masking import mask
 from keelway.project import Project
-from keelway.runner import AbstractRunner
+from keelway.runner import AbstractRunner, SequentialRunner
 from keelway.session import Session
 from keelway.session.run.request import RunRequest
 
@@ -41,6 +41,17 @@ class AbstractSession(ABC):
 
     def __exit__(self, *exception: Any) -> None:
         self.close()
+
+
+class _MockedRunner(SequentialRunner):
+    """A mock passes for a runner, but has none of the workings that a session asks for."""
+
+    def __init__(self, mock: AbstractRunner) -> None:
+        super().__init__()
+        self._mock = mock
+
+    def run(self, *arguments: Any, **options: Any) -> dict[str, Any]:
+        return self._mock.run(*arguments, **options)
 
 
 class KedroSession(Session, AbstractSession):
@@ -95,6 +106,9 @@ class KedroSession(Session, AbstractSession):
     def run(self, *arguments: Any, **options: Any) -> dict[str, Any]:
         # Plugins pass an empty text for what their user did not give.
         given: dict[str, Any] = {name: None if it == "" else it for name, it in options.items()}
+        runner = given.get("runner")
+        if isinstance(runner, AbstractRunner) and not issubclass(type(runner), AbstractRunner):
+            given["runner"] = _MockedRunner(runner)
         return super().run(*arguments, **given)
 
     def _run_params(self, request: RunRequest, runner: AbstractRunner) -> dict[str, Any]:

@@ -157,7 +157,7 @@ class Execution:
             # As in Kedro, the result of --only-missing-outputs has only what was made.
             if runner.has_own_loop or request.only_missing_outputs:
                 pipeline = supervision.narrowed(is_unrecorded=runner.has_own_loop)
-            result = runner.under(control).run(pipeline, self._catalog, hooks, recorder.run_id)
+            result = runner.run_under(control, pipeline, self._catalog, hooks, recorder.run_id)
             outcome.result = {} if result is None else result
         return outcome.result, supervision
 

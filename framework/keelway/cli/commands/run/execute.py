@@ -71,7 +71,7 @@ def run_one(flags: dict[str, Any]) -> dict[str, Any] | None:
             if flags["resume"]:
                 is_chosen = flags["runner"] or flags["runner_params"]
                 return session.resume(run_id, runner if is_chosen else None, observers)
-            if type(session).run is Session.run:
+            if getattr(type(session), "run", None) is Session.run:  # A mock's class has none.
                 return session.execute(request, runner, observers)
             # The project's own class, whose `run` may take only Kedro's arguments.
             asked = {key: it for key, it in request.to_record().items() if "runner" not in key}
