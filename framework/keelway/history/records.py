@@ -52,6 +52,8 @@ class Attempt(NamedTuple):
 
     id: int
     run_id: str
+    # "" for the default environment.
+    env: str
     save_version: str
     # running, succeeded, failed, interrupted or killed
     status: str

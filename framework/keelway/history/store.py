@@ -19,8 +19,8 @@ _OF_TENANT_NAME = "project = ? AND substr(tenant, 1, ?) = ?"
 _IN_ENV = "env = coalesce(?, env)"
 _SHOWN = f"pruned = 0 AND {_IN_ENV}"
 _ATTEMPT = (
-    "id, run_id, save_version, status, started, ended, heartbeat, host, cpu_seconds, peak_bytes, "
-    "arguments, details, error, pid, process"
+    "id, run_id, env, save_version, status, started, ended, heartbeat, host, cpu_seconds, "
+    "peak_bytes, arguments, details, error, pid, process"
 )
 _STEP = ", ".join(f"steps.{field}" for field in Step._fields)
 _ALL = 1 << 62
@@ -105,6 +105,11 @@ class Store:
             if self.scope.env
             else " for the default environment"
         )
+
+    def environments(self) -> set[str]:
+        """All in which this project and tenant have runs, whatever the scope's is."""
+        query = f"SELECT DISTINCT env FROM attempts WHERE {_OWN} AND pruned = 0"
+        return {env for (env,) in self._database.query(query, *self._owner)}
 
     def latest_started_run(self) -> RunRecord:
         """The latest run that got as far as a node."""

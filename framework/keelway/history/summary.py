@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from keelway.history.records import RunRecord, Step
@@ -87,7 +88,7 @@ def coverage(store: Store, run: RunRecord) -> tuple[int, int] | None:
     whole = max(it.pipeline_nodes or 0 for it in details)
     selected = max(it.selected_nodes or 0 for it in details)
     if selected < whole and len(details) > 1:  # The tasks of an orchestrated run add up.
-        selected = max(selected, len({step.name for step in store.steps_of(run.run_id)}))
+        selected = max(selected, len(node_names(store, run)))
     return (selected, whole) if selected < whole else None
 
 
@@ -114,10 +115,52 @@ def last_complete_success(store: Store) -> RunRecord | None:
 
 
 def last_failure(store: Store) -> RunRecord | None:
-    """The newest run that failed, was interrupted or was killed, and has not been mended since."""
-    return _newest(
-        store, lambda run: run.status not in ("succeeded", "running"), with_failures=True
-    )
+    """The newest run that failed, was interrupted or was killed, and was not resumed to its end."""
+    return _newest(store, _has_failed, with_failures=True)
+
+
+def open_failures(store: Store) -> list[RunRecord]:
+    """The failed runs that no later run has mended, newest first. Of equal ones, the newest."""
+    newest: dict[tuple[str, str], RunRecord] = {}
+    for run in filter(_has_failed, store.recent_runs(with_failures=True)):
+        newest.setdefault((run.deciding.env, run.deciding.details.selection), run)
+    return [
+        failure
+        for failure in newest.values()
+        if not _newest(store, partial(_mends, store, failure), with_failures=False)
+    ]
+
+
+def _has_failed(run: RunRecord) -> bool:
+    return run.status not in ("succeeded", "running")
+
+
+def _mends(store: Store, failure: RunRecord, run: RunRecord) -> bool:
+    """Only a later success of the same nodes does, or of the whole of their pipelines."""
+    if run.status != "succeeded" or run.last_seen < failure.last_seen:
+        return False
+    if run.rollback_of:
+        return run.rollback_of == failure.rollback_of
+    if run.deciding.env != failure.deciding.env:
+        return False
+    if run.deciding.details.selection == failure.deciding.details.selection:
+        return True
+    if not is_complete_success(store, run):
+        return False
+    if _pipelines(run) >= _pipelines(failure):
+        return True
+    # The default pipeline mostly holds all the others, but it need not.
+    return "__default__" in _pipelines(run) and node_names(store, run) >= node_names(store, failure)
+
+
+def _pipelines(run: RunRecord) -> set[str]:
+    return set(run.deciding.arguments.get("pipeline_names") or ["__default__"])
+
+
+def node_names(store: Store, run: RunRecord) -> set[str]:
+    """Those of which the run has a record. A rollback's steps are no nodes."""
+    steps = () if run.rollback_of else store.steps_of(run.run_id)
+    return {step.name for step in steps}
 
 
 def cause_of(store: Store, run: RunRecord) -> tuple[str | None, str]:

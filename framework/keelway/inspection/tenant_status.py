@@ -4,16 +4,16 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from importlib.resources import files
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from keelway.config.ages import seconds_of_age
 from keelway.history import summary
 from keelway.history.database import HistoryError, shared_address
 from keelway.history.opening import each_store
-from keelway.history.records import RunRecord
+from keelway.history.records import RunRecord, Scope
 from keelway.history.store import Store
 from keelway.masking import mask
-from keelway.session.options import SessionOptions
 from keelway.tenancy import Tenant
 
 FORMAT_VERSION = 1
@@ -55,13 +55,12 @@ class Status(NamedTuple):
         return bool(self.is_failing or self.is_late or self.unreadable)
 
 
-def statuses(options: SessionOptions, tenants: Sequence[Tenant]) -> list[Status]:
-    """One tenant's damaged file does not hide the others."""
-    scopes = [options._replace(tenant=tenant).history_scope() for tenant in tenants]
+def statuses(state_dir: Path, tenants: Sequence[Tenant], scopes: Sequence[Scope]) -> list[Status]:
+    """Each tenant has its scope. One tenant's damaged file does not hide the others."""
     found: list[Status] = []
     while len(found) < len(tenants):
         try:
-            for store in each_store(options.project.state_dir, scopes[len(found) :]):
+            for store in each_store(state_dir, scopes[len(found) :]):
                 found.append(_status(tenants[len(found)], store))
         except HistoryError as error:
             if shared_address():
@@ -71,7 +70,8 @@ def statuses(options: SessionOptions, tenants: Sequence[Tenant]) -> list[Status]
 
 
 def _status(tenant: Tenant, store: Store) -> Status:
-    success, failure = summary.last_complete_success(store), summary.last_failure(store)
+    success, unmended = summary.last_complete_success(store), summary.open_failures(store)
+    failure = unmended[0] if unmended else summary.last_failure(store)
     allowed = seconds_of_age(tenant.late_after) if tenant.late_after else None
     last_failure = None
     if failure:
@@ -81,30 +81,10 @@ def _status(tenant: Tenant, store: Store) -> Status:
         tenant,
         _run(store, success) if success else None,
         last_failure,
-        is_failing=bool(failure and not _is_mended(store, failure, success)),
+        is_failing=bool(unmended),
         is_late=allowed is not None and (not success or store.now() - success.last_seen > allowed),
         recent=[_run(store, run) for run in reversed(store.recent_runs(RECENT_RUNS))],
     )
-
-
-def _is_mended(store: Store, failure: RunRecord, success: RunRecord | None) -> bool:
-    """Only by a later success of the same nodes, or of the whole of their pipelines."""
-
-    def mends(run: RunRecord) -> bool:
-        if run.status != "succeeded" or run.rollback_of or run.last_seen < failure.last_seen:
-            return False
-        if run.deciding.details.selection == failure.deciding.details.selection:
-            return True
-        is_wider = _pipelines(run) >= _pipelines(failure) or "__default__" in _pipelines(run)
-        return is_wider and summary.is_complete_success(store, run)
-
-    if success and mends(success):
-        return True
-    return any(map(mends, store.recent_runs(since=failure.started)))
-
-
-def _pipelines(run: RunRecord) -> set[str]:
-    return set(run.deciding.arguments.get("pipeline_names") or ["__default__"])
 
 
 def _run(store: Store, run: RunRecord) -> Run:

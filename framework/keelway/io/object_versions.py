@@ -40,8 +40,17 @@ def open_uploads(s3: Any, bucket: str, prefix: str) -> Iterator[ObjectVersion]:
     markers = {"KeyMarker": "NextKeyMarker", "UploadIdMarker": "NextUploadIdMarker"}
     for page in _pages(s3, "list_multipart_uploads", markers, Bucket=bucket):
         for it in page.get("Uploads", ()):
-            if it["Key"].startswith(prefix):
+            if it["Key"].startswith(prefix) and _is_open(s3, bucket, it["Key"], it["UploadId"]):
                 yield ObjectVersion(it["Key"], it["UploadId"])
+
+
+def _is_open(s3: Any, bucket: str, key: str, upload: str) -> bool:
+    """MinIO lists the uploads of its other buckets too."""
+    try:
+        s3.call_s3("list_parts", Bucket=bucket, Key=key, UploadId=upload, MaxParts=1)
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError)
+    return True
 
 
 def delete_for_good(s3: Any, path: str) -> bool:

@@ -56,6 +56,9 @@ class State:
                 yield Holding("rows of history", ADDRESS_VARIABLE, rows, self._erase_rows)
             why = "The database's write-ahead log, replicas and backups are for its administrator."
             yield Left(ADDRESS_VARIABLE, why)
+        else:
+            why = "It is not set. If the tenant has runs in PostgreSQL, set it and do this again."
+            yield Left(ADDRESS_VARIABLE, why)
         if os.path.lexists(self._folder):
             count = sum(len(files) for _, _, files in os.walk(self._folder))
             yield Holding("files of history and logs", str(self._folder), count, self._erase_folder)

@@ -155,6 +155,18 @@ class HistoryContract:
         assert "no earlier version" in demo("runs", "rollback", "x1", status=1).output
         assert totals() == [3, 6, 9, 6, 3]
 
+    def test_a_resume_never_reads_what_was_rolled_back(self, demo):
+        demo.edit(CATALOG, "cleaned.json}", "cleaned.json, versioned: true}")
+        demo("run")
+        demo.write({"fail_report": ""})
+        demo("run", *RETRY, status=1)
+        demo("run", "--run-id", "reader", "--nodes", "total,report", status=1)
+        (demo.root / "fail_report").unlink()
+        demo("runs", "rollback", "job-1")
+        assert "since it was rolled back" in demo("run", *RETRY, status=1).output
+        assert "since it was rolled back" in demo("run", "--resume", "job-1", status=1).output
+        assert "job-1, whose data it read" in demo("run", "--resume", "reader", status=1).output
+
     def test_pruning_removes_old_runs_and_keeps_what_later_ones_rest_on(self, demo):
         demo.write({"fail_report": "", ".keelway/logs/old.log": ""})
         demo("run", status=1)

@@ -37,7 +37,9 @@ def shop(write_files, tmp_path, monkeypatch, keelway):
         path=tmp_path,
         ask=ask,
         run=lambda *args, status=0: keelway(*args, cwd=tmp_path, status=status).output,
-        run_here=lambda tenant, **params: run_here(tmp_path, tenant=tenant, run_id=None, **params),
+        run_here=lambda tenant, *pipeline, **params: run_here(
+            tmp_path, *pipeline, tenant=tenant, run_id=None, **params
+        ),
         write=lambda files: write_files(tmp_path, files),
         bills=lambda name: [
             json.loads(path.read_text())

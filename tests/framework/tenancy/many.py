@@ -26,11 +26,13 @@ SHOP = project_files(
         return {"__default__": Pipeline([
             node(read, "orders", "clean", name="read"),
             node(price, ["clean", "params:model"], "bill", name="price"),
-        ])}
+        ]), "audit": Pipeline([node(read, "ledger", "audited", name="audit")])}
     """,
     catalog="""
         orders: {type: json.JSONDataset, filepath: "${tenant:root}/orders.json"}
         clean: {type: json.JSONDataset, filepath: "${tenant:root}/clean.json"}
+        ledger: {type: json.JSONDataset, filepath: "${tenant:root}/ledger.json"}
+        audited: {type: json.JSONDataset, filepath: "${tenant:root}/audited.json"}
         bill: {type: json.JSONDataset, filepath: "${tenant:root}/bill.json", versioned: true}
         """,
     parameters="""

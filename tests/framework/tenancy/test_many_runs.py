@@ -35,6 +35,22 @@ def test_failures_stop_no_other_tenant_and_resume_goes_on_with_just_those(shop):
     assert len({bill["pid"] for bill in bills}) == 3
 
 
+def test_resume_finds_a_failure_behind_later_runs_and_never_saves_over_those(shop):
+    shop.write({"data/a/orders.json": '"x"', "data/b/orders.json": '"x"'})
+    for name in "ab":
+        with pytest.raises(ValueError, match="not a number"):
+            shop.run_here(name)
+    shop.write({"data/a/orders.json": "4", "data/b/orders.json": "5", "data/a/ledger.json": "1"})
+    shop.run_here("a", "audit")
+    shop.run("run", "--tenant", "b", "--nodes", "read")
+
+    output = shop.run("run", "--all-tenants", "--resume", status=1)
+
+    assert statuses(output) == {"a": "succeeded", "b": "failed", "c": "skipped"}
+    assert "a later run did some of its nodes" in output
+    assert [[bill["total"] for bill in shop.bills(name)] for name in "ab"] == [[8], []]
+
+
 def test_two_tenants_both_run_and_are_planned_and_pruned_together(shop):
     assert statuses(shop.run("run", "--tenant", "a", "--tenant", "b")).keys() == {"a", "b"}
     assert [len(shop.bills(name)) for name in "abc"] == [1, 1, 0]

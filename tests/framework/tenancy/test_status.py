@@ -3,6 +3,8 @@ import time
 
 import pytest
 
+from keelway.errors import DatasetError
+
 
 def fail(shop, name, cell="x"):
     shop.write({f"data/{name}/orders.json": json.dumps(cell)})
@@ -32,6 +34,26 @@ def test_a_tenant_fails_until_a_complete_success_and_a_part_is_none(shop):
     assert (tenant["state"], tenant["last_failure"]["node"]) == ("ok", "price")
     strip = [run["status"] for run in tenant["recent_runs"]]
     assert strip == ["succeeded", "failed", "partial", "succeeded"]
+
+
+def test_another_pipeline_or_environment_neither_mends_a_failure_nor_hides_it(shop):
+    shop.write({"data/a/ledger.json": "{", "data/b/ledger.json": "{", "conf/prod/globals.yml": ""})
+    fail(shop, "a")
+    for name in "ab":
+        with pytest.raises(DatasetError):
+            shop.run_here(name, "audit")
+    shop.write({"data/a/ledger.json": "1"})
+    shop.run_here("a", "audit")
+    shop.run_here("b")
+    fail(shop, "c")
+    shop.run("run", "--tenant", "a,c", "--env", "prod")
+
+    found = json.loads(shop.ask("tenant", "status", "--format=json", status=1))["tenants"]
+
+    assert [(it["state"], it["last_failure"]["node"]) for it in found] == [
+        ("failing", "price"), ("failing", "audit"), ("failing", "price"),
+    ]  # fmt: skip
+    assert states(shop, "a", "c", "--env", "prod", status=0) == {"a": "ok", "c": "ok"}
 
 
 def test_a_tenant_is_late_without_a_recent_success(shop, monkeypatch):

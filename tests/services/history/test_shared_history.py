@@ -5,7 +5,10 @@ import os
 import re
 import shutil
 import socket
+import subprocess
+import sys
 import threading
+import time
 from contextlib import suppress
 from functools import partial
 
@@ -150,13 +153,38 @@ def test_projects_and_environments_do_not_see_each_others_runs(demo, tmp_path):
     demo.write({"conf/prod/parameters.yml": "alpha: 2", "fail_report": ""})
     assert "--env prod" in demo("run", "--env", "prod", "--run-id", "x", status=1).output
     (demo.root / "fail_report").unlink()
-    assert listed(demo) == []
+    assert listed(demo, "--env", "local") == []
     assert "environment" in demo("run", "--resume", "x", status=1).output
     assert demo.ran("--resume", "x", "--env", "prod") == ["report", "total"]
     assert demo.ran("--stale-only") == ["clean", "count", "report", "total"]
     assert len(listed(demo, env={"KEELWAY_ENV": "prod"})) == 1
     with open_store(tmp_path, Scope("other"), writes=False) as store:
         assert store.recent_runs() == []
+
+
+def test_a_command_without_an_environment_does_not_pass_over_those_of_production(demo):
+    tenants = with_tenants(demo, "new", "acme")
+    demo.write({"conf/prod/parameters.yml": "alpha: 2", "fail_report": ""})
+    demo("run", "--tenant", "acme", "--env", "prod", env=tenants, status=1)
+    for line in "tenant status", "runs report", "run --all-tenants --resume":
+        assert "Give --env prod" in demo(*line.split(), env=tenants, status=1).output
+    assert "1 failing" in demo("tenant", "status", "-e", "prod", env=tenants, status=1).output
+
+
+def test_another_machine_resumes_the_tenants_whose_turn_never_came(demo, tmp_path):
+    tenants = with_tenants(demo, "acme", "globex")
+    demo.edit(NODES, *UNTIL_RELEASED)
+    demo.write({"wait_report": ""})
+    command = [sys.executable, "-m", "keelway", "run", "--all-tenants", "--jobs", "1"]
+    with subprocess.Popen(command, cwd=demo.root, env=os.environ | tenants) as process:
+        while not (tmp_path / "acme/cleaned.json").exists():
+            assert process.poll() is None
+            time.sleep(0.02)
+        process.terminate()
+    (demo.root / "wait_report").unlink()
+    shutil.rmtree(demo.root / ".keelway")
+    assert "2 succeeded" in demo("run", "--all-tenants", "--resume", env=tenants).output
+    assert (tmp_path / "globex/report.json").exists()
 
 
 def test_a_crash_of_the_server_during_a_run_loses_nothing(demo, server):

@@ -138,6 +138,8 @@ def test_a_month_with_thirty_tenants(month, minio, tmp_path):
     for key in (f"{LEAVING}/half.csv", "t14/half.csv"):
         upload = minio.s3.create_multipart_upload(Bucket=BUCKET, Key=key)["UploadId"]
         minio.s3.upload_part(Bucket=BUCKET, Key=key, UploadId=upload, PartNumber=1, Body=b"half")
+    minio.s3.create_bucket(Bucket="unrelated")
+    minio.s3.create_multipart_upload(Bucket="unrelated", Key=f"{LEAVING}/theirs.csv")
 
     def holders():
         files = (it for it in tmp_path.rglob("*") if it.is_file())
@@ -156,7 +158,8 @@ def test_a_month_with_thirty_tenants(month, minio, tmp_path):
     assert month.stored() == {key: it for key, it in before.items() if not own(key[0])}
     assert sorted(rows()) == sorted(row for row in rows_before if f"'{LEAVING}/" not in row)
     uploads = minio.s3.list_multipart_uploads(Bucket=BUCKET)["Uploads"]
-    assert [it["Key"] for it in uploads] == ["t14/half.csv"]
+    # MinIO lists those of every bucket.
+    assert sorted(it["Key"] for it in uploads) == [f"{LEAVING}/theirs.csv", "t14/half.csv"]
     [receipt] = tmp_path.glob(f".keelway/receipts/{LEAVING}/*.json")
     gone = {it["what"] for it in json.loads(receipt.read_text())["gone"]}
     assert gone >= {"rows of history", "objects and their versions", "open uploads"}

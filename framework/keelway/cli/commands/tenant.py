@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from keelway.cli.commands.runs.options import env_option, scopes_for
 from keelway.cli.options import open_project
 from keelway.cli.printing import echo_table, one_line
 from keelway.masking import mask, mask_values
@@ -24,9 +25,6 @@ _tenants_option = click.option(
     show_envvar=True,
     required=True,
     help="The tenants file.",
-)
-_env_option = click.option(
-    "--env", "-e", help="The config environment. Default: KEELWAY_ENV, or local."
 )
 
 
@@ -65,7 +63,7 @@ def show(name: str, path: str) -> None:
 @tenant.command()
 @click.argument("name")
 @_tenants_option
-@_env_option
+@click.option("--env", "-e", help="The config environment. Default: KEELWAY_ENV, or local.")
 def diff(name: str, path: str, env: str | None) -> None:
     """Show what a tenant's own config changes. A key that the project lacks is an error."""
     import json
@@ -131,7 +129,7 @@ def verify(names: tuple[str, ...], path: str, offline: bool) -> None:
 @click.argument("names", nargs=-1)
 @click.option("--tenant", "more", multiple=True, help="A tenant, or label:KEY=VALUE. Default: all.")
 @_tenants_option
-@_env_option
+@env_option
 @click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
 @click.option(
     "--output",
@@ -153,13 +151,12 @@ def status(
 
     from keelway.files import replacing
     from keelway.inspection import tenant_status
-    from keelway.session.options import SessionOptions
     from keelway.tenancy.selection import select_tenants
 
     if output and output.suffix.lower() not in (".html", ".htm"):
         raise click.UsageError("--output writes a page, so name it FILE.html.")
     tenants, project = select_tenants(path, names + more), open_project()
-    found = tenant_status.statuses(SessionOptions.unchecked(project, None, env=env), tenants)
+    found = tenant_status.statuses(project.state_dir, tenants, scopes_for(tenants, env))
     if output:
         try:
             output.parent.mkdir(parents=True, exist_ok=True)

@@ -1,25 +1,21 @@
 """The run that a tenant was asked for together with others, until its history has that run.
 
 Without it, a tenant whose turn never came would show yesterday's success, and `--resume` would
-pass it over.
+pass it over. It is a note in the history, so a shared one shows it to every machine.
 """
 
 import json
-import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
-from keelway.errors import SessionError
-from keelway.files import replacing
+from keelway.history.opening import each_store
 from keelway.history.recorder import Recorder
 from keelway.io.versions import generate_timestamp
 from keelway.masking import mask_values
 from keelway.planning.fingerprints import digest_of
 from keelway.session.options import SessionOptions
 from keelway.session.run.request import RunRequest
-
-FORMAT_VERSION = 1
 
 
 def log_folder(state_dir: Path, tenant: str) -> Path:
@@ -31,39 +27,31 @@ def log_folder(state_dir: Path, tenant: str) -> Path:
     return folder
 
 
-def note(options: SessionOptions, request: RunRequest) -> None:
-    asked = {
-        "version": FORMAT_VERSION,
-        "tenant_id": options.tenant and options.tenant.id,
-        "time": time.time(),
-        "run_id": options.run_id,
-        "save_version": options.save_version,
-        "arguments": mask_values(options.to_record() | request.to_record()),
-    }
-    with replacing(_path(options)) as file:
-        file.write(json.dumps(asked, default=str).encode())
+def note(state_dir: Path, asked: Sequence[SessionOptions], request: RunRequest) -> None:
+    """With the options of each tenant."""
+    scopes = [options.history_scope() for options in asked]
+    stores = each_store(state_dir, scopes, writes=True, strict=False)
+    for store, options in zip(stores, asked, strict=True):
+        body = {
+            "time": store.now(),
+            "run_id": options.run_id,
+            "save_version": options.save_version,
+            "arguments": mask_values(options.to_record() | request.to_record()),
+        }
+        store.keep_notes({_key(options): json.dumps(body, default=str)})
 
 
 def forget(options: SessionOptions) -> None:
-    _path(options).unlink(missing_ok=True)
+    with options.history(writes=True) as store:
+        store.keep_notes({_key(options): "null"})
 
 
 def unrecorded(options: SessionOptions) -> dict[str, Any] | None:
     """What was noted, unless a run has begun since."""
-    path = _path(options)
-    try:
-        asked: dict[str, Any] = json.loads(path.read_bytes())
-    except FileNotFoundError:
-        return None
-    except ValueError:
-        raise SessionError(f"{path} is damaged. Delete it, and run this tenant anew.") from None
-    if asked["version"] > FORMAT_VERSION:
-        raise SessionError(f"A newer Keelway wrote {path}. Upgrade this one.")
-    if options.tenant and asked["tenant_id"] != options.tenant.id:
-        return None
     with options.history() as store:
+        asked: dict[str, Any] | None = store.note(_key(options))
         attempts = [attempt for run in store.recent_runs(1) for attempt in run.attempts]
-    return None if any(it.started >= asked["time"] for it in attempts) else asked
+    return None if not asked or any(it.started >= asked["time"] for it in attempts) else asked
 
 
 def record_if_unrecorded(options: SessionOptions, error: BaseException) -> None:
@@ -78,8 +66,6 @@ def record_if_unrecorded(options: SessionOptions, error: BaseException) -> None:
     forget(options)
 
 
-def _path(options: SessionOptions) -> Path:
+def _key(options: SessionOptions) -> str:
     """Where each environment has a history of its own, it has one of these too."""
-    scope = options.history_scope()
-    env = f"-{quote(scope.env, safe='')}" if scope.env else ""
-    return options.project.state_dir / "tenants" / scope.tenant / f"asked{env}.json"
+    return f"asked {options.history_scope().env or ''}"

@@ -24,6 +24,8 @@ def resumed_run(
     with options.history() as store:
         run = store.find_run(run_id) if run_id else store.latest_started_run()
         key = store.hashing_key()
+        if run.status not in ("succeeded", "running"):
+            _refuse_if_rolled_back(store, run.deciding)
     attempt = run.deciding
     if attempt.status == "running":
         elsewhere = f" on {attempt.host}. If it has died, this shows in {LAPSE_SECONDS} seconds"
@@ -59,6 +61,7 @@ def unfinished_attempt(store: Store, run_id: str, selection: str) -> Attempt | N
         if not same or (attempt := same[-1]).status == "succeeded":
             return None
         if attempt.status != "running":
+            _refuse_if_rolled_back(store, attempt)
             logger.info("Going on with run %s, whose last attempt did not succeed", run_id)
             return attempt
         if first is None:
@@ -70,6 +73,20 @@ def unfinished_attempt(store: Store, run_id: str, selection: str) -> Attempt | N
                 f"Run {run_id} is still going on {attempt.host}. Wait for it, or stop it."
             )
         time.sleep(BEAT_SECONDS / 8)
+
+
+def _refuse_if_rolled_back(store: Store, attempt: Attempt) -> None:
+    """A resume reads the versions that its run saved or began with, and not the newest."""
+    chosen = attempt.arguments.get("load_versions", {})
+    read = {it for name, it in attempt.details.load_versions.items() if name not in chosen}
+    for undone in {run.rollback_of for run in store.recent_runs(since=attempt.started)}:
+        saved = {it.save_version for it in store.attempts_of(undone)} if undone else set()
+        if saved & {attempt.save_version, *read}:
+            subject = "it" if undone == attempt.run_id else f"run {undone}, whose data it read,"
+            raise SessionError(
+                f"Run {attempt.run_id} cannot go on, since {subject} was rolled back. "
+                "Start a new run."
+            )
 
 
 def _learn_secrets(loader: Any) -> None:

@@ -11,9 +11,13 @@ from typing import Any
 import click
 
 from keelway.cli import many_tenants
+from keelway.cli.commands.runs.options import scopes_for
 from keelway.cli.options import ManyTenants, open_project
-from keelway.errors import KeelwayError
+from keelway.errors import KeelwayError, SessionError
+from keelway.history import summary
 from keelway.history.database import shared_address
+from keelway.history.records import RunRecord
+from keelway.history.store import Store
 from keelway.io.versions import generate_timestamp
 from keelway.masking import remember_secrets_in
 from keelway.session import RunRequest
@@ -26,17 +30,20 @@ RunOne = Callable[[dict[str, Any]], object]
 
 
 def run_many(run_one: RunOne, many: ManyTenants, flags: dict[str, Any]) -> None:
+    again = _resuming_command(many, flags)
+    tenants = many_tenants.chosen_tenants(many, flags)
+    if flags["resume"]:
+        scopes_for(tenants, flags["env"])  # It refuses to pass over another environment's runs.
     if flags["dry_run"]:
         sys.dont_write_bytecode = True
         return many_tenants.print_for_each(partial(_plan, run_one), many, flags)
-    again = _resuming_command(many, flags)
-    tenants = many_tenants.chosen_tenants(many, flags)
     remember_secrets_in(flags["runtime_params"])
     folder, logs, log_name = open_project().state_dir, {}, f"{generate_timestamp()}.log"
     for tenant in tenants:
         logs[tenant.name] = asked_runs.log_folder(folder, tenant.name) / log_name
-        if not flags["resume"]:
-            asked_runs.note(_options(tenant, flags), RunRequest.from_record(flags))
+    if not flags["resume"]:
+        asked = [_options(tenant, flags) for tenant in tenants]
+        asked_runs.note(folder, asked, RunRequest.from_record(flags))
     work = partial(_resume if flags["resume"] else _run, run_one)
     endings, stopped_by = many_tenants.work_for_each(work, logs, many.jobs, flags)
     for log in logs.values():
@@ -82,10 +89,7 @@ def _run(run_one: RunOne, flags: dict[str, Any]) -> str:
 def _resume(run_one: RunOne, flags: dict[str, Any]) -> str:
     options = _own_options(flags)
     asked_runs.record_if_unrecorded(options, KeyboardInterrupt("It was never started."))
-    if (run_id := _unfinished_run(options, flags["resume"])) is None:
-        return "skipped"
-    run_one(flags | {"resume": run_id})
-    return "succeeded"
+    return "succeeded" if _go_on(run_one, options, flags) else "skipped"
 
 
 def _plan(run_one: RunOne, flags: dict[str, Any]) -> str:
@@ -94,16 +98,52 @@ def _plan(run_one: RunOne, flags: dict[str, Any]) -> str:
         if asked_runs.unrecorded(options) is not None:
             click.echo("Its run was never started, so all of it would run.")
             return "planned"
-        if (run_id := _unfinished_run(options, flags["resume"])) is None:
-            return "skipped"
-        flags = flags | {"resume": run_id}
+        return "planned" if _go_on(run_one, options, flags) else "skipped"
     run_one(flags)
     return "planned"
 
 
-def _unfinished_run(options: SessionOptions, run_id: str) -> str | None:
-    """The latest counts even if it started no node: a missing input is a failure to go on from."""
+def _go_on(run_one: RunOne, options: SessionOptions, flags: dict[str, Any]) -> bool:
+    """With each of the tenant's unfinished runs. Returns whether it had any."""
     with options.history() as store:
-        runs = store.recent_runs(20) if run_id == "latest" else [store.find_run(run_id)]
-    latest = next((run for run in runs if not run.rollback_of), None)
-    return latest.run_id if latest and latest.status != "succeeded" else None
+        due, overtaken = _unfinished_runs(store, flags["resume"])
+    for run in due:
+        run_one(flags | {"resume": run.run_id})
+    if overtaken and due and not flags["dry_run"]:
+        with options.history() as store:
+            _, overtaken = _unfinished_runs(store, flags["resume"])
+    if overtaken:
+        raise SessionError(
+            f"Run {overtaken[0].run_id} failed, and a later run did some of its nodes. Start a new "
+            "run or, to replace those results, give its id after --resume."
+        )
+    return bool(due)
+
+
+def _unfinished_runs(store: Store, run_id: str) -> tuple[list[RunRecord], list[RunRecord]]:
+    """Those to go on with, oldest first, and those that would save over a later run's results.
+
+    One counts even if it started no node: a missing input is a failure to go on from.
+    """
+    if run_id != "latest":
+        return [run for run in [store.find_run(run_id)] if run.status != "succeeded"], []
+    latest = [run for run in store.recent_runs(20) if not run.rollback_of][:1]
+    unfinished = [run for run in latest if run.status != "succeeded"]
+    if any(run.status == "running" for run in unfinished):
+        return unfinished, []
+    earlier = [
+        run
+        for run in reversed(summary.open_failures(store))
+        if not run.rollback_of and run not in unfinished
+    ]
+    overtaken = [run for run in earlier if _is_overtaken(store, run)]
+    return [run for run in earlier if run not in overtaken] + unfinished, overtaken
+
+
+def _is_overtaken(store: Store, failure: RunRecord) -> bool:
+    nodes = summary.node_names(store, failure)
+    return any(
+        not nodes.isdisjoint(summary.node_names(store, run))
+        for run in store.recent_runs(since=failure.last_seen)
+        if run.run_id != failure.run_id and run.deciding.env == failure.deciding.env
+    )

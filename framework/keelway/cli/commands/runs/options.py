@@ -1,6 +1,7 @@
 """The flags that the `runs` commands share, and the history that they open."""
 
 # `keelway --help` loads this module, so each function imports what it alone needs.
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -10,11 +11,18 @@ from keelway.cli.options import Command, open_project, tenant_options
 if TYPE_CHECKING:
     from keelway.history.records import Scope
     from keelway.history.store import Store
+    from keelway.tenancy import Tenant
+
+
+env_option = click.option(
+    "--env",
+    "-e",
+    help="Only this environment's runs. With KEELWAY_HISTORY, the default is that of `run`.",
+)
 
 
 def history_options(command: Command) -> Command:
-    help = "Only this environment's runs. With KEELWAY_HISTORY, the default is that of `run`."
-    return click.option("--env", "-e", help=help)(tenant_options(command))
+    return env_option(tenant_options(command))
 
 
 def format_options(command: Command) -> Command:
@@ -63,12 +71,22 @@ def check_dates(since: float | None, until: float | None) -> None:
         raise click.UsageError("--since is later than --until.")
 
 
+def scopes_for(tenants: Sequence["Tenant | None"], env: str | None) -> list["Scope"]:
+    from keelway.history.opening import require_runs_in_default_env
+    from keelway.session.options import SessionOptions
+
+    project = open_project()
+    options = SessionOptions.unchecked(project, None, env=env)
+    scopes = [options._replace(tenant=tenant).history_scope() for tenant in tenants]
+    if not options.env:
+        require_runs_in_default_env(project.state_dir, scopes)
+    return [scope._replace(env=options.recorded_env) for scope in scopes] if env else scopes
+
+
 def scope_of(**flags: Any) -> "Scope":
     from keelway.session.options import SessionOptions
 
-    options = SessionOptions.settle(open_project(), **flags)
-    scope = options.history_scope()
-    return scope._replace(env=options.recorded_env) if flags["env"] else scope
+    return scopes_for([SessionOptions.settle(open_project(), **flags).tenant], flags["env"])[0]
 
 
 def scopes_of(**flags: Any) -> list["Scope"]:
@@ -80,9 +98,7 @@ def scopes_of(**flags: Any) -> list["Scope"]:
     file = file_in_force(flags["tenants"])
     if not file or flags["tenant"] or os.environ.get("KEELWAY_TENANT"):
         return [scope_of(**flags)]
-    tenants = list(read_tenants(file).values())
-    first = [scope_of(**flags | {"tenant": it.name}) for it in tenants[:1]]
-    return [first[0]._replace(tenant=it.name, tenant_id=it.id) for it in tenants]
+    return scopes_for(list(read_tenants(file).values()), flags["env"])
 
 
 def open_history(*, writes: bool = False, **flags: Any) -> "Store":
