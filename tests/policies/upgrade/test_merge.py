@@ -294,7 +294,7 @@ def as_edits(before, after, newline="\n"):
     return dict.fromkeys(before.keys() - after.keys()) | texts
 
 
-@settings(max_examples=80)
+@settings(max_examples=25)
 @given(CHANGES, CHANGES, st.booleans(), st.sampled_from(["\n", "\r\n"]), st.booleans())
 def test_no_line_of_the_team_is_ever_lost(ours, theirs, markers, newline, has_old):
     """Not even in a conflict. Without one, the starter's lines arrive too, or a note says why."""

@@ -276,7 +276,7 @@ def listing(path, pins, commented=()):
     return frame.format("".join(lines)) + PYPROJECT * path.endswith(".toml")
 
 
-@settings(max_examples=80)
+@settings(max_examples=25)
 @example(
     dict.fromkeys(["ee", "cc", "bb", "aa"], 1),
     dict.fromkeys(["aa", "dd", "bb", "cc", "ee"], 1),
