@@ -88,9 +88,7 @@ def test_a_reload_keeps_the_view_and_back_returns_to_the_one_before(visit, regio
     page.reload()
     expect(selected(page)).to_have_text("region_3.enrich")
     assert label_size(page) == pytest.approx(size)
-    expect(selected(visit(regions, "#" + page.url.partition("#")[2]))).to_have_text(
-        "region_3.enrich"
-    )
+    link = "#" + page.url.partition("#")[2]
 
     page.go_back()
     expect(selected(page)).to_have_text("region_3.clean")
@@ -98,6 +96,7 @@ def test_a_reload_keeps_the_view_and_back_returns_to_the_one_before(visit, regio
     expect(selected(page)).to_be_hidden()
     page.go_back()
     expect(page.locator(".vertex.group")).to_have_count(20)
+    expect(selected(visit(regions, link))).to_have_text("region_3.enrich")
 
 
 def test_a_trace_goes_beyond_the_view_and_outlives_it(visit, regions):
