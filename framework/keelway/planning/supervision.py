@@ -134,7 +134,7 @@ class Supervision:
         parts.gather(node)
         self._confirms.node_is_done(node)
         has_run = node in self._had_work or bool(parts.keys.to_drop(node))
-        if skipped := sum(item.node == node for item in self._skipped):
+        if skipped := sum(item.node is node for item in self._skipped):
             logger.info("%s is up to date for %d of its keys", node.name, skipped)
         if has_run:
             self._look_again()
