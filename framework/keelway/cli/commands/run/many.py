@@ -15,7 +15,7 @@ from keelway.cli.commands.runs.options import scopes_for
 from keelway.cli.options import ManyTenants, open_project
 from keelway.errors import KeelwayError, SessionError
 from keelway.history import summary
-from keelway.history.database import shared_address
+from keelway.history.database import HistoryError, shared_address
 from keelway.history.records import RunRecord
 from keelway.history.store import Store
 from keelway.io.versions import generate_timestamp
@@ -82,7 +82,8 @@ def _run(run_one: RunOne, flags: dict[str, Any]) -> str:
         with suppress(KeelwayError):
             asked_runs.record_if_unrecorded(_own_options(flags), error)
         raise
-    asked_runs.forget(_own_options(flags))
+    with suppress(HistoryError):  # The run is on record, which already outdates the note.
+        asked_runs.forget(_own_options(flags))
     return "succeeded"
 
 
