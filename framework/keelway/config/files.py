@@ -20,6 +20,9 @@ _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 # What people call a kind of file, where no slip of the keys explains it.
 _OTHER_NAMES = {"parameters": "params?", "credentials": "creds?", "catalog": "data[_-]?catalog"}
 
+# Git ignores this environment, so a fresh clone does not have it.
+OPTIONAL_ENV = "local"
+
 
 class ConfigFiles:
     def __init__(self, location: str, base_env: str, *, ignore_hidden: bool) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from keelway.config import resolvers
 from keelway.config.errors import ConfigError, MissingConfigException
-from keelway.config.files import ConfigFiles
+from keelway.config.files import OPTIONAL_ENV, ConfigFiles
 from keelway.config.interpolation import Interpolation
 from keelway.config.layered import Layered
 from keelway.config.merging import join, soft_merge
@@ -21,9 +21,6 @@ from keelway.masking import remember_credentials
 
 if TYPE_CHECKING:
     from keelway.config.overlay import Overlay
-
-# Git ignores this environment, so a fresh clone does not have it.
-_OPTIONAL_ENV = "local"
 
 
 class AbstractConfigLoader(UserDict[str, Any]):
@@ -273,7 +270,7 @@ class OmegaConfigLoader(AbstractConfigLoader):
         )
         source = self.files.source
         for env in envs:
-            if env != _OPTIONAL_ENV and not source.has_folder(env):
+            if env != OPTIONAL_ENV and not source.has_folder(env):
                 others = {path.partition("/")[0] for path in source.files_under("")}
                 hint = did_you_mean(env, others) or " Check --env and --conf-source."
                 raise MissingConfigException(f"There is no folder {self.files.shown(env)}.{hint}")

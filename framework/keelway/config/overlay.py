@@ -4,11 +4,12 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from hashlib import sha256
 from typing import Any
 
-from keelway.config.errors import MissingConfigException
-from keelway.config.files import ConfigFiles
+from keelway.config.errors import ConfigError, MissingConfigException
+from keelway.config.files import OPTIONAL_ENV, ConfigFiles
 from keelway.config.merging import join, soft_merge
 from keelway.config.reader import Document
 from keelway.config.sources import SUFFIXES
+from keelway.errors import listed
 
 
 class Overlay:
@@ -33,17 +34,31 @@ class Overlay:
             raise MissingConfigException(
                 f"There is no folder {self.files.shown('')}. Check the tenant's conf_overlay."
             )
-        shared = (it for it in self.files.matching("", patterns) if not self._env_of(it, envs))
+        shared = [it for it in self.files.matching("", patterns) if not self._env_of(it, envs)]
+        # A folder that only `**` takes may be meant for one environment, and would go to all.
+        named = self.files.matching("", (it for it in patterns if not it.startswith("**")))
+        for path in shared if "" not in envs else ():
+            if "/" in path and path not in named:
+                raise self._no_environment(path, envs[0])
         groups = [self.files.read(shared)]
         return groups + [self.files.documents(env, patterns) for env in envs if env]
 
+    def _no_environment(self, path: str, base: str) -> ConfigError:
+        assert self.files
+        files = self._under.source.files_under("")
+        known = sorted({it.partition("/")[0] for it in files if "/" in it})
+        return ConfigError(
+            f"{self.files.shown(path)} lies in a folder that is none of the project's "
+            f"environments, {listed(known)}. Rename the folder or, if it is for all of them, move "
+            f"it into {self.files.shown(base)}."
+        )
+
     def _env_of(self, path: str, envs: Collection[str]) -> str | None:
         folder, is_nested, _ = path.partition("/")
-        has_envs = "" not in envs
-        is_env = is_nested and (
-            folder in envs or (has_envs and self._under.source.has_folder(folder))
-        )
-        return folder if is_env else None
+        if not is_nested or folder in envs:
+            return folder if is_nested else None
+        is_env = folder == OPTIONAL_ENV or self._under.source.has_folder(folder)
+        return folder if is_env and "" not in envs else None
 
     def changes(self, kind: str, groups: list[list[Document]]) -> dict[Any, Any]:
         changes: dict[Any, Any] = {}

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from keelway.errors import KeelwayError
@@ -15,7 +17,7 @@ def test_params_merge_key_by_key_for_one_tenant_and_runtime_params_win(shop):
     assert (second["title"], other["title"]) == ("given model", "old model")
 
 
-@pytest.mark.parametrize("folder", ["own/a", "own/a/base", "own/a/local"])
+@pytest.mark.parametrize("folder", ["own/a", "own/a/base", "own/a/base/billing", "own/a/local"])
 def test_an_overlay_states_only_what_differs_from_the_environment(shop, folder):
     shop.write(
         {
@@ -33,6 +35,26 @@ def test_an_overlay_states_only_what_differs_from_the_environment(shop, folder):
 
     [bill] = shop.bills("a")
     assert (bill["total"], bill["model"]) == (500, {"rate": 5, "name": "new", "size": 1})
+
+
+def test_an_overlays_folder_for_one_environment_never_applies_to_another(shop, monkeypatch):
+    monkeypatch.setenv("KEELWAY_ENV", "prod")
+    shop.write(
+        {
+            "tenants.yml": OVERLAID,
+            "conf/prod/parameters.yml": "",
+            "own/a/parameters/model.yml": "model: {rate: 5}",
+            "own/a/local/parameters.yml": "model: {name: laptop, title: laptop}",
+        }
+    )
+    shutil.rmtree(shop.path / "conf/local", ignore_errors=True)  # As in an image.
+
+    shop.run_here("a")
+
+    assert shop.bills("a")[0]["model"] == {"rate": 5, "name": "new", "title": "new model"}
+    shop.write({"own/a/staging/parameters.yml": "model: {title: trial}"})
+    with pytest.raises(KeelwayError, match="none of the project's environments"):
+        shop.run_here("a")
 
 
 def test_a_change_of_settings_makes_a_tenant_stale(shop):
