@@ -116,6 +116,23 @@ def test_tagged_data_is_followed_or_listed_in_every_project_that_may_read_it(tmp
     assert set(document["incomplete"]) == {"shop", "day", "web", "idle", "broken", *listed}
 
 
+def test_a_factory_counts_though_no_known_node_uses_it(tmp_path):
+    tagged = entry("CSV", filepath="s3://lake/crm/{name}.csv", metadata={"tags": ["pii"]})
+    registry = "import other\nregister_pipelines = other.make"
+    projects = {
+        "shop": project_files("shop", [("raw", "made")], {"made": "s3://lake/crm/a.csv"}),
+        "crm": project_files("crm", [], {"{name}_crm": tagged})
+        | {"src/crm/pipeline_registry.py": registry},
+        "board": project_files("board", [("given", "sum")], {"given": "s3://lake/crm/b.csv"}),
+    }
+    fleet = fleet_of(tmp_path, projects)
+
+    holders = fleet.json("impact", "--tag", "pii")["holders"]
+    assert [it["dataset"] for it in holders] == ["{name}_crm", "given", "sum"]
+    checkout = write(tmp_path / "work/shop", project_files("shop"))
+    assert fleet.json("check", "--with", checkout, status=1)["teams"] == ["crm"]
+
+
 def test_a_guessed_location_gives_no_finding(tmp_path):
     catalog = {"made": "s3://lake/parts/${runtime_params:name}"}
     projects = {it: project_files(it, [("given", "made")], catalog) for it in ("one", "two")}

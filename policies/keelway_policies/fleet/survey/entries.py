@@ -1,11 +1,12 @@
 """Reads from a project's catalogs where its data is, and what its entries say of that data."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from keelway.errors import Position
+from keelway.io.patterns import is_pattern
 from keelway.pipeline.names import without_format
 from keelway.tenancy.tenant import Tenant
 from keelway_policies.fleet.survey.contracts import contract_of
@@ -23,6 +24,7 @@ from keelway_policies.model.config.catalog import Catalog, wrapped
 from keelway_policies.model.config.environments import TENANT_MARK, UNKNOWN
 
 _TENANT_VALUE = re.compile(TENANT_MARK.format(r"(\w+)"))
+_PLACEHOLDER = re.compile(r"\{\w+(:[^{}]*)?\}")
 # Without a known folder below the bucket, a guess would join nearly everything.
 _KNOWN_FOLDER = re.compile(r"([^/<]+://[^/<]+/|/|)[^/<:]+/")
 
@@ -71,8 +73,9 @@ class Entries:
                 self._gaps.append(
                     Gap(None, "the config that tenants have of their own is not read")
                 )
-        self._datasets += catalog.datasets.values()
-        for dataset in catalog.datasets.values():
+        datasets = [*catalog.datasets.values(), *self._open_factories(catalog)]
+        self._datasets += datasets
+        for dataset in datasets:
             if not dataset.is_memory:
                 self._add(dataset, dataset, catalog)
                 named = dataset.entry.get("reads") or []
@@ -83,6 +86,16 @@ class Entries:
                         self._miss(dataset, f"it reads '{name}', which has no entry")
         if environment.calls("runtime_params"):
             self._add_other_places(catalog)
+
+    def _open_factories(self, catalog: Catalog) -> Iterator[Dataset]:
+        """Each factory that may be used under names which no known node has."""
+        is_known = self._model.pipelines.is_complete
+        used = {it.key for it in catalog.datasets.values()} if is_known else set()
+        for key, entry in catalog.environment.catalog.items():
+            if is_pattern(key) and key not in used and isinstance(entry, dict):
+                position = catalog.environment.locate("catalog", key)
+                entry = _replaced(entry, _PLACEHOLDER, lambda _: UNKNOWN)
+                yield Dataset(key, catalog.name, key, entry, position, False, False)
 
     def _add_other_places(self, catalog: Catalog) -> None:
         """Those that a run gives in place of the default of a runtime parameter."""
@@ -157,15 +170,17 @@ class Entries:
             self._gaps.append(Gap(without_format(dataset.name), cause))
 
 
-def _filled(value: Any, tenant: Tenant | None) -> Any:
+def _replaced(value: Any, old: re.Pattern[str], new: Callable[[re.Match[str]], str]) -> Any:
     if isinstance(value, dict):
-        return {key: _filled(it, tenant) for key, it in value.items()}
-    if not isinstance(value, str):
-        return value
+        return {key: _replaced(it, old, new) for key, it in value.items()}
+    return old.sub(new, value) if isinstance(value, str) else value
+
+
+def _filled(value: Any, tenant: Tenant | None) -> Any:
     known = (
         {"name": tenant.name, "root": tenant.storage[0], "region": tenant.region} if tenant else {}
     )
-    return _TENANT_VALUE.sub(lambda mark: known.get(mark[1]) or UNKNOWN, value)
+    return _replaced(value, _TENANT_VALUE, lambda mark: known.get(mark[1]) or UNKNOWN)
 
 
 def _joined(first: Use, other: Use) -> Use:
