@@ -65,6 +65,18 @@ def test_two_tenants_both_run_and_are_planned_and_pruned_together(shop):
     assert [bill["total"] for bill in shop.bills("b")] == [10]
 
 
+def test_pruning_keeps_a_failure_until_it_is_mended(shop):
+    shop.write({"data/b/orders.json": '"x"'})
+    shop.run("run", "--tenant", "a,b", status=1)
+
+    assert "Removed: 1 runs" in shop.ask("runs", "prune", "--older-than", "0m")
+    assert "failing" in shop.run("tenant", "status", status=1)
+
+    shop.write({"data/b/orders.json": "2"})
+    shop.run_here("b")
+    assert "Removed: 2 runs" in shop.ask("runs", "prune", "--older-than", "0m")
+
+
 def test_a_crash_or_an_entry_that_cannot_run_is_a_failure_in_the_history(shop):
     entries = "a: {storage: [data/a]}\nb: {storage: [data/b]}\nc: {storage: [data/b/c]}"
     shop.write({"data/a/orders.json": '"crash"', "tenants.yml": entries})

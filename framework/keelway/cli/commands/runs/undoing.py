@@ -64,6 +64,7 @@ def prune(older_than: str, dry_run: bool, **flags: Any) -> None:
 
     from keelway.config.ages import seconds_of_age
     from keelway.history.opening import each_store
+    from keelway.history.summary import open_failures
 
     age, runs, logs = seconds_of_age(older_than), 0, 0
     scopes = options.scopes_of(**flags)
@@ -71,6 +72,9 @@ def prune(older_than: str, dry_run: bool, **flags: Any) -> None:
         before = store.now() - age
         old = store.recent_runs(until=before)
         old = [run for run in old if run.last_seen < before and run.status != "running"]
+        # Without them, `tenant status` would call a failing tenant well.
+        unmended = {run.run_id for run in open_failures(store)} if store.scope.tenant else set()
+        old = [run for run in old if run.run_id not in unmended]
         files = [
             it for it in store.folder.glob("logs/*.log") if it.stat().st_mtime < time.time() - age
         ]
