@@ -71,6 +71,13 @@ def test_order_row_numbers_and_the_spelling_of_missing_do_not_count(saved, key):
     assert compared(saved(old), saved(new), key).is_equal
 
 
+def test_a_code_that_lost_its_leading_zero_in_a_csv_file_has_changed(saved):
+    frames = (pd.DataFrame({"id": [1, 2], "zip": [it, "10001"]}) for it in ("02134", "2134"))
+    old, new = (saved(it, {"type": "pandas.CSVDataset"}, ending=".csv") for it in frames)
+
+    assert compared(old, new, ["id"]).by_column["zip"].examples == [["1", "02134", "2134"]]
+
+
 @pytest.mark.parametrize("library", ["pandas", "polars"])
 def test_the_name_of_a_parquet_folder_keeps_the_type_that_it_was_saved_with(saved, library):
     entry, frame = PARQUET | {"save_args": {"partition_cols": ["zip"]}}, pd.DataFrame

@@ -37,8 +37,8 @@ class Part(NamedTuple):
 class Files:
     """Writes what it needs into a temporary folder."""
 
-    def __init__(self, folder: Path, *, streams_csv: bool) -> None:
-        self._folder, self._streams_csv = folder, streams_csv
+    def __init__(self, folder: Path, *, streams_csv: bool, keeps_zeros: bool) -> None:
+        self._folder, self._streams_csv, self._keeps_zeros = folder, streams_csv, keeps_zeros
 
     def of(self, dataset: Dataset) -> list[Part]:
         traits = Traits(dataset)
@@ -55,6 +55,10 @@ class Files:
                 return [Part(local)]
             if kind == "parquet" and local.is_dir():
                 return list(self._written(_batches(local)))
+        if kind == "csv" and self._keeps_zeros:
+            loaded = dataset.load()
+            rows = _as_arrow(loaded.collect() if hasattr(loaded, "collect") else loaded)
+            return list(self._written(_with_zeros(rows, self._fetched(traits, path, kind))))
         return list(self._written(dataset.load))
 
     def _fetched(self, traits: Traits, path: str, kind: str) -> Path:
@@ -93,6 +97,29 @@ def csv_bytes(dataset: Dataset) -> int:
     kind, path = traits.plain_file or (None, "")
     is_file = kind == "csv" and traits.filesystem.isfile(path)
     return int(traits.filesystem.size(path) or 0) if is_file else 0
+
+
+def _with_zeros(rows: Any, file: Path) -> Any:
+    """A load takes the code 02134 for a number, which would hide that a change lost its zero."""
+    import pyarrow.compute as pc
+    from pyarrow import csv
+
+    kinds = pa.types.is_integer, pa.types.is_floating
+    numbers = {it.name: pa.string() for it in rows.schema if any(of(it.type) for of in kinds)}
+    options = csv.ConvertOptions(column_types=numbers, strings_can_be_null=True)
+    try:
+        texts = csv.read_csv(file, convert_options=options)
+    except (pa.ArrowException, OSError):  # Only its dataset knows the layout of an untidy file.
+        return rows
+    for name in numbers:
+        at = texts.schema.get_field_index(name)
+        if (
+            at >= 0
+            and len(texts) == len(rows)
+            and pc.any(pc.match_substring_regex(texts[at], r"^0\d")).as_py()
+        ):
+            rows = rows.set_column(rows.schema.get_field_index(name), name, texts[at])
+    return rows
 
 
 def _holds_rows(value: Any) -> bool:

@@ -73,7 +73,8 @@ def opened(datasets: Mapping[str, Dataset]) -> Iterator[list[Table]]:
                     )
                 sizes.append(files.csv_bytes(dataset))
         # Both files are read in the same way, or their types could differ.
-        local = files.Files(Path(folder), streams_csv=max(sizes) > files.LARGE_CSV_BYTES)
+        is_large = max(sizes) > files.LARGE_CSV_BYTES
+        local = files.Files(Path(folder), streams_csv=is_large, keeps_zeros=len(datasets) > 1)
         with duckdb.connect(config={**settings}) as database:
             database.execute("SET enable_progress_bar = false")
             for label, dataset in datasets.items():
