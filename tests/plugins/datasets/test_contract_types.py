@@ -96,3 +96,21 @@ def test_a_catalog_outside_a_project_reads_with_the_contracts_types_too(disk):
     disk.write("a.csv", CONTENT.encode())
     entry = disk.entry("pandas.CSVDataset", "a.csv", validator=f"{__name__}.Places")
     assert list(DataCatalog.from_config({"a": entry}).load("a")["zip"]) == ["02134", "10001"]
+
+
+@pytest.mark.parametrize("separator", [",", ";"])
+def test_a_long_id_beside_an_empty_cell_keeps_its_digits_without_a_contract(disk, separator):
+    text = f"id,below,mass,small,n\n{BIG},{-BIG},1.5e18,7,1\n,,,,2\n"
+    disk.write("ids.csv", text.replace(",", separator).encode())
+    frame = disk.dataset("pandas.CSVDataset", "ids.csv").load()
+    assert (values(frame["id"]), values(frame["below"])) == ([BIG, None], [-BIG, None])
+    assert list(map(str, frame.dtypes)) == ["Int64", "Int64", "float64", "float64", "int64"]
+    floats = disk.dataset("pandas.CSVDataset", "ids.csv", load_args={"dtype": {"id": float}})
+    assert floats.load()["id"].dtype == float
+
+
+@pytest.mark.parametrize(("type", "name"), [("CSV", "ids.csv"), ("Excel", "ids.xlsx")])
+def test_a_long_id_beside_an_empty_cell_comes_back_as_it_was_saved(disk, type, name):
+    frame = pd.DataFrame({"id": pd.array([BIG, None], "Int64"), "n": [1, 2]})
+    disk.dataset(f"pandas.{type}Dataset", name).save(frame)
+    assert values(disk.dataset(f"pandas.{type}Dataset", name).load()["id"]) == [BIG, None]

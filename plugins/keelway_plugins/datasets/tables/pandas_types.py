@@ -1,4 +1,4 @@
-"""Has pandas read a file with the column types of its contract."""
+"""Has pandas read a file with the column types of its contract, and every digit of an integer."""
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -15,8 +15,10 @@ _LARGEST_EXACT_FLOAT = 2**53
 def read_typed(read: Callable[..., Any], arguments: Arguments, contract: ColumnTypes) -> Any:
     """`read(**arguments)`, for `read_csv` or `read_excel`. What the arguments settle stays so."""
     given = arguments.get("dtype") or {}
-    if not contract or not isinstance(given, Mapping) or arguments.get("engine") == "pyarrow":
+    if not isinstance(given, Mapping) or arguments.get("engine") == "pyarrow":
         return read(**arguments)
+    if not contract:
+        return _read_exactly(read, arguments, {})
     for_names = {key: it for key, it in arguments.items() if key not in _READ_ROWS}
     head = read(**for_names, nrows=0)
     names = [*head.columns, *(name for name in head.index.names if name is not None)]
@@ -28,26 +30,51 @@ def read_typed(read: Callable[..., Any], arguments: Arguments, contract: ColumnT
     if texts and not arguments.keys() & {"keep_default_na", "na_filter"}:
         arguments = arguments | _missing_values(names, texts, arguments.get("na_values"))
     try:
-        frame = read(**arguments | {"dtype": {**texts, **integers, **given}})
+        frame = _read_exactly(read, arguments | {"dtype": {**texts, **integers, **given}}, types)
     except (TypeError, ValueError, OverflowError):
         if not integers:
             raise
         # The contract's report names the cells that are no integers, and pandas' error does not.
-        frame = read(**arguments | {"dtype": {**texts, **given}})
-    # An empty cell makes floats of a column, and those lose the last digits of a long id. The row
-    # may be set aside, and then the others must be right.
-    rounded = {name: _masked(it) for name, it in types.items() if _is_rounded(frame, name, it)}
-    if rounded:
-        with suppress(TypeError, ValueError, OverflowError):
-            frame = read(**arguments | {"dtype": {**texts, **integers, **rounded, **given}})
+        frame = _read_exactly(read, arguments | {"dtype": {**texts, **given}}, types)
     return with_number_types(frame, types)
 
 
-def _is_rounded(frame: Any, name: Any, wanted: ColumnType) -> bool:
-    if wanted.kind != "integer" or list(getattr(frame, "columns", ())).count(name) != 1:
-        return False
-    column = frame[name]
-    return bool(column.dtype.kind == "f" and (column.abs() >= _LARGEST_EXACT_FLOAT).any())
+def _read_exactly(
+    read: Callable[..., Any], arguments: Arguments, types: Mapping[Any, ColumnType]
+) -> Any:
+    """An empty cell makes floats of a column of integers, and a float rounds a long id."""
+    frame, given = read(**arguments), arguments.get("dtype") or {}
+    if not hasattr(frame, "columns") or not frame.columns.is_unique:
+        return frame
+    settled = {*given, *(arguments.get("converters") or ())}
+    settled |= {name for name, it in types.items() if it.kind != "integer"}
+    rounded = [
+        name
+        for place, (name, dtype) in enumerate(frame.dtypes.items())
+        if dtype == "float64" and not settled & {place, name} and _is_past_exact(frame[name])
+    ]
+    if not rounded:
+        return frame
+    written = read(**arguments | {"dtype": {**given, **dict.fromkeys(rounded, "string")}})
+    for name in rounded:
+        # This fails on a point or an exponent, and so a column of real floats stays.
+        with suppress(ValueError, OverflowError, TypeError):
+            cells = written[name].to_numpy(object, na_value=None)
+            frame[name] = _integers([None if it is None else int(it) for it in cells])
+    return frame
+
+
+def _is_past_exact(column: Any) -> bool:
+    import numpy as np
+
+    extremes = (it.reduce(column.to_numpy(), initial=0) for it in (np.fmax, np.fmin))
+    return any(abs(it) >= _LARGEST_EXACT_FLOAT for it in extremes)
+
+
+def _integers(values: list[int | None]) -> Any:
+    import pandas as pd
+
+    return pd.array(values, "UInt64" if max(it or 0 for it in values) >= 2**63 else "Int64")
 
 
 def with_number_types(frame: Any, types: Mapping[Any, ColumnType]) -> Any:
