@@ -3,6 +3,7 @@
 # The libraries are extras and slow to import, so each is imported where it is used.
 import os
 import re
+from functools import partial
 from typing import Any
 
 from keelway.errors import DatasetError
@@ -11,6 +12,7 @@ from keelway.io.usage import Usage
 from keelway.masking import remember_secrets_in
 from keelway_plugins.datasets.file_dataset import Arguments
 from keelway_plugins.datasets.libraries import require
+from keelway_plugins.datasets.tables.long_integers import with_exact_integers
 from keelway_plugins.datasets.tables.named_index import with_named_index
 
 _NUMBER = "byte|short|integer|long|float|double|decimal"
@@ -67,7 +69,12 @@ class DeltaTableDataset(AbstractDataset[Any, Any]):
         return DeltaTable(self._url, version=self._load_version, storage_options=self._access)
 
     def load(self) -> Any:
-        return self._table().to_pandas(**self._load_args)
+        import pandas as pd
+        import pyarrow as pa
+
+        read = partial(self._table().to_pandas, **self._load_args)
+        nullable = {pa.int64(): pd.Int64Dtype()}.get
+        return with_exact_integers(read(), partial(read, types_mapper=nullable))
 
     def save(self, data: Any) -> None:
         import pyarrow as pa

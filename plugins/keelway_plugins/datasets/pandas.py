@@ -27,6 +27,7 @@ from keelway_plugins.datasets.tables.header import (
     without_padding,
 )
 from keelway_plugins.datasets.tables.json_numbers import exact_json
+from keelway_plugins.datasets.tables.long_integers import with_exact_integers
 from keelway_plugins.datasets.tables.named_index import with_named_index
 from keelway_plugins.datasets.tables.pandas_csv import saved_csv
 from keelway_plugins.datasets.tables.pandas_types import read_typed, with_number_types
@@ -206,14 +207,18 @@ class ParquetDataset(_FrameFile):
     _PARTITION_ARGUMENTS = ("partition_cols",)
 
     def load(self) -> Any:
+        read = partial(self._read, self._load_path())
+        nullable = self._load_args | {"dtype_backend": "numpy_nullable"}
+        return with_exact_integers(read(self._load_args), partial(read, nullable))
+
+    def _read(self, path: str, arguments: Arguments) -> Any:
         import pandas as pd
 
-        path = self._load_path()
         if self._protocol == "file" and not os.path.isdir(path):
-            return pd.read_parquet(path, **self._load_args)
+            return pd.read_parquet(path, **arguments)
         if not self._storage.is_file(path):
-            return parquet_folders.read_frame(self._storage, path, self._load_args)
-        return pd.read_parquet(self._opened(lazily=True), **self._load_args)
+            return parquet_folders.read_frame(self._storage, path, arguments)
+        return pd.read_parquet(self._opened(lazily=True), **arguments)
 
     def save(self, data: Any) -> None:
         if self._is_in_folders:

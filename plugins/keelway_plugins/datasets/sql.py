@@ -5,15 +5,17 @@ import os
 import re
 from abc import ABC
 from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from typing import Any, NoReturn
 
-from keelway.errors import DatasetError
+from keelway.errors import DatasetError, listed
 from keelway.io import AbstractDataset, Location
 from keelway.io.usage import Usage
 from keelway.masking import remember_secrets_in
 from keelway_plugins.datasets.file_dataset import Arguments
 from keelway_plugins.datasets.libraries import require
 from keelway_plugins.datasets.previews import TablePreview
+from keelway_plugins.datasets.tables.long_integers import maybe_rounded
 from keelway_plugins.datasets.tables.named_index import with_named_index
 from keelway_plugins.datasets.tables.sql_rows import UPSERTING, TableRows
 from keelway_plugins.datasets.text import TextDataset
@@ -72,15 +74,24 @@ class _DatabaseDataset(AbstractDataset[Any, Any], ABC):
                 ) from error
         return _engines[key]
 
-    def _read(self, read: Callable[[Any], Any]) -> Any:
+    def _read(self, read: Callable[..., Any]) -> Any:
         if self._load_args.get("chunksize"):
             return self._read_chunks(read)
         with self.engine.connect() as connection:
-            return read(connection)
+            frame = read(con=connection)
+            if names := maybe_rounded(frame):
+                # The rows may come in another order, so this reading cannot mend the first.
+                exact = read(con=connection, dtype_backend="numpy_nullable")
+                if rounded := [str(it) for it in names if exact[it].dtype.kind in "iu"]:
+                    raise DatasetError(
+                        f"pandas would round the long integers in {listed(rounded)}, since some "
+                        "are missing. Add load_args: {dtype_backend: numpy_nullable}."
+                    )
+            return frame
 
-    def _read_chunks(self, read: Callable[[Any], Any]) -> Iterator[Any]:
+    def _read_chunks(self, read: Callable[..., Any]) -> Iterator[Any]:
         with self.engine.connect() as connection:
-            yield from read(connection.execution_options(stream_results=True))
+            yield from read(con=connection.execution_options(stream_results=True))
 
     def _locations(self) -> list[str]:
         url, options = str(self._connection_str), self._connection_args.get("connect_args")
@@ -140,7 +151,7 @@ class SQLTableDataset(_DatabaseDataset):
     def load(self) -> Any:
         import pandas as pd
 
-        return self._read(lambda con: pd.read_sql_table(self._table_name, con, **self._load_args))
+        return self._read(partial(pd.read_sql_table, self._table_name, **self._load_args))
 
     def save(self, data: Any) -> None:
         if self._save_args.get("if_exists", "fail") == "fail" and self._has_table(self._save_args):
@@ -242,10 +253,12 @@ class SQLQueryDataset(_DatabaseDataset):
                 if isinstance(value, list | tuple) and re.search(rf"(?i)\bin\s+:{name}\b", sql)
             ]
             query = text(_with_plain_colons(sql, values, self._dialect)).bindparams(*lists)
-        options = self._execution_options
-        return self._read(
-            lambda con: pd.read_sql_query(query, con.execution_options(**options), **arguments)
-        )
+
+        def read(con: Any, **more: Any) -> Any:
+            con = con.execution_options(**self._execution_options)
+            return pd.read_sql_query(query, con, **arguments | more)
+
+        return self._read(read)
 
     def save(self, data: Any) -> NoReturn:
         raise DatasetError("A query cannot be saved to. Use pandas.SQLTableDataset.")

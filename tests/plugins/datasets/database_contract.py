@@ -38,6 +38,14 @@ class DatabaseContract:
 
         return query
 
+    def test_a_long_id_beside_a_missing_one_is_never_rounded(self, con, name, table):
+        table().save(pd.DataFrame({"id": pd.array([2**53 + 1, None]), "mass": [1.5e18, None]}))
+        for dataset in (table(), SQLQueryDataset(f"select id from {name}", {"con": con})):
+            with pytest.raises(DatasetError, match="round the long integers in 'id', since"):
+                dataset.load()
+        assert table({"dtype_backend": "numpy_nullable"}).load()["id"][0] == 2**53 + 1
+        assert table({"columns": ["mass"]}).load()["mass"][0] == 1.5e18
+
     def test_a_table_is_saved_replaced_and_appended_to(self, table):
         assert not table().exists()
         table().save(FRAME)

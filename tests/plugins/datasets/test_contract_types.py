@@ -1,7 +1,9 @@
 import pandas as pd
 import pandera.pandas as pa
 import pandera.polars as pol
+import pyarrow.parquet
 import pytest
+from deltalake import write_deltalake
 
 from keelway.io import DataCatalog
 from keelway.io.usage import Usage
@@ -114,3 +116,14 @@ def test_a_long_id_beside_an_empty_cell_comes_back_as_it_was_saved(disk, type, n
     frame = pd.DataFrame({"id": pd.array([BIG, None], "Int64"), "n": [1, 2]})
     disk.dataset(f"pandas.{type}Dataset", name).save(frame)
     assert values(disk.dataset(f"pandas.{type}Dataset", name).load()["id"]) == [BIG, None]
+
+
+def test_a_long_id_beside_a_missing_one_keeps_its_digits_from_another_librarys_table(tmp_path):
+    rows = pyarrow.table({"id": [BIG, None], "mass": [1.5e18, None], "small": [7, None]})
+    pyarrow.parquet.write_table(rows, tmp_path / "Parquet")
+    write_deltalake(tmp_path / "DeltaTable", rows)
+    for kind in ("Parquet", "DeltaTable"):
+        entry = {"type": f"pandas.{kind}Dataset", "filepath": str(tmp_path / kind)}
+        frame = DataCatalog.from_config({"ids": entry}).load("ids")
+        assert values(frame["id"]) == [BIG, None]
+        assert list(map(str, frame.dtypes)) == ["Int64", "float64", "float64"]

@@ -6,10 +6,10 @@ from typing import Any
 
 from keelway_plugins.datasets.tables.column_types import ColumnType, ColumnTypes
 from keelway_plugins.datasets.tables.header import MISSING
+from keelway_plugins.datasets.tables.long_integers import LARGEST_EXACT_FLOAT, maybe_rounded
 
 Arguments = dict[str, Any]
 _READ_ROWS = ("nrows", "chunksize", "iterator", "skipfooter")
-_LARGEST_EXACT_FLOAT = 2**53
 
 
 def read_typed(read: Callable[..., Any], arguments: Arguments, contract: ColumnTypes) -> Any:
@@ -42,18 +42,10 @@ def read_typed(read: Callable[..., Any], arguments: Arguments, contract: ColumnT
 def _read_exactly(
     read: Callable[..., Any], arguments: Arguments, types: Mapping[Any, ColumnType]
 ) -> Any:
-    """An empty cell makes floats of a column of integers, and a float rounds a long id."""
     frame, given = read(**arguments), arguments.get("dtype") or {}
-    if not hasattr(frame, "columns") or not frame.columns.is_unique:
-        return frame
     settled = {*given, *(arguments.get("converters") or ())}
     settled |= {name for name, it in types.items() if it.kind != "integer"}
-    rounded = [
-        name
-        for place, (name, dtype) in enumerate(frame.dtypes.items())
-        if dtype == "float64" and not settled & {place, name} and _is_past_exact(frame[name])
-    ]
-    if not rounded:
+    if not (rounded := maybe_rounded(frame, settled)):
         return frame
     written = read(**arguments | {"dtype": {**given, **dict.fromkeys(rounded, "string")}})
     for name in rounded:
@@ -62,13 +54,6 @@ def _read_exactly(
             cells = written[name].to_numpy(object, na_value=None)
             frame[name] = _integers([None if it is None else int(it) for it in cells])
     return frame
-
-
-def _is_past_exact(column: Any) -> bool:
-    import numpy as np
-
-    extremes = (it.reduce(column.to_numpy(), initial=0) for it in (np.fmax, np.fmin))
-    return any(abs(it) >= _LARGEST_EXACT_FLOAT for it in extremes)
 
 
 def _integers(values: list[int | None]) -> Any:
@@ -84,7 +69,7 @@ def with_number_types(frame: Any, types: Mapping[Any, ColumnType]) -> Any:
         column, wanted = frame[name], types[name]
         if wanted.kind == "text" or column.dtype.kind not in "iuf" or column.dtype == wanted.dtype:
             continue
-        if column.dtype.kind == "f" and (column.abs() >= _LARGEST_EXACT_FLOAT).any():
+        if column.dtype.kind == "f" and (column.abs() >= LARGEST_EXACT_FLOAT).any():
             continue
         with suppress(TypeError, ValueError):
             changed = column.astype(wanted.dtype)

@@ -1,0 +1,39 @@
+"""A missing value makes pandas hold a column of integers as floats, which round a long id."""
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+LARGEST_EXACT_FLOAT = 2**53
+
+
+def maybe_rounded(frame: Any, settled: Collection[Any] = ()) -> list[Any]:
+    """The columns that may have lost digits so. `settled` has names or places to leave alone."""
+    if not hasattr(frame, "columns") or not frame.columns.is_unique:
+        return []
+    return [
+        name
+        for place, (name, dtype) in enumerate(frame.dtypes.items())
+        if dtype == "float64"
+        and place not in settled
+        and name not in settled
+        and _is_long_with_gaps(frame[name].to_numpy())
+    ]
+
+
+def with_exact_integers(frame: Any, read_nullable: Callable[[], Any]) -> Any:
+    """`read_nullable` gives the same rows again, with integers that may be missing."""
+    if names := maybe_rounded(frame):
+        exact = read_nullable()
+        for name in (it for it in names if exact[it].dtype.kind in "iu"):
+            frame[name] = exact[name].array
+    return frame
+
+
+def _is_long_with_gaps(values: Any) -> bool:
+    import numpy as np
+
+    # A plain maximum is the quickest test for a gap, since it is then NaN.
+    if not np.isnan(values.max(initial=0)):
+        return False
+    largest, least = (it.reduce(values, initial=0) for it in (np.fmax, np.fmin))
+    return bool(max(largest, -least) >= LARGEST_EXACT_FLOAT)
