@@ -22,7 +22,10 @@ def echo_yaml(data: Any, *, sort_keys: bool = True) -> None:
 
 
 def echo_table(heading: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    lines = [[title.upper() for title in heading], *rows]
+    echo_aligned([[title.upper() for title in heading], *rows])
+
+
+def echo_aligned(lines: Sequence[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         click.echo("  ".join(map(str.ljust, line, widths)).rstrip())

@@ -240,5 +240,6 @@ def test_show_prints_the_place_the_schema_the_size_and_rows(project):
 
     assert lines[:2] == [f"Place: {project.root}/prod.csv", "Size: 4 rows, 3 columns, 43 bytes"]
     assert lines[5].split() == ["price", "DOUBLE"]
+    assert lines[-2].split()[1] == "price"
     assert lines[-1].split() == ["1", "1.0", "a"]
     assert "[1, -5, 2]" in project("catalog", "show", "raw").output

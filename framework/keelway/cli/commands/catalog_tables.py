@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from keelway.cli.options import names_option, open_session, session_options
-from keelway.cli.printing import echo_table, one_line
+from keelway.cli.printing import echo_aligned, echo_table, one_line
 from keelway.errors import KeelwayError
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def show(name: str, rows: int, **flags: Any) -> None:
     if first:
         click.echo()
         cells = [["(missing)" if it is None else one_line(it, 40) for it in row] for row in first]
-        echo_table([*map(one_line, table.columns)], cells)
+        echo_aligned([[*map(one_line, table.columns)], *cells])
 
 
 def _size(count: int | None) -> str | None:
