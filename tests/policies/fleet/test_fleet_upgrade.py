@@ -223,6 +223,8 @@ def test_a_project_that_lacks_a_pin_has_drifted_and_gets_a_request(pinned):
     [row] = fleet.json("status")["projects"]
     lack = "requirements.txt:1: pandas==2.2.2 becomes pandas==2.2.3"
     assert (row["upgrade"], row["lacks"]) == ("drifted", [lack])
+    fleet("report", "--output", page := project.with_name("report.html"))
+    assert "Restore what it lacks" in page.read_text()
     assert stages(fleet.upgrade()) == {"shop": OPENED}
     git(project, "merge", "--quiet", BRANCH)
     assert fleet.json("status")["projects"][0]["upgrade"] == "up to date"

@@ -286,6 +286,8 @@ def test_two_releases_reach_twelve_repositories(host, tools, tmp_path):
         "'unit tests' failed",
     ]
     assert "twelve/uv: the check 'unit tests' failed" in keelway("fleet status --jobs 2")
+    keelway(f"fleet report --jobs 2 --output {tmp_path}/report.html")
+    assert "Mend the check" in (tmp_path / "report.html").read_text()
     for wave, following in zip(waves.values(), [*list(waves.values())[1:], []], strict=True):
         report(wave, "unit tests", "success")
         rows = upgrade()

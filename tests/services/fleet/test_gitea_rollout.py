@@ -209,6 +209,8 @@ def test_a_request_through_its_life(host, relay, starter, fleet_of, tmp_path):
     host.decline(name, 1)
     assert stages(fleet.upgrade()) == {name: ("declined", None)}
     assert fleet.json("status", "--to", "v2")["projects"][0]["upgrade"] == "declined"
+    fleet("report", "--to", "v2", "--output", tmp_path / "report.html")
+    assert "Ask the team why it closed" in (tmp_path / "report.html").read_text()
     assert stages(fleet.upgrade(to="v3")) == {name: ("request open", "opened")}
 
     # The team upgrades by itself, so the request is needless.
