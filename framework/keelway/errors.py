@@ -42,6 +42,10 @@ class InvalidTypeError(KeelwayError, TypeError):
     """An argument or a setting is of the wrong kind."""
 
 
+class UnknownPipelineError(InvalidValueError, ImportError):
+    """No pipeline has this name. Kedro raises either base, depending on the project's registry."""
+
+
 class MissingExtraError(KeelwayError, ImportError):
     """A feature needs libraries that the plain install leaves out."""
 
@@ -72,6 +76,13 @@ class DatasetNotFoundError(DatasetError):
 
 class DatasetAlreadyExistsError(DatasetError):
     """The catalog has a dataset of this name already."""
+
+
+class MissingCredentialsError(DatasetError, KeyError):
+    """An entry names a block of credentials that does not exist."""
+
+    def __str__(self) -> str:
+        return mask(Exception.__str__(self))  # A KeyError would put its text in quotes.
 
 
 class VersionNotFoundError(DatasetError):

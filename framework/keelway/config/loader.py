@@ -132,6 +132,9 @@ class OmegaConfigLoader(AbstractConfigLoader):
             )
         return config
 
+    # Tells whether a subclass or a test's mock has replaced it, which `lazy` would pass over.
+    _own_lookup = __getitem__
+
     def lazy(self, kind: str, patterns: Sequence[str] | None = None) -> Mapping[Any, Any]:
         """Like `self[kind]`, but a key is resolved when it is read, and files may be lacking."""
         if kind in self.data:

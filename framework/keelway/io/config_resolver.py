@@ -4,7 +4,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from keelway.errors import DatasetError, KeelwayError, Position, did_you_mean
+from keelway.errors import (
+    DatasetError,
+    KeelwayError,
+    MissingCredentialsError,
+    Position,
+    did_you_mean,
+)
 from keelway.io import patterns
 from keelway.io.definitions import Locate, copy_entry, entry_error
 from keelway.masking import remember_credentials
@@ -125,12 +131,12 @@ class CatalogConfigResolver:
     def _credentials_block(self, name: str, block: str) -> Any:
         try:
             return self._credentials[block]
-        except KeyError:
+        except KeyError as error:
             hint = did_you_mean(block, map(str, self._credentials))
             fix = hint or " Add that block to conf/local/credentials.yml."
             position = self.position(self.key(name), "credentials")
             cause = f"There are no credentials named '{block}'.{fix}"
-            raise entry_error(name, cause, position) from None
+            raise MissingCredentialsError(*entry_error(name, cause, position).args) from error
 
     def __getstate__(self) -> dict[str, Any]:
         # A worker gets built datasets, and no credentials beyond the ones inside them.

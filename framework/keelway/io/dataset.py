@@ -12,7 +12,7 @@ from typing import Any, Generic, TypeVar
 from keelway.errors import DatasetError, KeelwayError, VersionNotFoundError
 from keelway.io.dataset_types import stands_in_for
 from keelway.io.definitions import build_dataset
-from keelway.io.mocks import THEIRS, replacement
+from keelway.io.mocks import THEIRS, replacement, watch
 from keelway.io.usage import Usage
 from keelway.io.versions import Version
 from keelway.kedro_names import DATASETS_PACKAGE
@@ -52,6 +52,8 @@ class AbstractDataset(ABC, Generic[Saved, Loaded]):
     _atomic = False
     # A save adds to the earlier data, so saving twice doubles it.
     _appends = False
+    # The keys of `_describe` that messages leave out, being long or apt to hold a secret.
+    _UNSHOWN: tuple[str, ...] = ()
     # Set by the catalog in a tenant's run.
     _location_check: Callable[..., None] | None = None
     _init_call: tuple[tuple[Any, ...], dict[str, Any]] = ((), {})
@@ -60,7 +62,7 @@ class AbstractDataset(ABC, Generic[Saved, Loaded]):
         super().__init_subclass__(**kwargs)
         own = vars(cls)
         if cls.__module__.startswith(f"{DATASETS_PACKAGE}."):
-            THEIRS.setdefault(cls.__name__, []).append(cls)
+            watch(cls)
         if "__init__" in own and not own.get("_EPHEMERAL"):
             cls.__init__ = _recording(cls.__init__)  # type: ignore[method-assign]
         for name, wrap in (("load", cls._load_wrapper), ("save", cls._save_wrapper)):
@@ -175,8 +177,9 @@ class AbstractDataset(ABC, Generic[Saved, Loaded]):
         Raises:
             DatasetError: The storage cannot be asked.
         """
-        if THEIRS and (mock := replacement(self, AbstractDataset, "exists")):
-            return bool(mock())
+        for name in ("exists", "_exists") if THEIRS else ():
+            if mock := replacement(self, AbstractDataset, name):
+                return bool(mock())
         try:
             return self._exists()
         except VersionNotFoundError:
@@ -261,7 +264,8 @@ class AbstractDataset(ABC, Generic[Saved, Loaded]):
 
     def _description(self) -> dict[str, Any]:
         description = self._describe()
-        return description if isinstance(description, dict) else {}
+        settings = description.items() if isinstance(description, dict) else ()
+        return {key: it for key, it in settings if key not in self._UNSHOWN}
 
     def _pretty_repr(self, description: dict[str, Any]) -> str:
         return _call_text(type_name(type(self)), description)

@@ -89,18 +89,18 @@ def build_dataset(
 ) -> Any:
     remember_secrets_in(config)
     key = "versioned" if _spells_false(config.get("versioned")) else "type"
+    misfit = None
     try:
         cls, arguments = parse_dataset_definition(config, load_version, save_version)
         try:
             return cls(**arguments)
         except TypeError:
-            if misfit := _misfit(cls, arguments):
-                key, cause = misfit
-                raise DatasetError(cause) from None
+            misfit = _misfit(cls, arguments)
             raise
     except Exception as error:  # A dataset's constructor may raise anything.
         expected = isinstance(error, DatasetError | MissingExtraError)
         cause = str(error) if expected else f"{type(error).__name__}: {error}"
+        key, cause = misfit or (key, cause)
         placed = in_own_file(cause, key, locate) if locate else (cause, None)
         raise entry_error(name, *placed) from error
 

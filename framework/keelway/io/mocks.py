@@ -5,7 +5,7 @@ Passing over the mock would read, or overwrite, the real data that the test mean
 
 from collections.abc import Callable
 from contextvars import ContextVar
-from functools import partial
+from functools import partial, wraps
 from inspect import isfunction
 from typing import Any
 
@@ -13,7 +13,27 @@ from keelway.io.dataset_types import stands_in_for
 
 #: The classes of kedro-datasets that have been imported, by name.
 THEIRS: dict[str, list[type]] = {}
+_as_written: dict[type, dict[str, Any]] = {}
 _in_mock: ContextVar[object] = ContextVar("in_mock", default=None)
+
+
+def watch(other: type) -> None:
+    """Note a class of kedro-datasets and its methods, before a test can replace any."""
+    THEIRS.setdefault(other.__name__, []).append(other)
+    for name in vars(other).keys() & {"confirm", "_exists"}:
+        setattr(other, name, _handing_back(name, vars(other)[name]))
+    _as_written[other] = dict(vars(other))
+
+
+def _handing_back(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
+    """A spy calls their method with our dataset. `load` and `save` have wrappers that see it."""
+
+    @wraps(method)
+    def theirs_or_ours(dataset: object, *arguments: Any, **options: Any) -> Any:
+        call = getattr(dataset, name) if _in_mock.get() is dataset else partial(method, dataset)
+        return call(*arguments, **options)
+
+    return theirs_or_ours
 
 
 def replacement(dataset: object, owner: type, name: str) -> Callable[..., Any] | None:
@@ -23,7 +43,8 @@ def replacement(dataset: object, owner: type, name: str) -> Callable[..., Any] |
         return None if owner in type(dataset).__mro__ else getattr(dataset, name)
     for other in THEIRS.get(type(dataset).__name__, ()):
         method = vars(other).get(name)
-        is_replaced = method is not None and getattr(method, "reports_errors", None) is not True
+        is_written = method is None or method is _as_written[other].get(name)
+        is_replaced = not is_written and getattr(method, "reports_errors", None) is not True
         if is_replaced and stands_in_for(type(dataset), other):
             return partial(_call, method, dataset)
     return None

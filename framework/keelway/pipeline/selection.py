@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-from keelway.errors import InvalidValueError, did_you_mean, listed, nearest
+from keelway.errors import InvalidValueError, UnknownPipelineError, did_you_mean, listed, nearest
 from keelway.pipeline.names import without_format
 from keelway.pipeline.node import Node
 from keelway.pipeline.pipeline import Pipeline
@@ -223,7 +223,9 @@ def _name(parts: list[str], first: int, last: int) -> str:
     return "".join(parts[first : last + 1]).strip()
 
 
-def _unknown_name(expression: str, parts: list[str], known: Collection[str]) -> InvalidValueError:
+def _unknown_name(
+    expression: str, parts: list[str], known: Collection[str]
+) -> UnknownPipelineError:
     places = range(0, len(parts), 2)
     starts = {0}
     for first in places:
@@ -234,6 +236,6 @@ def _unknown_name(expression: str, parts: list[str], known: Collection[str]) -> 
     readings = [_name(parts, stuck, stuck), re.split("[+&]", "".join(parts[stuck:]))[0].strip()]
     name = max(readings, key=lambda text: (nearest(text, known) is not None, len(text)))
     if not name:
-        return InvalidValueError(f"A pipeline name is missing in '{expression}'.")
+        return UnknownPipelineError(f"A pipeline name is missing in '{expression}'.")
     hint = did_you_mean(name, known) or f" The registered ones are {listed(known)}."
-    return InvalidValueError(f"No pipeline is registered as '{name}'.{hint}")
+    return UnknownPipelineError(f"No pipeline is registered as '{name}'.{hint}")

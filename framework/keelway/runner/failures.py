@@ -1,5 +1,6 @@
 """Notes on an exception that say where in a run it arose. The exception keeps its own type."""
 
+import logging
 import os
 import traceback
 from collections.abc import Iterator
@@ -36,6 +37,12 @@ def note_failure(error: BaseException, failure: Failure) -> BaseException:
 def failure_of(error: BaseException) -> Failure | None:
     failure: Failure | None = vars(error).get(_NOTE)
     return failure
+
+
+def log_failure(error: BaseException) -> None:
+    """For a caller in Python, where no command line names the node."""
+    if failure := failure_of(error):
+        logging.getLogger(__name__).error("Node %s failed.", failure.node)
 
 
 def user_traceback(error: BaseException) -> str:

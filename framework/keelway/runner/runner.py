@@ -16,7 +16,7 @@ from keelway.io import DataCatalog
 from keelway.io.traits import Traits
 from keelway.pipeline import Pipeline
 from keelway.runner.control import RunControl
-from keelway.runner.failures import SECONDS_TO_NOTICE_A_SIGNAL
+from keelway.runner.failures import SECONDS_TO_NOTICE_A_SIGNAL, log_failure
 from keelway.runner.preflight import missing_outputs, prepare_datasets
 from keelway.runner.schedule import Job, Schedule
 from keelway.runner.table_order import entries_of, in_table_order
@@ -131,6 +131,10 @@ class AbstractRunner(ABC):
             prepare_datasets(pipeline, catalog)
             started = time.perf_counter()
             self._run(pipeline, catalog, hook_manager, run_id)
+        except Exception as error:  # A node may raise anything.
+            if self._control is AbstractRunner._control:
+                log_failure(error)
+            raise
         finally:
             catalog.validation.sides = sides
         if self._control is AbstractRunner._control:  # A session says so by itself.

@@ -166,8 +166,10 @@ class Context:
         return resolved
 
     def _hooks_read_credentials(self) -> bool:
-        implementations = self._hook_manager.hook.after_catalog_created.get_hookimpls() or ()
-        return any("conf_creds" in implementation.argnames for implementation in implementations)
+        call = self._hook_manager.hook.after_catalog_created
+        if not hasattr(type(call), "get_hookimpls"):  # A test's mock gets every argument.
+            return bool(call)
+        return any("conf_creds" in it.argnames for it in call.get_hookimpls())
 
     def _runtime_params_to_merge(self) -> dict[str, Any]:
         """Our own loader has merged them already, and filled in any `${…}` inside them."""
@@ -187,4 +189,4 @@ class Context:
 
 
 def _is_ours(loader: AbstractConfigLoader) -> bool:
-    return type(loader).__getitem__ is OmegaConfigLoader.__getitem__
+    return type(loader).__getitem__ is OmegaConfigLoader._own_lookup  # noqa: SLF001

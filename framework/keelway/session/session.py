@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy, deepcopy
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -274,7 +274,7 @@ class Session:
             Selection.of(*names),
             name_of(runner) if runner else RunRequest().runner,
             runner.arguments if runner else {},
-            load_versions or {},
+            self._no_versions() if load_versions is None else load_versions,
             only_missing_outputs,
             stale_only,
             keep_going,
@@ -454,6 +454,9 @@ class Session:
         if shortcut:
             shortcut.renew(supervision, len(execution.whole.wiring.nodes))
         return result
+
+    def _no_versions(self) -> Mapping[str, str]:
+        return {}
 
     def _run_params(self, request: RunRequest, runner: AbstractRunner) -> dict[str, Any]:
         """What pipeline hooks are given. Its keys and their types are Kedro's."""

@@ -23,6 +23,8 @@ class DeltaTableDataset(AbstractDataset[Any, Any]):
 
     _atomic = True
 
+    _UNSHOWN = ("load_args",)
+
     def __init__(
         self,
         *,
@@ -49,6 +51,12 @@ class DeltaTableDataset(AbstractDataset[Any, Any]):
             )
         remember_secrets_in(credentials)
         self._url = os.fspath(filepath) if filepath else f"uc://{catalog_name}.{database}.{table}"
+        self._in_catalog = {
+            "catalog_type": catalog_type,
+            "catalog_name": catalog_name,
+            "database": database,
+            "table": table,
+        }
         access = {**(fs_args or {}), **(credentials or {})}
         self._access = {key: str(value) for key, value in access.items()}
         self._load_args = dict(load_args or {})
@@ -132,4 +140,10 @@ class DeltaTableDataset(AbstractDataset[Any, Any]):
         return [self._url]
 
     def _describe(self) -> Arguments:
-        return {"filepath": self._url, "save_args": self._save_args}
+        return {
+            "filepath": self._url,
+            **self._in_catalog,
+            "load_args": self._load_args,
+            "save_args": self._save_args,
+            "version": self._load_version,
+        }

@@ -3,10 +3,11 @@
 import io
 import os
 from abc import ABC
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import PurePath, PurePosixPath
+from types import MappingProxyType
 from typing import IO, TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from keelway.errors import DatasetError
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 Arguments = dict[str, Any]
 _Dataset = TypeVar("_Dataset", bound="FileDataset[Any, Any]")
+DESCRIBED = ("filepath", "protocol", "load_args", "save_args", "version")
 _TEXT_ARGUMENTS = ("encoding", "errors", "newline")
 _INSTEAD = "Remove 'mode: a', or save each batch as a file with partitions.PartitionedDataset."
 
@@ -37,6 +39,11 @@ class FileDataset(AbstractVersionedDataset[Saved, Loaded], ABC):
 
     DEFAULT_LOAD_ARGS: ClassVar[Arguments] = {}
     DEFAULT_SAVE_ARGS: ClassVar[Arguments] = {}
+    # Code that was written for kedro-datasets finds these in `_save_args`, unless the entry has
+    # them. Our own saves go by `_given_save_args`.
+    _implied_save_args: Mapping[str, Any] = MappingProxyType({})
+    # The keys of `_describe`, each of which is an attribute with `_` before it.
+    _DESCRIBED: ClassVar[tuple[str, ...]] = DESCRIBED
     _LIBRARIES: ClassVar[tuple[str, ...]] = ()
     # The `save_args` with which its library saves a folder of partitions.
     _PARTITION_ARGUMENTS: ClassVar[tuple[str, ...]] = ()
@@ -70,6 +77,11 @@ class FileDataset(AbstractVersionedDataset[Saved, Loaded], ABC):
         self._fs_open_args_save: Arguments = dict(options.pop("open_args_save", None) or {})
         self._load_args = {**self.DEFAULT_LOAD_ARGS, **(load_args or {})}
         self._save_args = {**self.DEFAULT_SAVE_ARGS, **(save_args or {})}
+        if implied := self._implied_save_args:
+            self._implied_save_args = {
+                k: it for k, it in implied.items() if k not in self._save_args
+            }
+            self._save_args |= self._implied_save_args
         # The libraries never see a URL, so what they would have passed to fsspec is passed here.
         as_for_pandas = [it.pop("storage_options", {}) for it in (self._save_args, self._load_args)]
         access = {**(credentials or {}), **options} or as_for_pandas[1] or as_for_pandas[0] or {}
@@ -99,6 +111,12 @@ class FileDataset(AbstractVersionedDataset[Saved, Loaded], ABC):
         if whole != PurePosixPath(self._storage.root):
             self._storage = self._storage.moved_to(str(whole))
         vars(self)["_filepath"] = whole
+
+    @property
+    def _given_save_args(self) -> Arguments:
+        implied = self._implied_save_args
+        given = self._save_args.items()
+        return {key: it for key, it in given if key not in implied or it is not implied[key]}
 
     @property
     def _fs(self) -> Any:
@@ -292,12 +310,17 @@ class FileDataset(AbstractVersionedDataset[Saved, Loaded], ABC):
         return self._storage.fingerprint(self._load_path()) if self.exists() else None
 
     def _describe(self) -> Arguments:
-        return {
-            "filepath": self._location,
-            "load_args": self._load_args,
-            "save_args": self._save_args,
-            "version": self._version,
-        }
+        return {key: getattr(self, f"_{key}") for key in self._DESCRIBED}
+
+    def _description(self) -> Arguments:
+        """Messages show the file as one path or URL, and no argument that is only implied."""
+        shown = super()._description()
+        if shown.get("filepath") == self._filepath:
+            shown["filepath"] = self._location
+            shown.pop("protocol", None)
+        if shown.get("save_args") is self._save_args:
+            shown["save_args"] = self._given_save_args
+        return shown
 
 
 def _for_storage(open_args: Arguments) -> Arguments:

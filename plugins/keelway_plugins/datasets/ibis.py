@@ -20,6 +20,8 @@ _connections: dict[tuple[int, str], Any] = {}
 class TableDataset(AbstractDataset[Any, Any]):
     """`connection` has the `backend`, and the arguments of its `connect`. So may `credentials`."""
 
+    _UNSHOWN = ("load_args", "save_args")
+
     def __init__(
         self,
         *,
@@ -150,8 +152,15 @@ class TableDataset(AbstractDataset[Any, Any]):
         ]
 
     def _describe(self) -> Arguments:
-        backend = self._settings["backend"]
-        return {"table_name": self._table_name, "backend": backend, "materialized": self._kind}
+        return {
+            "table_name": self._table_name,
+            "database": self._in.get("database"),
+            "backend": self._settings["backend"],
+            "load_args": self._load_args,
+            "save_args": self._save_args,
+            "materialized": self._kind,
+            "mode": self._mode,
+        }
 
 
 def _check_key(data: Any, on: str | list[str]) -> None:

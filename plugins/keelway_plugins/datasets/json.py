@@ -9,6 +9,7 @@ from keelway_plugins.datasets.previews import JSONPreview
 
 class JSONDataset(FileDataset[Any, Any]):
     DEFAULT_SAVE_ARGS: ClassVar[Arguments] = {"indent": 2}
+    _DESCRIBED = ("filepath", "protocol", "save_args", "version")
     _OPENS_TEXT = True
 
     def load(self) -> Any:

@@ -24,6 +24,7 @@ class MatplotlibDataset(FileDataset[Any, NoReturn]):
     """One figure is a file. A list or a dict of them is a folder, which `overwrite` tidies."""
 
     _LIBRARIES = ("matplotlib",)
+    _DESCRIBED = ("filepath", "protocol", "save_args", "version")
 
     def __init__(
         self,

@@ -13,7 +13,7 @@ from keelway.errors import DatasetError
 from keelway.io import Version
 from keelway_plugins.datasets.appending import Addition
 from keelway_plugins.datasets.compression import compression_of
-from keelway_plugins.datasets.file_dataset import Arguments, FileDataset
+from keelway_plugins.datasets.file_dataset import DESCRIBED, Arguments, FileDataset
 from keelway_plugins.datasets.libraries import require
 from keelway_plugins.datasets.previews import TablePreview
 from keelway_plugins.datasets.tables import parquet_folders, sheet_layout
@@ -33,6 +33,8 @@ from keelway_plugins.datasets.tables.pandas_csv import saved_csv
 from keelway_plugins.datasets.tables.pandas_types import read_typed, with_number_types
 from keelway_plugins.datasets.tables.sheet_cells import StoredCells, check_numbers_in_text
 from keelway_plugins.datasets.tables.workbooks import write_workbook
+
+_NO_INDEX = {"index": False}
 
 
 class _FrameFile(FileDataset[Any, Any], ABC):
@@ -68,7 +70,7 @@ class _FrameFile(FileDataset[Any, Any], ABC):
         if method == "zip":
             method = {"method": method, "archive_name": self._filepath.stem}
         is_left_to_us = self._appends or self._fs_open_args_save.get("compression")
-        return self._save_args | {"compression": None if is_left_to_us else method}
+        return self._given_save_args | {"compression": None if is_left_to_us else method}
 
     def _lines_addition(self, **settings: Any) -> Addition:
         setting = self._fs_open_args_save.get("compression")
@@ -87,6 +89,8 @@ class _FrameFile(FileDataset[Any, Any], ABC):
 
 class CSVDataset(_FrameFile):
     """A frame as a CSV file. One that a person saved loads as the clean file would."""
+
+    _implied_save_args = _NO_INDEX
 
     def load(self) -> Any:
         return self._read()
@@ -232,6 +236,10 @@ class ParquetDataset(_FrameFile):
 class ExcelDataset(_FrameFile):
     """A frame, or a dict of frames by sheet name. `save_args.writer` goes to `ExcelWriter`."""
 
+    _implied_save_args = _NO_INDEX
+    _DESCRIBED = (*DESCRIBED, "writer_args")
+    _UNSHOWN = ("writer_args",)
+
     def __init__(
         self,
         *,
@@ -268,7 +276,7 @@ class ExcelDataset(_FrameFile):
     def save(self, data: Any) -> None:
         is_many = isinstance(data, Mapping)
         sheets = [
-            self._sheet(frame, self._save_args | ({"sheet_name": name} if is_many else {}))
+            self._sheet(frame, self._given_save_args | ({"sheet_name": name} if is_many else {}))
             for name, frame in (data.items() if is_many else [(None, data)])
         ]
         if self._appends:

@@ -10,6 +10,7 @@ from keelway.errors import DatasetError, KeelwayError, listed
 from keelway.io import AbstractDataset, Location, Version
 from keelway.io.clearing import Clearing
 from keelway.io.definitions import build_dataset, copy_entry, parse_dataset_definition
+from keelway.io.mocks import replacement
 from keelway.io.traits import Traits
 from keelway.io.usage import Usage
 from keelway.io.validators.errors import DataValidationError
@@ -35,6 +36,8 @@ class PartitionedDataset(AbstractDataset[Mapping[str, Any], dict[str, Any]]):
     `gone_keys` is "keep" or "drop": what a node with `each` does with a partition of this dataset
     when its input no longer has that key. `overwrite: true` means "drop".
     """
+
+    _UNSHOWN = ("dataset_config",)
 
     def __init__(
         self,
@@ -275,7 +278,9 @@ class PartitionedDataset(AbstractDataset[Mapping[str, Any], dict[str, Any]]):
         return self._storage.fingerprint(self._storage.root)
 
     def _describe(self) -> Arguments:
-        return {"path": self._path, "dataset": self._dataset_type.__name__}
+        config = {key: it for key, it in self._dataset_config.items() if key != "credentials"}
+        kind = self._dataset_type.__name__
+        return {"path": self._path, "dataset_type": kind, "dataset_config": config}
 
 
 class IncrementalDataset(PartitionedDataset):
@@ -348,6 +353,9 @@ class IncrementalDataset(PartitionedDataset):
 
     def confirm(self) -> None:
         """Mark as read what the last `load` returned, and no file that has come since."""
+        if mock := replacement(self, IncrementalDataset, "confirm"):
+            mock()
+            return
         if self._loaded is None:
             self._logger.warning("%s was not loaded, so there is nothing to confirm.", self._label)
             return

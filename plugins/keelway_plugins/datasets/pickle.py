@@ -6,11 +6,13 @@ from typing import Any
 
 from keelway.errors import DatasetError
 from keelway.io import Version
-from keelway_plugins.datasets.file_dataset import Arguments, FileDataset
+from keelway_plugins.datasets.file_dataset import DESCRIBED, Arguments, FileDataset
 
 
 class PickleDataset(FileDataset[Any, Any]):
     """`backend` is a module with pickle's `load` and `dump`, such as joblib or dill."""
+
+    _DESCRIBED = (*DESCRIBED, "backend")
 
     def __init__(
         self,
@@ -48,6 +50,3 @@ class PickleDataset(FileDataset[Any, Any]):
     def save(self, data: Any) -> None:
         with self._writing() as file:
             import_module(self._backend).dump(data, file, **self._save_args)
-
-    def _describe(self) -> Arguments:
-        return super()._describe() | {"backend": self._backend}

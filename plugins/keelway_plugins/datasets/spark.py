@@ -38,6 +38,8 @@ class SparkDataset(AbstractVersionedDataset[Any, Any]):
     # Jars cannot be added once the JVM has started, which may be for another dataset.
     _session_needs_s3: ClassVar[bool] = False
 
+    _UNSHOWN = ("load_args", "save_args")
+
     def __init__(
         self,
         *,
@@ -198,6 +200,8 @@ class SparkDataset(AbstractVersionedDataset[Any, Any]):
         return {
             "filepath": self._locations()[0],
             "file_format": self._format,
+            "load_args": self._load_args,
+            "save_args": self._save_args,
             "version": self._version,
         }
 

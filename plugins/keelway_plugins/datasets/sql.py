@@ -267,7 +267,13 @@ class SQLQueryDataset(_DatabaseDataset):
         return False
 
     def _describe(self) -> Arguments:
-        return {"sql": self._query, "load_args": self._load_args}
+        query = self._query
+        return {
+            "sql": query if isinstance(query, str) else None,
+            "filepath": None if isinstance(query, str) else query._location,  # noqa: SLF001
+            "load_args": self._load_args,
+            "execution_options": self._execution_options,
+        }
 
 
 def _with_plain_colons(sql: str, names: Collection[str], dialect: str) -> str:

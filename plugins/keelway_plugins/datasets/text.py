@@ -11,6 +11,7 @@ class TextDataset(FileDataset[str, str]):
     """The whole of a text file. With `mode: a`, each save adds its text as it is."""
 
     _OPENS_TEXT = True
+    _DESCRIBED = ("filepath", "protocol", "version")
 
     def load(self) -> str:
         if self._fs_open_args_load:

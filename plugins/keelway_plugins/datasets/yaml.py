@@ -54,6 +54,7 @@ def _plain(data: Any) -> Any:
 
 class YAMLDataset(FileDataset[Any, Any]):
     DEFAULT_SAVE_ARGS: ClassVar[Arguments] = {"default_flow_style": False}
+    _DESCRIBED = ("filepath", "protocol", "save_args", "version")
 
     def load(self) -> Any:
         with self._reading(text="encoding" in self._fs_open_args_load) as file:

@@ -77,3 +77,21 @@ def test_a_snapshot_needs_no_credentials_and_shows_no_password(aliased, legacy):
 
     assert printed.startswith("sftp://me:***@host/a ['word']")
     assert "kedro_version='1.2.0'" in printed
+
+
+def test_a_projects_own_setting_is_back_after_a_test_has_patched_it(legacy, aliased):
+    (legacy / "src/legacy/settings.py").write_text("CONF_SOURCE = 'own'")
+    code = """
+        from unittest.mock import patch
+        from kedro.framework.project import settings
+        from kedro.framework.startup import bootstrap_project
+
+        bootstrap_project(".")
+        with patch.object(settings, "CONF_SOURCE", "outer"), patch.object(settings, "HOOKS", [1]):
+            with patch.object(settings, "CONF_SOURCE", "inner"):
+                print(settings.CONF_SOURCE)
+            print(settings.CONF_SOURCE)
+        print(settings.CONF_SOURCE, settings.HOOKS)
+        """
+
+    assert aliased(code, legacy).split() == ["inner", "outer", "own", "()"]

@@ -62,6 +62,42 @@ def test_every_class_of_kedro_datasets_behaves_as_on_kedro(tmp_path):
     assert ours["datasets"] == theirs["datasets"]
 
 
+DESCRIBED = """
+from keelway.plugins import entry_points
+from kedro.io import DataCatalog
+
+FILE, CON = {"filepath": "/data/a.csv"}, {"credentials": {"con": "sqlite://"}}
+FOLDER = {"path": "/data", "dataset": "text.TextDataset"}
+ENTRIES = {
+    "APIDataset": {"url": "http://127.0.0.1/a"},
+    "EagerPolarsDataset": FILE | {"file_format": "csv"},
+    "LazyPolarsDataset": FILE | {"file_format": "csv"},
+    "IncrementalDataset": FOLDER,
+    "PartitionedDataset": FOLDER,
+    "PlotlyDataset": FILE | {"plotly_args": {"type": "bar"}},
+    "SQLQueryDataset": CON | {"sql": "select 1"},
+    "SQLTableDataset": CON | {"table_name": "a"},
+    "TableDataset": {"table_name": "a"},
+}
+for name in sorted(entry.name for entry in entry_points("keelway.datasets")):
+    entry = ENTRIES.get(name.partition(".")[2], FILE)
+    both = {it: {"type": it, **entry} for it in (f"kedro_datasets.{name}", name)}
+    theirs, ours = (it._describe() for it in DataCatalog.from_config(both).values())
+    print(name, *(key for key, it in theirs.items() if key not in ours or ours[key] != it))
+"""
+
+
+def test_an_approved_dataset_describes_itself_as_that_of_kedro_datasets(tmp_path):
+    engine = Engine(program("python", tool="kedro-datasets"), "keelway")
+    lines = engine.script("-W", "ignore", "-c", DESCRIBED, cwd=tmp_path).stdout.splitlines()
+
+    assert len(lines) > 20
+    assert [line for line in lines if " " in line] == [
+        "pandas.SQLQueryDataset filepath load_args execution_options",  # They are not made texts.
+        "spark.SparkDataset save_args",  # The default mode is overwrite.
+    ]
+
+
 SHORT_TYPES = """
 from kedro.io import DataCatalog
 from kedro_datasets import json, partitions, plotly, text

@@ -1,6 +1,7 @@
 """The same calls on Kedro and on Keelway, as libraries."""
 
 import json
+import os
 import re
 from itertools import groupby
 
@@ -39,6 +40,27 @@ def test_calls_give_what_they_give_in_kedro(probe, tmp_path):
         if agree(outcome, ours.get(label, {})) == label.endswith("# differs")
         # Kedro cannot soft-merge a list with a block. Keelway takes the later of the two.
         and not (probe == "random_config" and outcome == {"raises": ["TypeError"]})
+    ]
+    assert not differences, "\n".join(differences)
+
+
+def test_a_teams_tests_see_what_they_see_on_kedro(tmp_path):
+    def seen_on(engine, folder):
+        folder.mkdir()
+        alone = "-c", os.devnull, "--noconftest", "-p", "no:cacheprovider"
+        suite = PROBES / "team_suite.py", f"--basetemp={folder / 'temp'}"
+        engine.script("-m", "pytest", *alone, *suite, cwd=folder)
+        return json.loads((folder / "observed.json").read_text())
+
+    theirs = seen_on(kedro(), tmp_path / "kedro")
+    ours = seen_on(keelway_beside_kedro(), tmp_path / "keelway")
+
+    raising = [name for name, outcome in theirs.items() if "raises" in outcome]
+    assert raising == ["test_an_unknown_pipeline", "test_missing_credentials"]
+    differences = [
+        f"{name}\n  Kedro:   {outcome}\n  Keelway: {ours[name]}"
+        for name, outcome in theirs.items()
+        if agree(outcome, ours[name]) == name.endswith("_differs")
     ]
     assert not differences, "\n".join(differences)
 

@@ -1,15 +1,18 @@
 """What a project's own `cli.py` imports to write its variant of `run`."""
 
 from copy import copy
+from pathlib import Path
 from typing import Any
 
 import click
 
 from keelway.cli.commands.package import package
 from keelway.cli.commands.run.flags import run as own_run
-from keelway.cli.options import SESSION_KEY
+from keelway.cli.options import PROJECT_KEY, SESSION_KEY
+from keelway.compat import current
 from keelway.compat.api.session import KedroSession
 from keelway.compat.cli.notebooks import ipython
+from keelway.project.metadata import find_root
 
 # Kedro's name for the value of each of its flags, by ours.
 _THEIR_NAMES = {"pipeline_names": "pipelines", "runtime_params": "params"} | {
@@ -39,6 +42,9 @@ class _Run(click.Command):
         ctx = own_run.make_context(*arguments, **options)
         # A test invokes it without the program around it, and may have mocked the session.
         ctx.meta.setdefault(SESSION_KEY, lambda project: KedroSession)
+        # It may also have changed the settings or the pipelines of the project that is open.
+        if current.project and current.project.path == find_root(Path.cwd()):
+            ctx.meta.setdefault(PROJECT_KEY, current.project)
         return ctx
 
     def _call(self, **flags: Any) -> Any:

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Collection, Iterator, MutableMapping
 from importlib import import_module
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from keelway.compat import current
 from keelway.errors import InvalidValueError
@@ -19,6 +20,8 @@ _DEFAULT_CLASSES = {
     "SESSION_STORE_CLASS": ("keelway.compat.api.session_store", "BaseSessionStore"),
 }
 _WITHOUT_PROJECT = Settings({})
+# By a setting's name, the values that assignments have replaced, with the latest last.
+_replaced: WeakKeyDictionary[Settings, dict[str, list[Any]]] = WeakKeyDictionary()
 
 
 def _settings() -> Settings:
@@ -37,10 +40,18 @@ class _ProjectSettings:
         return getattr(_settings(), name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        setattr(_settings(), name, value)
+        own = _settings()
+        if name in vars(own):
+            _replaced.setdefault(own, {}).setdefault(name, []).append(vars(own)[name])
+        setattr(own, name, value)
 
     def __delattr__(self, name: str) -> None:
-        delattr(_settings(), name)
+        """Undo the last assignment, which is what a test's patch means by this as it ends."""
+        own = _settings()
+        if earlier := _replaced.get(own, {}).get(name):
+            setattr(own, name, earlier.pop())
+        else:
+            vars(own).pop(name, None)
 
     def __getitem__(self, name: str) -> Any:
         return getattr(self, name.upper())

@@ -2,6 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from functools import cached_property, wraps
 from traceback import format_tb
 from typing import Any, TypeVar
@@ -14,8 +15,9 @@ from keelway.io.versions import generate_timestamp
 from keelway.masking import mask
 from keelway.project import Project
 from keelway.runner import AbstractRunner, SequentialRunner
+from keelway.runner.failures import log_failure
 from keelway.session import Session
-from keelway.session.run.request import RunRequest
+from keelway.session.run.request import NO_VERSIONS, RunRequest
 
 FilePath = str | os.PathLike[str]
 _Self = TypeVar("_Self", bound="KedroSession")
@@ -109,7 +111,15 @@ class KedroSession(Session, AbstractSession):
         runner = given.get("runner")
         if isinstance(runner, AbstractRunner) and not issubclass(type(runner), AbstractRunner):
             given["runner"] = _MockedRunner(runner)
-        return super().run(*arguments, **given)
+        try:
+            return super().run(*arguments, **given)
+        except Exception as error:  # A node may raise anything.
+            if not self._is_from_command_line:
+                log_failure(error)
+            raise
+
+    def _no_versions(self) -> Mapping[str, str]:
+        return {} if self._is_from_command_line else NO_VERSIONS
 
     def _run_params(self, request: RunRequest, runner: AbstractRunner) -> dict[str, Any]:
         """What a script did not give is None, where the command line has an empty list."""

@@ -46,8 +46,9 @@ def _get_project_metadata(project_path: str | Path) -> ProjectMetadata:
 def bootstrap_project(project_path: str | Path) -> ProjectMetadata:
     """Make the project importable, and the current one."""
     metadata = _get_project_metadata(project_path)
-    if _is_imported_as_installed(metadata.package_name):
-        # A test suite that has imported the project's wheel goes on with that code.
+    if _is_imported_as_installed(metadata.package_name) or _is_imported_from_a_copy(metadata):
+        # A test suite that has imported the project's wheel, or that copies the project to a
+        # temporary folder, goes on with the code that it has.
         start_logging(Project(metadata.project_path, package_name=metadata.package_name))
     else:
         start_logging(Project(metadata.project_path))
@@ -63,6 +64,19 @@ def _is_imported_as_installed(package: str) -> bool:
         for record in Path(folder).parents[package.count(".")].glob("*.dist-info")
         for line in metadata_text(str(record), "RECORD").splitlines()
     )
+
+
+def _is_imported_from_a_copy(metadata: ProjectMetadata) -> bool:
+    own = metadata.source_dir.joinpath(*metadata.package_name.split("."))
+    imported = getattr(sys.modules.get(metadata.package_name), "__path__", ())
+    folders = [Path(it).resolve() for it in imported]
+    return own not in folders and any(_files_in(it) == _files_in(own) != {} for it in folders)
+
+
+def _files_in(folder: Path) -> dict[Path, bytes]:
+    """Not only modules, since they may read a query or a table that lies beside them."""
+    files = (it for it in folder.rglob("*") if it.is_file() and it.parent.name != "__pycache__")
+    return {it.relative_to(folder): it.read_bytes() for it in files}
 
 
 def configure_project(package_name: str, preserve_logging: bool = False) -> None:

@@ -34,7 +34,7 @@ from keelway.session.context import Context
 from keelway.session.hooks import refuse_misspelt_hooks
 from keelway.session.options import SessionOptions
 from keelway.session.run import checks
-from keelway.session.run.request import RunRequest
+from keelway.session.run.request import NO_VERSIONS, RunRequest
 from keelway.session.run.retries import read_retries
 
 if TYPE_CHECKING:
@@ -69,7 +69,8 @@ class Execution:
         self._pipeline = selection.nodes(opened.options, self.whole, opened.request.defer)
         earlier = resumed.details.load_versions if resumed else {}
         versions = {**earlier, **opened.request.load_versions}
-        self._catalog = opened.context.catalog_for(lambda: [self.whole], save_version, versions)
+        given = versions if versions or opened.request.load_versions is not NO_VERSIONS else None
+        self._catalog = opened.context.catalog_for(lambda: [self.whole], save_version, given)
         if selection.names_a_revision:
             self._add_memory_producers()
         self._pipeline = in_table_order(self._pipeline, entries_of(self._catalog))

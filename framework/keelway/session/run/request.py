@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 
 from keelway.session.run.selection import Selection
 
+# Hooks get None for these load versions, and a dict for any others.
+NO_VERSIONS: Mapping[str, str] = MappingProxyType({})
+
 
 class RunRequest(NamedTuple):
     """The arguments of `Session.run`. History keeps it, so that the run can be resumed.

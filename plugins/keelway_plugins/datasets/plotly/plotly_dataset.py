@@ -6,12 +6,15 @@ from typing import Any
 
 from keelway.errors import DatasetError, did_you_mean
 from keelway.io import Version
-from keelway_plugins.datasets.file_dataset import Arguments
+from keelway_plugins.datasets.file_dataset import DESCRIBED, Arguments
 from keelway_plugins.datasets.plotly.json_dataset import JSONDataset
 
 
 class PlotlyDataset(JSONDataset):
     """Saves a frame as the chart that `plotly_args` describes, and loads that figure."""
+
+    _DESCRIBED = (*DESCRIBED, "plotly_args")
+    _UNSHOWN = ("plotly_args",)
 
     def __init__(
         self,
