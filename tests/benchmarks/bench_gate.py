@@ -8,6 +8,7 @@ from functools import partial
 from itertools import cycle, pairwise
 from pathlib import Path
 
+from keelway import __version__
 from tests.benchmarks.harness import Row
 from tests.policies.gate.projects import commit_all, make_project, write
 
@@ -37,7 +38,7 @@ def as_kedro_project(source, target):
         "from keelway import": "from kedro.pipeline import",
         "from keelway.project import": "from kedro.framework.project import",
         "[tool.keelway]": "[tool.kedro]",
-        'keelway_init_version = "0.1.0"': 'kedro_init_version = "1.7.0"',
+        f'keelway_init_version = "{__version__}"': 'kedro_init_version = "1.7.0"',
         "keelway.logging.ConsoleHandler": "kedro.logging.RichHandler",
     }
     for path in [

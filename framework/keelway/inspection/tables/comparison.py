@@ -119,7 +119,8 @@ def _by_key(
     )
     results = [
         "count(*)",
-        f"count(DISTINCT row({', '.join(either)})) FILTER (is_added OR is_removed)",
+        # With FILTER, this takes a third of the whole query's time.
+        f"count(DISTINCT if(is_added OR is_removed, row({', '.join(either)}), NULL))",
         f"count(*) FILTER ({' OR '.join(f'd{at}' for at in others) or 'false'})",
         *(_count_and_examples(it, either) for it in ("is_added", "is_removed")),
         *(_count_and_examples(f"d{at}", [*either, f"o{at}", f"n{at}"]) for at in others),

@@ -8,16 +8,19 @@ LARGEST_EXACT_FLOAT = 2**53
 
 def maybe_rounded(frame: Any, settled: Collection[Any] = ()) -> list[Any]:
     """The columns that may have lost digits so. `settled` has names or places to leave alone."""
-    if not hasattr(frame, "columns") or not frame.columns.is_unique:
+    if not hasattr(frame, "columns"):
         return []
-    return [
-        name
-        for place, (name, dtype) in enumerate(frame.dtypes.items())
-        if dtype == "float64"
+    import numpy as np
+
+    found = [
+        frame.columns[place]
+        for place, dtype in enumerate(frame.dtypes.tolist())
+        if dtype.type is np.float64
+        and isinstance(dtype, np.dtype)
         and place not in settled
-        and name not in settled
-        and _is_long_with_gaps(frame[name].to_numpy())
+        and _is_long_with_gaps(frame.iloc[:, place].to_numpy())
     ]
+    return [name for name in found if name not in settled and frame.columns.is_unique]
 
 
 def with_exact_integers(frame: Any, read_nullable: Callable[[], Any]) -> Any:

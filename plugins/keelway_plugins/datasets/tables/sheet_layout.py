@@ -46,10 +46,16 @@ def has_spare_rows(frame: Any) -> bool:
         return False
     # The first column alone settles it for most frames.
     first = frame.iloc[:, 0]
-    is_text = first.dtype.kind == "O" and frame.shape[1] > 1
+    is_text = first.dtype.kind == "O" and frame.shape[1] > 1 and not _has_plain_integers(frame)
     if is_text and first.isin([first.name, f"\ufeff{first.name}"]).any():
         return True
     return bool(first.hasnans and frame[first.isna().to_numpy()].isna().all(axis=1).any())
+
+
+def _has_plain_integers(frame: Any) -> bool:
+    """Under a name that is a word. The header among the rows would have made text of them."""
+    columns = zip(frame.columns.tolist(), frame.dtypes.tolist(), strict=True)
+    return any(it.name == "int64" and str(name)[:1].isalpha() for name, it in columns)
 
 
 def cells_of(book: Any, sheet: str | int, nrows: int | None = None) -> list[list[str]]:
