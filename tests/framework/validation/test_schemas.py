@@ -46,13 +46,10 @@ def test_three_faults_come_with_their_values_in_one_short_message(tmp_path, read
         catalog(schema, filepath=tmp_path / "a.csv", **entry).load("a")
     heading, *lines = str(failure.value).lower().splitlines()
     wrong_type = ["  - distance: cannot be read as int64: 'far'"]
-    # An older Pandera gives the value and the column of a Polars frame as two faults.
+    # An older Pandera does not say which type a Polars column should have had.
     if entry["type"].startswith("polars") and Version(version("pandera")) < Version("0.37"):
-        wrong_type = [
-            "  - cannot be read as the type of its column: 'far'",
-            "  - distance: is not int64 but string",
-        ]
-    assert heading.endswith(f"{2 + len(wrong_type)} checks failed.")
+        wrong_type = ["  - distance: cannot be read as the type of its column: 'far'"]
+    assert heading.endswith("3 checks failed.")
     assert sorted(lines) == [
         *wrong_type,
         "  - duplicate rows: 2 cases, such as {'year': 2013, 'month': 1, 'day': 1, "
