@@ -26,6 +26,8 @@ _texts: dict[str, bytes] = {}
 _namespaces: dict[str, dict[str, object]] = {}
 # By package: its folder, and the files that were imported before its project was opened.
 _projects: dict[str, tuple[str | None, frozenset[str]]] = {}
+# The modules that were there before any import was observed.
+_unobserved: set[str] = set()
 # By file: what its code read and may have kept, by the name that keeps it and the read's key.
 _kept_reads: dict[str, dict[tuple[str, str], str]] = {}
 # The files that own code has written.
@@ -47,6 +49,8 @@ class Loaded(NamedTuple):
 
 
 def add_project(package: str, folder: str | None) -> None:
+    if not _projects:
+        _unobserved.update(sys.modules)
     if package not in _projects or _projects[package][0] != folder:
         _projects[package] = folder, frozenset(_texts)
         _changes[0] += 1
@@ -139,6 +143,8 @@ def loaded(package: str) -> Loaded:
             continue
         if top in _PLATFORM or is_installed(file):
             libraries.add(top)
+        elif file not in _texts and name not in _unobserved and _is_being_imported(module):
+            continue  # By another thread, which is about to note its text.
         elif f"{name}.".startswith(f"{package}.") or (file in _texts and file not in before):
             modules[name] = file, text_of(file)
             _namespaces[file] = vars(module)
@@ -150,6 +156,11 @@ def loaded(package: str) -> Loaded:
         for key, value in list(found.items())
     }
     return Loaded(modules, earlier, reads, frozenset(libraries), _has_unseen_input[0])
+
+
+def _is_being_imported(module: ModuleType) -> bool:
+    spec = object.__getattribute__(module, "__dict__").get("__spec__")
+    return bool(getattr(spec, "_initializing", False))
 
 
 def _process_start() -> float:

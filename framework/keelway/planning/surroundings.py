@@ -79,9 +79,10 @@ class Surroundings:
 
     def look_again(self) -> None:
         """Take in what this process has imported since."""
-        if own_code.version() != self._seen_version:
+        # Asked first, since a node in another thread may import more while this looks.
+        if (version := own_code.version()) != self._seen_version:
             self.add(own_code.loaded(self._package))
-            self._seen_version = own_code.version()
+            self._seen_version = version
 
     def add(self, loaded: own_code.Loaded) -> None:
         before = len(self.sources), len(self._libraries), dict(self._reads)
